@@ -1,0 +1,1 @@
+"""The CDK constructs, and the local stack that runs their template."""

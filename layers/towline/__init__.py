@@ -1,0 +1,1 @@
+"""Towline moves business facts across links that cannot be trusted, each exactly once."""

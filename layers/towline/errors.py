@@ -1,0 +1,81 @@
+"""Every error says whose fault it is, and carries its reply code, HTTP status and exit code."""
+
+from typing import Any, ClassVar
+
+from pydantic import ValidationError
+
+
+class TowlineError(Exception):
+    """A refusal or failure whose message names the cause and the next step."""
+
+    code = "FAILED"
+    http_status: ClassVar[int] = 200
+    exit_code: ClassVar[int] = 1
+
+    def __init__(self, message: str, *, code: str | None = None, data: Any = None) -> None:
+        super().__init__(message)
+        self.code = code or self.code
+        self.data = data
+
+
+class Invalid(TowlineError):
+    """The caller's input is wrong; sending it again will not help."""
+
+    code = "INVALID"
+
+
+class Refused(TowlineError):
+    """The input is well formed, but a business rule forbids it."""
+
+    code = "REFUSED"
+
+
+class NotFound(TowlineError):
+    code = "NOT-FOUND"
+
+
+class NoSuchResource(NotFound):
+    """No such route or snapshot: the two absences that the contract reports as HTTP 404."""
+
+    http_status = 404
+
+
+class Unauthenticated(TowlineError):
+    code = "UNAUTHENTICATED"
+    http_status = 401
+
+
+class Forbidden(TowlineError):
+    code = "FORBIDDEN"
+    http_status = 403
+
+
+class TooLarge(TowlineError):
+    code = "TOO-LARGE"
+    http_status = 413
+
+
+class Unavailable(TowlineError):
+    """Nobody's fault. The outcome is unknown, and the same request is safe to send again."""
+
+    code = "UNAVAILABLE"
+    http_status = 503
+    exit_code = 3
+
+
+def error_from_reply(http_status: int, code: str, message: str, data: Any = None) -> TowlineError:
+    """The error that another process raised, rebuilt from its reply."""
+    by_status = {kind.http_status: kind for kind in (NoSuchResource, Unauthenticated, Forbidden, TooLarge, Unavailable)}
+    by_code = {kind.code: kind for kind in (Invalid, NotFound)}
+    return (by_status.get(http_status) or by_code.get(code, Refused))(message, code=code, data=data)
+
+
+def explain(error: ValidationError, most: int = 8) -> str:
+    """Names each wrong field and its fault. Values are left out: they may be a customer's details."""
+    faults = []
+    for fault in error.errors(include_url=False, include_input=False)[:most]:
+        field = ".".join(str(part)[:64] for part in fault["loc"])
+        cause = "unknown field" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+        faults.append(f"{field}: {cause}" if field else cause)
+    more = error.error_count() - len(faults)
+    return "; ".join(faults) + (f"; and {more} more" if more else "")

@@ -1,0 +1,112 @@
+"""The one settings model, read by the functions and by CDK. Times are in seconds."""
+
+from ipaddress import ip_address
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from towline.errors import Invalid, explain
+
+LONGEST_DELAY_SECONDS = 6 * 3600  # SQS hides a message for 12 hours at most
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def safe_url(url: str) -> str:
+    """A URL that may be sent a token: https, or plain http to this machine."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not url.isprintable():
+        raise ValueError("must be a URL such as https://finance.example.com")
+    if parts.scheme == "http" and not _is_loopback(parts.hostname):
+        raise ValueError("must use https; plain http is allowed for loopback only")
+    if parts.username or parts.password or parts.fragment:
+        raise ValueError("must hold no user name, password or fragment")
+    return url
+
+
+def base_url(url: str) -> str:
+    """A safe URL to which paths can be added."""
+    if "?" in safe_url(url):
+        raise ValueError("must hold no query, because paths are added to it")
+    return url.rstrip("/")
+
+
+def _container_path(path: str) -> str:
+    rest = path.replace("{containerId}", "").replace("{feeId}", "")
+    if not path.startswith("/") or "{containerId}" not in path or "{feeId}" not in path or set(rest) & set("{}?#"):
+        raise ValueError("must start with / and hold {containerId} and {feeId}, and no other placeholder or query")
+    return path
+
+
+BaseUrl = Annotated[str, AfterValidator(base_url)]
+Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class Retry(Section):
+    delays: list[Annotated[Seconds, Field(le=LONGEST_DELAY_SECONDS)]] = Field([10, 30, 120, 600, 1800], min_length=1)
+    max_attempts: int = Field(12, ge=1, le=100_000)
+
+    def delay_after(self, attempt: int) -> float:
+        """The wait after a failed attempt, counted from 1. The last delay repeats."""
+        return self.delays[min(max(attempt, 1), len(self.delays)) - 1]
+
+
+class Source(Section):
+    retention: Seconds = 86400
+    tenant_is_customer: bool = False
+
+
+class Billing(Section):
+    hold_on_gap: bool = False
+
+
+class Firstleg(Section):
+    url: BaseUrl | None = None
+    container_snapshot_path: Annotated[str, AfterValidator(_container_path)] = (
+        "/internal/firstleg/v1/containers/{containerId}/fees/{feeId}/source-snapshot"
+    )
+
+
+class Finance(Section):
+    url: BaseUrl | None = None
+
+
+class Erp(Section):
+    url: Annotated[str, AfterValidator(safe_url)] | None = None
+    confirms: bool = False
+
+
+class Rollout(Section):
+    """The contract's order of roll-out: the older event name first, changes and billing last."""
+
+    legacy_event_name: bool = False
+    hold_changes: bool = False
+    hold_billing: bool = False
+
+
+class Settings(Section):
+    retry: Retry = Retry()
+    source: Source = Source()
+    billing: Billing = Billing()
+    firstleg: Firstleg = Firstleg()
+    finance: Finance = Finance()
+    erp: Erp = Erp()
+    rollout: Rollout = Rollout()
+
+
+def read_settings(values: Any, origin: str) -> Settings:
+    """Checks parsed JSON; `origin` says where it came from, for the error."""
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise Invalid(f"The settings in {origin} are not valid: {explain(error)}.") from None
