@@ -1,0 +1,67 @@
+"""The one REST API."""
+
+from aws_cdk import Aws, CfnOutput, Stack
+from aws_cdk import aws_apigateway as apigateway
+from constructs import Construct
+
+from towline.errors import Invalid, NoSuchResource, TooLarge, TowlineError, Unavailable
+from towline_infra.cloud.blocks.functions import Function
+from towline_infra.cloud.blocks.site import Site, pin_logical_id
+
+API_TIMEOUT_SECONDS = 29  # API Gateway waits no longer
+
+# The gateway's own errors, as the error whose code and status they are answered with.
+_GATEWAY_ERRORS: dict[str, type[TowlineError]] = {
+    "MISSING_AUTHENTICATION_TOKEN": NoSuchResource,  # the gateway's name for "no such route"
+    "REQUEST_TOO_LARGE": TooLarge,
+    "THROTTLED": Unavailable,
+    "DEFAULT_4XX": Invalid,
+    "DEFAULT_5XX": Unavailable,
+}
+
+
+class Api(Construct):
+    def __init__(self, scope: Construct, site: Site) -> None:
+        super().__init__(scope, "Api")
+        stage = site.environment.name
+        self._api = apigateway.RestApi(
+            self,
+            "RestApi",
+            rest_api_name=site.environment.stack_name,
+            binary_media_types=["*/*"],
+            endpoint_types=[apigateway.EndpointType.REGIONAL],
+            deploy_options=apigateway.StageOptions(stage_name=stage),
+            cloud_watch_role=False,  # one for the whole account, which environments would then share
+        )
+        pin_logical_id(self._api)
+        self._api.node.try_remove_child("Endpoint")
+        # Not the stage's own URL: the stage depends on the functions, and some of them need this address.
+        self.url = f"https://{self._api.rest_api_id}.execute-api.{Aws.REGION}.{Aws.URL_SUFFIX}/{stage}"
+        CfnOutput(Stack.of(self), "ApiUrl", value=self.url)
+        for kind, error in _GATEWAY_ERRORS.items():
+            self._answer(kind, error)
+
+    def route(self, function: Function, *prefixes: str) -> None:
+        """Sends every request below these paths to the function."""
+        for prefix in prefixes:
+            self._api.root.resource_for_path(f"{prefix}/{{proxy+}}").add_method("ANY", _integration(function))
+
+    def route_the_rest(self, function: Function) -> None:
+        self._api.root.add_method("ANY", _integration(function))
+        self.route(function, "")
+
+    def _answer(self, kind: str, error: type[TowlineError]) -> None:
+        envelope = (
+            f'{{"code": "{error.code}", "message": $context.error.messageString, '
+            '"data": null, "traceId": "$context.requestId"}'
+        )
+        self._api.add_gateway_response(
+            kind,
+            type=apigateway.ResponseType.of(kind),
+            status_code=None if error.http_status == 200 else str(error.http_status),
+            templates={"application/json": envelope},
+        )
+
+
+def _integration(function: Function) -> apigateway.LambdaIntegration:
+    return apigateway.LambdaIntegration(function.resource, allow_test_invoke=False)

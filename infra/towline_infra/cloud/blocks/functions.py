@@ -1,0 +1,121 @@
+"""A function with a role and a log group of its own. Each method names a resource to it and grants the access."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from aws_cdk import Duration
+from aws_cdk import aws_dynamodb as dynamodb
+from aws_cdk import aws_events as events
+from aws_cdk import aws_events_targets as targets
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_lambda_event_sources as sources
+from aws_cdk import aws_logs as logs
+from aws_cdk import aws_secretsmanager as secretsmanager
+from aws_cdk import aws_sqs as sqs
+from constructs import Construct
+
+from towline_infra.cloud.blocks.site import METRICS_NAMESPACE, Site
+from towline_infra.cloud.blocks.tables import INDEX
+
+RUNTIME = lambda_.Runtime.PYTHON_3_13
+ARCHITECTURE = lambda_.Architecture.ARM_64
+MEMORY_MEGABYTES = 1024
+SWEEP_MINUTES = 1
+QUEUE_BATCH_MESSAGES = 10
+QUEUE_CONCURRENT_BATCHES = 5
+STREAM_BATCH_RECORDS = 25
+STREAM_RETRIES = 2  # after these the shard moves on, and the sweeper finds what was left
+
+
+class Function(Construct):
+    def __init__(self, scope: Construct, site: Site, module: str, *, timeout_seconds: int) -> None:
+        """Runs `towline_functions.<module>.handler`."""
+        super().__init__(scope, module.title().replace("_", "") + "Function")
+        kept = logs.RetentionDays.ONE_YEAR if site.environment.keep_data else logs.RetentionDays.ONE_MONTH
+        log_group = logs.LogGroup(self, "Logs", retention=kept, removal_policy=site.removal_policy)
+        self.resource = lambda_.Function(
+            self,
+            "Default",
+            runtime=RUNTIME,
+            architecture=ARCHITECTURE,
+            code=site.code,
+            layers=[site.layer],
+            handler=f"towline_functions.{module}.handler",
+            memory_size=MEMORY_MEGABYTES,
+            timeout=Duration.seconds(timeout_seconds),
+            role=iam.Role(self, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com")),
+            log_group=log_group,
+            environment={
+                "TOWLINE_SETTINGS": site.tuning.settings_json,
+                "TOWLINE_STACK": site.environment.stack_name,
+                "POWERTOOLS_SERVICE_NAME": site.environment.stack_name,
+                "POWERTOOLS_METRICS_NAMESPACE": METRICS_NAMESPACE,
+            },
+        )
+        self.may(["logs:CreateLogStream", "logs:PutLogEvents"], log_group.log_group_arn)
+
+    def may(self, actions: Sequence[str], *arns: str) -> Self:
+        self.resource.add_to_role_policy(iam.PolicyStatement(actions=list(actions), resources=list(arns)))
+        return self
+
+    def knows(self, variable: str, value: str) -> Self:
+        self.resource.add_environment(variable, value)
+        return self
+
+    def reads(self, variable: str, table: dynamodb.ITable) -> Self:
+        self.may(["dynamodb:BatchGetItem", "dynamodb:GetItem", "dynamodb:Query", "dynamodb:Scan"], table.table_arn)
+        return self.may(["dynamodb:Query"], f"{table.table_arn}/index/{INDEX}").knows(variable, table.table_name)
+
+    def writes(self, variable: str, table: dynamodb.ITable) -> Self:
+        """Reads too. A transaction needs no action of its own, only those of its parts."""
+        actions = ["dynamodb:ConditionCheckItem", "dynamodb:DeleteItem", "dynamodb:PutItem"]
+        return self.reads(variable, table).may(actions, table.table_arn)
+
+    def reads_secret(self, variable: str, secret: secretsmanager.ISecret) -> Self:
+        return self.may(["secretsmanager:GetSecretValue"], secret.secret_arn).knows(variable, secret.secret_arn)
+
+    def invokes(self, variable: str, other: "Function") -> Self:
+        callee = other.resource
+        return self.may(["lambda:InvokeFunction"], callee.function_arn).knows(variable, callee.function_name)
+
+    def sends(self, variable: str, queue: sqs.IQueue) -> Self:
+        return self.may(["sqs:SendMessage"], queue.queue_arn).knows(variable, queue.queue_url)
+
+    def tends(self, variable: str, queue: sqs.IQueue) -> Self:
+        """Counts, reads and deletes messages by its own calls, as a sweeper does with dead letters."""
+        actions = ["sqs:ChangeMessageVisibility", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"]
+        return self.may(actions, queue.queue_arn).knows(variable, queue.queue_url)
+
+    def consumes(self, queue: sqs.IQueue) -> Self:
+        """Is invoked with the queue's messages, and may change their visibility."""
+        self.resource.add_event_source(
+            sources.SqsEventSource(
+                queue,
+                batch_size=QUEUE_BATCH_MESSAGES,
+                max_concurrency=QUEUE_CONCURRENT_BATCHES,
+                report_batch_item_failures=True,
+            )
+        )
+        return self
+
+    def follows(self, table: dynamodb.ITable, *, new_items_under: str) -> Self:
+        """Is invoked with each new item whose `pk` has this prefix."""
+        pattern = {"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": new_items_under}]}}}}
+        self.resource.add_event_source(
+            sources.DynamoEventSource(
+                table,
+                starting_position=lambda_.StartingPosition.TRIM_HORIZON,
+                batch_size=STREAM_BATCH_RECORDS,
+                retry_attempts=STREAM_RETRIES,
+                report_batch_item_failures=True,
+                filters=[lambda_.FilterCriteria.filter(pattern)],
+            )
+        )
+        return self
+
+    def sweeps(self) -> Self:
+        """Is invoked on a schedule, with `{"sweep": {}}`."""
+        target = targets.LambdaFunction(self.resource, event=events.RuleTargetInput.from_object({"sweep": {}}))
+        events.Rule(self, "Sweep", schedule=events.Schedule.rate(Duration.minutes(SWEEP_MINUTES)), targets=[target])
+        return self

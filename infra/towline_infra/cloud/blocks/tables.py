@@ -1,0 +1,33 @@
+"""The one shape of table."""
+
+from aws_cdk import aws_dynamodb as dynamodb
+from constructs import Construct
+
+from towline_infra.cloud.blocks.site import Site, pin_logical_id
+
+INDEX = "shelves"
+
+
+def _text(name: str) -> dynamodb.Attribute:
+    return dynamodb.Attribute(name=name, type=dynamodb.AttributeType.STRING)
+
+
+def table(scope: Construct, site: Site, name: str, *, stream: bool = False) -> dynamodb.Table:
+    """Keys `pk` and `sk`, and the sparse index `shelves` on `shelf` and `place`. `name` is its logical ID."""
+    keep = site.environment.keep_data
+    made = dynamodb.Table(
+        scope,
+        name,
+        partition_key=_text("pk"),
+        sort_key=_text("sk"),
+        billing_mode=dynamodb.BillingMode.PAY_PER_REQUEST,
+        stream=dynamodb.StreamViewType.NEW_IMAGE if stream else None,
+        removal_policy=site.removal_policy,
+        deletion_protection=keep,
+        point_in_time_recovery_specification=dynamodb.PointInTimeRecoverySpecification(
+            point_in_time_recovery_enabled=keep
+        ),
+    )
+    made.add_global_secondary_index(index_name=INDEX, partition_key=_text("shelf"), sort_key=_text("place"))
+    pin_logical_id(made)
+    return made

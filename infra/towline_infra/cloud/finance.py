@@ -1,0 +1,33 @@
+"""Finance: the inbox with its sources, and the worker that retries what waits for a snapshot."""
+
+from constructs import Construct
+
+from towline_infra.cloud.access import Access
+from towline_infra.cloud.api import API_TIMEOUT_SECONDS, Api
+from towline_infra.cloud.blocks.functions import Function
+from towline_infra.cloud.blocks.queues import WORKER_TIMEOUT_SECONDS
+from towline_infra.cloud.blocks.site import Site
+from towline_infra.cloud.blocks.tables import table
+from towline_infra.cloud.fee_queues import FeeQueues
+
+
+class Finance(Construct):
+    def __init__(
+        self, scope: Construct, site: Site, api: Api, access: Access, queues: FeeQueues, snapshot: Function
+    ) -> None:
+        super().__init__(scope, "Finance")
+        ledger = table(self, site, "FinanceTable")
+
+        routes = Function(self, site, "finance", timeout_seconds=API_TIMEOUT_SECONDS)
+        access.guard(routes)
+        api.route(routes, "/finance", "/internal/finance")
+
+        self.worker = (
+            Function(self, site, "finance_worker", timeout_seconds=WORKER_TIMEOUT_SECONDS)
+            .consumes(queues.finance)
+            .sweeps()
+            .sends("PEER_QUEUE", queues.firstleg)
+        )
+        for function in (routes, self.worker):
+            function.writes("FINANCE_TABLE", ledger).invokes("SNAPSHOT_FUNCTION", snapshot)
+            function.sends("RETRY_QUEUE", queues.finance).sends("DEAD_LETTER_QUEUE", queues.dead_letters)
