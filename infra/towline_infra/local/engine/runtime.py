@@ -58,7 +58,7 @@ def frame(body: bytes, number: int = 0) -> bytes:
 def start_nursery() -> socket.socket:
     ours, theirs = socket.socketpair()
     with theirs:
-        subprocess.Popen([sys.executable, "-P", "-u", "-m", __name__], stdin=theirs, stdout=sys.stderr)
+        subprocess.Popen([sys.executable, "-P", "-u", "-m", __name__], stdin=theirs.fileno(), stdout=sys.stderr)
     return ours
 
 
