@@ -2,7 +2,10 @@
 
 import json
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 PATIENCE_SECONDS = 30
 
@@ -13,6 +16,14 @@ def eventually(look):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
     return seen
+
+
+def alive(processes):
+    def runs(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    return [process for process in processes if runs(process)]
 
 
 class Probes:

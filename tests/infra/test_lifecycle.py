@@ -13,18 +13,10 @@ import httpx
 import psutil
 import pytest
 
-from tests.infra.probing import Probes, eventually
+from tests.infra.probing import Probes, alive, eventually
 from towline.errors import TowlineError
 from towline.settings import Retry, Settings
 from towline_infra.local.stack import LocalStack
-
-
-def alive(processes):
-    def runs(process):
-        with suppress(psutil.NoSuchProcess):
-            return process.status() != psutil.STATUS_ZOMBIE
-
-    return [process for process in processes if runs(process)]
 
 
 def emulator_of(folder):

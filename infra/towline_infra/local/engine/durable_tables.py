@@ -36,7 +36,7 @@ class Stream:
         return {position: json.loads(record) for position, record in rows}
 
     def forget(self, positions: list[int]) -> None:
-        with saving(self._state):
+        with saving(self._state, flush=False):  # at worst they are delivered again
             self._state.executemany("DELETE FROM unread WHERE position = ?", [(position,) for position in positions])
 
 

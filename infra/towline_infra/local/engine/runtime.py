@@ -6,6 +6,7 @@ that parent forks the function's workers. So a new worker costs a fork, not an i
 A process is asked to fork by being sent two sockets: one for the child's orders, and one for its output.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -23,10 +24,10 @@ from typing import Any, BinaryIO, NoReturn
 PRELOADED = (
     "aws_lambda_powertools.event_handler",
     "aws_lambda_powertools.utilities.batch",
-    "boto3",
     "httpx",
     "pydantic.main",
 )
+PRELOADED_SERVICES = ("dynamodb", "lambda", "secretsmanager", "sqs")
 
 # Before each message: a number (a process ID, or whether the handler failed), and the length of what follows.
 HEADER = struct.Struct("!II")
@@ -113,10 +114,24 @@ def _work(orders: socket.socket, handler: Handler) -> None:
         orders.sendall(reply)
 
 
+def _preload() -> None:
+    """Leaves boto3 a default session that has read the service models, and has not yet looked for credentials."""
+    import boto3
+    from botocore.session import Session
+
+    for module in PRELOADED:
+        importlib.import_module(module)
+    reader, default = Session(), Session()
+    for service in PRELOADED_SERVICES:
+        reader.create_client(service)
+    default.register_component("data_loader", reader.get_component("data_loader"))
+    boto3.setup_default_session(botocore_session=default)
+    gc.freeze()  # a collection in a worker would copy every page that it shares
+
+
 def _nursery() -> None:
     try:
-        for module in PRELOADED:
-            importlib.import_module(module)
+        _preload()
         _serve_forks(socket.socket(fileno=os.dup(sys.stdin.fileno())), _parent)
     except Exception:
         traceback.print_exc()

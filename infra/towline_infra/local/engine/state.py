@@ -26,7 +26,7 @@ COMMIT;
 def open_state(path: Path) -> sqlite3.Connection:
     try:
         state = sqlite3.connect(path)
-        state.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+        state.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;")
         (found,) = state.execute("PRAGMA user_version").fetchone()
         if found == 0:
             state.executescript(_SCHEMA)
@@ -45,9 +45,13 @@ def unreadable(path: Path, error: Exception) -> TowlineError:
 
 
 @contextmanager
-def saving(state: sqlite3.Connection) -> Iterator[None]:
-    """One transaction. If it fails, memory is ahead of the disk and must not be served, so the emulator ends."""
+def saving(state: sqlite3.Connection, *, flush: bool = True) -> Iterator[None]:
+    """One transaction. If it fails, memory is ahead of the disk and must not be served, so the emulator ends.
+
+    Without `flush` it survives a kill, but perhaps not a power cut.
+    """
     try:
+        state.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
         with state:
             yield
     except Exception:
