@@ -81,6 +81,21 @@ def test_roles_are_enforced(probes, module, operation, table, outcome):
     assert probes.ask(module, do="call", service="dynamodb", operation=operation, arguments=arguments) == outcome
 
 
+@pytest.mark.parametrize(
+    ("service", "operation", "names", "allowed", "denied"),
+    [
+        ("secretsmanager", "get_secret_value", {"SecretId": "AdminSecret"}, "firstleg", "relay"),
+        ("sqs", "get_queue_attributes", {"QueueUrl": "FeesDlq"}, "operations", "finance"),
+        ("cloudwatch", "describe_alarms", {}, "operations", "finance"),
+    ],
+)
+def test_a_grant_opens_a_resource_to_its_holder_only(probes, service, operation, names, allowed, denied):
+    arguments = {argument: probes.stack.resources[name] for argument, name in names.items()}
+    call = {"do": "call", "service": service, "operation": operation, "arguments": arguments}
+    assert probes.ask(allowed, **call) == "done"
+    assert "AccessDenied" in probes.ask(denied, **call)
+
+
 def test_only_a_named_function_may_be_invoked(probes):
     arguments = {"FunctionName": probes.ask("finance", do="environment")["SNAPSHOT_FUNCTION"]}
     call = {"do": "call", "service": "lambda", "operation": "invoke", "arguments": arguments}

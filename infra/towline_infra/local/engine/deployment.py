@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ministack.services import cloudformation, lambda_svc
-from ministack.services.cloudformation import handlers, helpers
+from ministack.services.cloudformation import handlers, helpers, provisioners
 
 from towline.errors import TowlineError
 from towline_infra.environments import LOCAL
@@ -32,9 +32,16 @@ class Deployment:
         return [resource for resource in self.resources if resource.kind == f"AWS::{kind}"]
 
 
+def _create_secret(*definition: Any) -> tuple[str, dict[str, str]]:
+    """A secret's `Ref` is its ARN. ministack gives its name, which no policy would match."""
+    _, attributes = provisioners._sm_secret_create(*definition)
+    return attributes["Arn"], attributes
+
+
 async def deploy(template: dict[str, Any], parameters: dict[str, str]) -> Deployment:
     lambda_svc._ensure_poller = lambda: None  # `sources` polls instead
     helpers.TEMPLATE_BODY_MAX_BYTES = helpers.TEMPLATE_URL_MAX_BYTES  # CDK sends a large template through S3
+    provisioners._RESOURCE_HANDLERS["AWS::SecretsManager::Secret"]["create"] = _create_secret
     request = {
         "StackName": LOCAL.stack_name,
         "TemplateBody": json.dumps(template),
