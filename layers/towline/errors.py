@@ -66,7 +66,7 @@ class Unavailable(TowlineError):
 def error_from_reply(http_status: int, code: str, message: str, data: Any = None) -> TowlineError:
     """The error that another process raised, rebuilt from its reply."""
     by_status = {kind.http_status: kind for kind in (NoSuchResource, Unauthenticated, Forbidden, TooLarge, Unavailable)}
-    by_code = {kind.code: kind for kind in (Invalid, NotFound)}
+    by_code: dict[str, type[TowlineError]] = {kind.code: kind for kind in (Invalid, NotFound)}
     return (by_status.get(http_status) or by_code.get(code, Refused))(message, code=code, data=data)
 
 

@@ -1,0 +1,48 @@
+"""The AWS resources that the template names in a function's environment."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import TypeVar
+
+from towline.access.guard import Guard
+from towline.access.shared_tokens import SharedToken
+from towline.access.tokens import Tokens
+from towline.aws.clients import client
+from towline.aws.queue import Queue
+from towline.aws.remote import remote
+from towline.aws.secret import Secret
+from towline.aws.table import Table
+from towline.casework.casebook import Casebook
+from towline.clock import Clock
+from towline.settings import Settings
+
+T = TypeVar("T")
+
+CLOCK = Clock()
+SETTINGS = Settings.model_validate_json(os.environ["TOWLINE_SETTINGS"])
+
+
+def table(variable: str) -> Table:
+    return Table(client("dynamodb"), os.environ[variable], CLOCK)
+
+
+def queue(variable: str) -> Queue:
+    return Queue(client("sqs"), os.environ[variable], CLOCK)
+
+
+def function(interface: Callable[..., T], variable: str, wait_seconds: float) -> T:
+    return remote(interface, client("lambda", wait_seconds), os.environ[variable])
+
+
+@cache
+def shared_token(variable: str) -> SharedToken:
+    return SharedToken(Secret(client("secretsmanager"), os.environ[variable], CLOCK))
+
+
+def guard() -> Guard:
+    return Guard(Tokens(table("ACCESS_TABLE")), shared_token("SERVICE_SECRET"), shared_token("ADMIN_SECRET"))
+
+
+def casebook(owner: str, table_variable: str) -> Casebook:
+    return Casebook(owner, table(table_variable), queue("DEAD_LETTER_QUEUE"))

@@ -1,0 +1,1 @@
+"""Generates `contracts/` and `events/` from the models and routes."""

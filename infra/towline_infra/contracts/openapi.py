@@ -1,0 +1,102 @@
+"""The OpenAPI description of every route."""
+
+import inspect
+import re
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic.json_schema import JsonSchemaMode
+
+from towline.contract.delivery import SERVICE_TOKEN_HEADER
+from towline.finance.routes import ROUTES as FINANCE
+from towline.firstleg.routes import ROUTES as FIRSTLEG
+from towline.operations.routes import ROUTES as OPERATIONS
+from towline.web.routes import Route
+
+ALL_ROUTES = [*FIRSTLEG, *FINANCE, *OPERATIONS]
+
+_FAILURES = {
+    "401": "No valid credential",
+    "403": "Wrong role or tenant",
+    "404": "No such route or snapshot",
+    "413": "Over the route's size limit",
+    "503": "Try again; the request is safe to repeat",
+}
+
+
+def _reply(data: dict[str, Any]) -> dict[str, Any]:
+    text = {"type": "string"}
+    properties = {"code": text, "message": text, "data": data, "traceId": text}
+    return {"type": "object", "required": list(properties), "properties": properties}
+
+
+def _json(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"application/json": {"schema": schema}}
+
+
+def _types(route: Route) -> dict[JsonSchemaMode, Any]:
+    types: dict[JsonSchemaMode, Any] = {"serialization": route.gives or route.hints["return"]}
+    if body := route.takes or route.hints.get("body"):
+        types["validation"] = body
+    return types
+
+
+def _parameters(route: Route) -> list[dict[str, Any]]:
+    if "params" not in route.hints:
+        return []
+    schema, in_path = route.hints["params"].model_json_schema(), re.findall(r"{(\w+)}", route.path)
+    return [
+        {
+            "name": name,
+            "in": "path" if name in in_path else "query",
+            "required": name in schema.get("required", ()),
+            "schema": next((each for each in field.get("anyOf", ()) if each != {"type": "null"}), field),
+        }
+        for name, field in schema["properties"].items()
+        if name not in route.fixed
+    ]
+
+
+def _operation(route: Route, schemas: dict[JsonSchemaMode, dict[str, Any]]) -> dict[str, Any]:
+    refusal = {"not": {"properties": {"code": {"const": "200"}}}}
+    answers = {"anyOf": [_reply(schemas["serialization"]), _reply({}) | refusal]}
+    done = {"description": 'Done where `code` is "200", and otherwise refused', "content": _json(answers)}
+    scheme = {"anyone": None, "service": "serviceToken"}.get(route.access, "bearer")
+    operation: dict[str, Any] = {
+        "operationId": "_".join([route.handler.__name__, *map(str.lower, route.fixed.values())]),
+        "tags": [route.path.removeprefix("/internal").split("/")[1]],
+        "description": inspect.getdoc(route.handler),
+        "security": [{scheme: [route.access] if scheme == "bearer" else []}] if scheme else [],
+        "parameters": _parameters(route),
+        "responses": {"200": done} | {status: {"$ref": f"#/components/responses/{status}"} for status in _FAILURES},
+    }
+    if "validation" in schemas:
+        operation["requestBody"] = {"required": True, "content": _json(schemas["validation"])}
+    return operation
+
+
+def openapi() -> dict[str, Any]:
+    wanted = [
+        (n, mode, TypeAdapter(kind)) for n, route in enumerate(ALL_ROUTES) for mode, kind in _types(route).items()
+    ]
+    schemas, shared = TypeAdapter.json_schemas(wanted, ref_template="#/components/schemas/{model}")
+    paths: dict[str, dict[str, Any]] = {}
+    for number, route in enumerate(ALL_ROUTES):
+        own = {mode: schemas[number, mode] for mode in _types(route)}
+        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, own)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Towline", "version": version("towline")},
+        "paths": paths,
+        "components": {
+            "schemas": shared["$defs"],
+            "responses": {
+                status: {"description": why, "content": _json(_reply({}))} for status, why in _FAILURES.items()
+            },
+            "securitySchemes": {
+                "bearer": {"type": "http", "scheme": "bearer"},
+                "serviceToken": {"type": "apiKey", "in": "header", "name": SERVICE_TOKEN_HEADER},
+            },
+        },
+    }

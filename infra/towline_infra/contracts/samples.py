@@ -1,0 +1,91 @@
+"""Sample requests and events, made by the code that makes the real ones."""
+
+from base64 import b64encode
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import parse_qsl
+
+from towline import exact_json
+from towline.aws.records import Item
+from towline.casework.messages import Nudge
+from towline.contract.delivery import EVENT_PATH, SERVICE_TOKEN_HEADER
+from towline.contract.envelope import EventType, FeeRef, canonical, canonical_hash
+from towline.firstleg.fees import Act, Draft, Version
+from towline.firstleg.outbox import OutboxItem, event_id_for, new_item
+from towline_cli.demo.fees import DRAFT
+
+AT = datetime(2026, 8, 10, 2, 20, 30, 123000, UTC)
+FEE = FeeRef(source_type="INBOUND", parent_id="456", fee_id="789", fee_version=1)
+ADJUSTMENT = {"fromVersion": 1, "reason": "Reweighed", "changes": {"totalAmount": "640.50"}}
+
+
+def api_event(method: str, target: str, body: bytes = b"", headers: dict[str, str] | None = None) -> dict[str, Any]:
+    """A request as a REST API with the binary type */* hands it to a function."""
+    path, _, query = target.partition("?")
+    return {
+        "resource": "/{proxy+}",
+        "path": path,
+        "httpMethod": method,
+        "headers": {"Host": "api.example.com"} | (headers or {}),
+        "queryStringParameters": dict(parse_qsl(query, keep_blank_values=True)) or None,
+        "pathParameters": {"proxy": path.removeprefix("/")},
+        "requestContext": {"stage": "api", "path": f"/api{path}", "domainName": "api.example.com"},
+        "body": b64encode(body).decode() if body else None,
+        "isBase64Encoded": bool(body),
+    }
+
+
+def stream_event(items: list[Item]) -> dict[str, Any]:
+    def record(number: int, item: Item) -> dict[str, Any]:
+        image = {name: {"B": b64encode(value["B"]).decode()} if "B" in value else value for name, value in item.items()}
+        change = {"Keys": {"pk": item["pk"], "sk": item["sk"]}, "NewImage": image, "SequenceNumber": str(number)}
+        return {"eventSource": "aws:dynamodb", "eventName": "INSERT", "dynamodb": change}
+
+    return {"Records": [record(number, item) for number, item in enumerate(items, 1)]}
+
+
+def queue_event(messages: list[dict[str, str]]) -> dict[str, Any]:
+    """From messages as ReceiveMessage returns them."""
+    names = {"messageId": "MessageId", "receiptHandle": "ReceiptHandle", "body": "Body"}
+    return {"Records": [{"eventSource": "aws:sqs"} | {to: each[of] for to, of in names.items()} for each in messages]}
+
+
+def _history() -> dict[str, tuple[Version, OutboxItem]]:
+    act = Act(at=AT, actor="firstleg")
+    first = Version(fee=FEE, terms=Draft.read(DRAFT), published=act)
+    second = Version(fee=FEE.but(fee_version=2), terms=Draft.read(DRAFT | {"totalAmount": "640.50"}), published=act)
+    container = first.but(fee=FEE.but(source_type="CONTAINER", parent_id="C-88"))
+    steps = [
+        ("published", EventType.PUBLISHED, first, 1),
+        ("adjusted", EventType.ADJUSTED, second, 2),
+        ("voided", EventType.VOIDED, second.but(voided=act), 3),
+        ("container-published", EventType.PUBLISHED, container, 1),
+    ]
+    return {
+        name: (version, new_item(event_id_for(version.fee, kind), kind, version, sequence, "trace-1", AT, held=False))
+        for name, kind, version, sequence in steps
+    }
+
+
+def fee_fixtures() -> dict[str, Any]:
+    """Each event with the snapshot that goes with it, and payloads with the bytes that are hashed."""
+    payloads = [{"inboundId": "456", "containerId": None, "feeId": "789", "feeVersion": 1}, {"\uff20": 1, "😀": 2.50}]
+    hashes = [{"payload": one, "canonical": canonical(one).decode(), "sha256": canonical_hash(one)} for one in payloads]
+    return {"payload-hashes": hashes} | {
+        name: {"event": exact_json.loads(item.envelope), "snapshot": version.snapshot()}
+        for name, (version, item) in _history().items()
+    }
+
+
+def fee_events() -> dict[str, Any]:
+    _, item = _history()["published"]
+    nudge = Nudge(owner="firstleg", subject=item.event_id, ticket="5f1c9a2e").model_dump_json()
+    return {
+        "fee-draft": DRAFT,
+        "fee-adjustment": ADJUSTMENT,
+        "fee-void": {"version": 2, "reason": "Shipment cancelled"},
+        "fee-event": exact_json.loads(item.envelope),
+        "lambda/finance-api": api_event("POST", EVENT_PATH, item.envelope.encode(), {SERVICE_TOKEN_HEADER: "TOKEN"}),
+        "lambda/relay-queue": queue_event([{"MessageId": "1", "ReceiptHandle": "handle", "Body": nudge}]),
+        "lambda/sweep": {"sweep": {}},
+    }

@@ -1,0 +1,35 @@
+"""Roles, and the rule that a tenant's token sees nothing of other tenants."""
+
+from typing import Literal
+
+from towline.errors import Forbidden
+from towline.model import Model
+
+Role = Literal["firstleg", "finance", "erp", "operator", "admin"]
+
+
+class Caller(Model):
+    name: str
+    """The actor in the audit."""
+    role: Role | None = None
+    tenant_id: str | None = None
+
+    def sees(self, tenant_id: str | None) -> bool:
+        """What has no tenant, or a disputed one, is for tokens that have none."""
+        return self.tenant_id is None or self.tenant_id == tenant_id
+
+    def must_see(self, tenant_id: str) -> None:
+        if not self.sees(tenant_id):
+            raise Forbidden("This token is for another tenant.")
+
+    def must_have(self, role: Role) -> None:
+        if self.role not in (role, "admin"):
+            raise Forbidden(f"This needs the role {role}, and the token has {self.role}.")
+
+    def must_span_tenants(self) -> None:
+        if self.tenant_id is not None:
+            raise Forbidden("All tenants share this, so it needs a token that is not limited to one tenant.")
+
+
+TOWLINE = Caller(name="towline")
+"""The product itself, acting without a person."""

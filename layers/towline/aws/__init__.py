@@ -1,0 +1,1 @@
+"""Clients of the AWS services, with their retries. No business rule lives here."""

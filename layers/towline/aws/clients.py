@@ -1,0 +1,94 @@
+"""boto3 clients that fail fast, and the one retry loop that all callers share."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import count
+from typing import Any, TypeVar
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import ClientError, ConnectionError, HTTPClientError
+
+from towline.clock import Clock
+from towline.errors import Unavailable
+from towline.telemetry import logger
+
+CONNECT_SECONDS = 1
+READ_SECONDS = 4
+RETRY_BUDGET_SECONDS = 5
+MAX_TRIES = 25
+FIRST_PAUSE_SECONDS = 0.02
+LONGEST_PAUSE_SECONDS = 0.5
+
+_PASSING = {
+    "ProvisionedThroughputExceededException",
+    "RequestLimitExceeded",
+    "RequestThrottled",
+    "SlowDown",
+    "ThrottlingException",
+    "TooManyRequestsException",
+    "TransactionConflictException",
+    "TransactionInProgressException",
+}
+
+T = TypeVar("T")
+
+
+class Passing(Unavailable):
+    """A fault that trying again may cure: a throttle, a timeout, or an error inside AWS."""
+
+
+@cache
+def client(service: str, read_seconds: float = READ_SECONDS) -> Any:
+    """boto3 itself never tries twice: it would wait too long, and would repeat an invocation that timed out."""
+    config = Config(
+        connect_timeout=CONNECT_SECONDS,
+        read_timeout=read_seconds,
+        retries={"mode": "standard", "total_max_attempts": 1},
+        parameter_validation=False,
+        tcp_keepalive=True,
+    )
+    return boto3.client(service, config=config)
+
+
+def error_code(error: ClientError) -> str:
+    return str(error.response.get("Error", {}).get("Code", ""))
+
+
+@contextmanager
+def sorting_faults() -> Iterator[None]:
+    """Raises `Passing` for a fault that passes. Any other is a bug or a missing permission, and stays as it is."""
+    try:
+        yield
+    except (ConnectionError, HTTPClientError) as error:
+        raise Passing(f"AWS did not answer ({type(error).__name__}); try again.") from error
+    except ClientError as error:
+        if error_code(error) in _PASSING or error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500:
+            raise Passing(f"AWS is busy ({error_code(error)}); try again.") from error
+        raise
+
+
+def retrying(clock: Clock, action: Callable[[], T], on: type[Unavailable] = Passing) -> T:
+    """Repeats the action, with jitter, while it raises `on` and the budget lasts."""
+    deadline = None
+    for tries in count(1):
+        try:
+            with sorting_faults():
+                return action()
+        except on:
+            deadline = deadline or clock.after(RETRY_BUDGET_SECONDS)
+            if tries == MAX_TRIES or clock.now() > deadline:
+                raise
+            clock.sleep(random.uniform(0, min(LONGEST_PAUSE_SECONDS, FIRST_PAUSE_SECONDS * 2**tries)))
+    raise AssertionError("count() has no end")
+
+
+@contextmanager
+def left_to_the_sweeper() -> Iterator[None]:
+    """Around a step that the table also records as owed, so that its failure delays work and loses none."""
+    try:
+        yield
+    except (Unavailable, ClientError):
+        logger.exception("a step failed, and is left to the sweeper")

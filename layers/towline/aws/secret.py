@@ -1,0 +1,30 @@
+"""A JSON secret in Secrets Manager."""
+
+from functools import partial
+from typing import Any
+
+from aws_lambda_powertools.utilities.parameters import GetParameterError, SecretsProvider
+
+from towline import exact_json
+from towline.aws.clients import retrying
+from towline.clock import Clock
+from towline.errors import Unavailable
+
+CACHE_SECONDS = 60
+
+
+class Secret:
+    def __init__(self, client: Any, name: str, clock: Clock) -> None:
+        self._client, self._name, self._clock = client, name, clock
+        self._provider = SecretsProvider(boto3_client=client)
+
+    def read(self, fresh: bool = False) -> Any:
+        try:
+            return self._provider.get(self._name, max_age=CACHE_SECONDS, transform="json", force_fetch=fresh)
+        except GetParameterError as error:
+            raise Unavailable("The stack cannot read its tokens from Secrets Manager; try again.") from error
+
+    def write(self, value: Any) -> None:
+        put = partial(self._client.put_secret_value, SecretId=self._name, SecretString=exact_json.dumps(value))
+        retrying(self._clock, put)
+        self.read(fresh=True)

@@ -1,0 +1,158 @@
+"""A DynamoDB table of records: consistent reads by key, ordered lists, and changes that commit together."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from towline.aws.clients import Passing, retrying
+from towline.aws.records import Item, Key, Record, Unreadable
+from towline.aws.work import Contended, Overfull, Work
+from towline.clock import Clock
+
+INDEX = "shelves"
+MAX_KEYS_PER_READ = 100
+FIRST, LAST = " ", "\U0010ffff"
+
+R = TypeVar("R", bound=Record)
+S = TypeVar("S")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of sort keys, both ends included, and where to go on within it."""
+
+    low: str = FIRST
+    high: str = LAST
+    after: str | None = None
+    backwards: bool = False
+    fetch: int = 100
+    """How many items one call asks for."""
+
+    @classmethod
+    def under(cls, prefix: str, **rest: Any) -> "Span":
+        return cls(prefix or FIRST, prefix + LAST, **rest)
+
+    def ends(self) -> tuple[str, str]:
+        if self.after is None:
+            return self.low, self.high
+        return (self.low, min(self.high, self.after)) if self.backwards else (max(self.low, self.after), self.high)
+
+
+WHOLE = Span()
+
+
+class Table:
+    def __init__(self, client: Any, name: str, clock: Clock) -> None:
+        self.client, self.name, self.clock = client, name, clock
+
+    def change(self, decide: Callable[[Work], T], hints: Iterable[Record] = ()) -> T:
+        """Runs `decide` and commits what it wrote, on condition that nothing it overwrites has changed since it
+        was read. Otherwise it runs again on fresh reads. `hints` are records read earlier: they spare the first
+        run its reads."""
+        works = iter([Work(self, hints, first=True)])
+
+        def run() -> T:
+            work = next(works, None) or Work(self)
+            result = decide(work)
+            work.commit()
+            return result
+
+        return retrying(self.clock, run, on=Contended)
+
+    def change_each(
+        self, decide: Callable[[Work, Sequence[S]], list[T]], subjects: Sequence[S], hints: Sequence[Record] = ()
+    ) -> list[T]:
+        """A change to several independent subjects: in one transaction if they fit and nobody keeps getting in
+        the way, and otherwise in halves."""
+        try:
+            return self.change(lambda work: decide(work, subjects), hints) if subjects else []
+        except (Overfull, Contended):
+            if len(subjects) == 1:
+                raise
+        half = len(subjects) // 2
+        return self.change_each(decide, subjects[:half], hints) + self.change_each(decide, subjects[half:], hints)
+
+    def items(self, keys: Iterable[Key]) -> dict[Key, Item]:
+        """Consistent reads, in one call for each 100 keys."""
+        found: dict[Key, Item] = {}
+        wanted = [key.attributes() for key in dict.fromkeys(keys)]
+
+        def read_some() -> None:
+            asked = wanted[:MAX_KEYS_PER_READ]
+            reply = self.client.batch_get_item(RequestItems={self.name: {"Keys": asked, "ConsistentRead": True}})
+            found.update((Key.of(item), item) for item in reply["Responses"].get(self.name, []))
+            left = reply.get("UnprocessedKeys", {}).get(self.name, {}).get("Keys", [])
+            wanted[: len(asked)] = left
+            if len(left) == len(asked):
+                raise Passing("DynamoDB is throttling reads; try again.")
+
+        while wanted:
+            retrying(self.clock, read_some)
+        return found
+
+    def get(self, kind: type[R], key: Key) -> R | None:
+        return self.get_many(kind, [key]).get(key)
+
+    def get_many(self, kind: type[R], keys: Iterable[Key]) -> dict[Key, R]:
+        return {key: kind.from_item(item) for key, item in self.items(keys).items()}
+
+    def partition_items(self, pk: str, span: Span = WHOLE) -> Iterator[Item]:
+        """The items under one partition key, read consistently."""
+        return self._query("pk", "sk", pk, span, ConsistentRead=True)
+
+    def partition(self, kind: type[R], pk: str, span: Span = WHOLE) -> Iterator[R]:
+        return map(kind.from_item, self.partition_items(pk, span))
+
+    def shelf_items(self, shelves: Sequence[str], span: Span = WHOLE, **options: Any) -> Iterator[Item]:
+        """The items of some shelves, merged in order of place. The index lags, so each is only a hint."""
+        queries = [self._query("shelf", "place", shelf, span, IndexName=INDEX, **options) for shelf in shelves]
+        return heapq.merge(*queries, key=lambda item: item["place"]["S"], reverse=span.backwards)
+
+    def shelf(
+        self,
+        kind: type[R],
+        shelves: Sequence[str],
+        span: Span = WHOLE,
+        unreadable: Callable[[Unreadable], None] | None = None,
+    ) -> Iterator[R]:
+        return readable(kind, self.shelf_items(shelves, span), unreadable)
+
+    def _query(self, partition: str, sort: str, value: str, span: Span, **options: Any) -> Iterator[Item]:
+        low, high = span.ends()
+        if low > high:
+            return
+        for item in self._pages(
+            self.client.query,
+            KeyConditionExpression="#partition = :value AND #sort BETWEEN :low AND :high",
+            ExpressionAttributeNames={"#partition": partition, "#sort": sort},
+            ExpressionAttributeValues={":value": {"S": value}, ":low": {"S": low}, ":high": {"S": high}},
+            ScanIndexForward=not span.backwards,
+            Limit=span.fetch + 2,  # the row that the cursor names, and one that shows whether more follow
+            **options,
+        ):
+            if item[sort]["S"] != span.after:
+                yield item
+
+    def _pages(self, operation: Callable[..., Item], **request: Any) -> Iterator[Item]:
+        while True:
+            reply = retrying(self.clock, partial(operation, TableName=self.name, **request))
+            yield from reply["Items"]
+            if "LastEvaluatedKey" not in reply:
+                return
+            request["ExclusiveStartKey"] = reply["LastEvaluatedKey"]
+
+
+def readable(
+    kind: type[R], items: Iterable[Item], unreadable: Callable[[Unreadable], None] | None = None
+) -> Iterator[R]:
+    """Decodes items. With `unreadable`, one that is damaged goes there and holds up no other."""
+    for item in items:
+        try:
+            yield kind.from_item(item)
+        except Unreadable as error:
+            if unreadable is None:
+                raise
+            unreadable(error)

@@ -1,0 +1,29 @@
+"""The two messages of the queues. Both carry IDs only."""
+
+from pydantic import TypeAdapter, ValidationError
+
+from towline.model import EventId, Id, Model
+
+
+class Nudge(Model):
+    """Asks an owner to work on a record. It counts only while its ticket is the record's, so that a record never
+    has two live messages."""
+
+    owner: str
+    subject: EventId
+    ticket: str
+
+
+class DeadLetter(Model):
+    owner: str
+    case_id: Id
+
+
+def read_message(body: str) -> Nudge | DeadLetter | None:
+    try:
+        return _MESSAGE.validate_json(body)
+    except ValidationError:
+        return None
+
+
+_MESSAGE = TypeAdapter[Nudge | DeadLetter](Nudge | DeadLetter, config={"defer_build": True})

@@ -1,0 +1,1 @@
+"""The models that Firstleg and Finance share, and nothing else."""

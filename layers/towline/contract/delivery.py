@@ -1,0 +1,47 @@
+"""How an event travels to Finance, singly or in a batch, and what Finance answers."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from towline.model import Input, Model
+
+EVENT_PATH = "/internal/finance/v1/fee-source-events"
+BATCH_PATH = f"{EVENT_PATH}/batch"
+SERVICE_TOKEN_HEADER = "X-Internal-Service-Token"
+MAX_BATCH_EVENTS = 25
+MAX_BATCH_BYTES = 1024 * 1024
+
+ConsumerStatus = Literal["ACCEPTED", "STALE", "PENDING_SOURCE", "SOURCE_UNAVAILABLE", "REJECTED", "CONFLICT"]
+
+
+class Consumed(Model):
+    """Finance has stored the event and owns it from now on, whatever it decided."""
+
+    event_id: str | None
+    consumer_status: ConsumerStatus
+    source_id: str | None = None
+
+
+class BatchEntry(Input):
+    body: str = Field(description="The envelope as text, exactly as the single route would get it")
+    trace_id: Annotated[str, Field(pattern=r"^[!-~]{1,128}$")] | None = None
+    attempt: int | None = Field(default=None, ge=1, lt=2**31)
+
+
+class Batch(Input):
+    events: list[BatchEntry] = Field(min_length=1, max_length=MAX_BATCH_EVENTS)
+
+
+class EventReply(Model):
+    """What the single route would have answered."""
+
+    http_status: int = 200
+    code: str
+    message: str
+    data: Consumed | None = None
+    replay: str | None = None
+
+
+class BatchReply(Model):
+    items: list[EventReply]

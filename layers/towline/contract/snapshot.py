@@ -1,0 +1,70 @@
+"""The source snapshot: the whole fee, which Finance fetches because an event only names it."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Literal, Protocol
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from towline.contract.envelope import FeeRef, FeeVersion, SourceType
+from towline.contract.money import Amount, Currency, in_currency
+from towline.model import Day, Id, Model, Text
+
+MAX_SNAPSHOT_BYTES = 128 * 1024
+SNAPSHOT_VERSION = 1
+
+Direction = Literal["RECEIVABLE", "PAYABLE"]
+
+
+class FeeTerms(Model):
+    """What every fee must say."""
+
+    tenant_id: Id
+    customer_id: Id
+    customer_name: Text
+    fee_item_id: Id
+    fee_item_code: Text
+    fee_item_name: Text
+    direction: Direction
+    business_date: Day
+    currency: Currency
+    total_amount: Amount
+
+    @field_validator("total_amount")
+    @classmethod
+    def _fits_currency(cls, amount: Decimal, info: ValidationInfo) -> Decimal:
+        return in_currency(amount, info.data["currency"]) if "currency" in info.data else amount
+
+
+class Identity(Model):
+    """The fields that say which fee a snapshot is of. The parent's ID is required too."""
+
+    tenant_id: Id
+    source_type: SourceType
+    fee_id: Id
+    fee_version: FeeVersion
+
+
+class Snapshot(FeeTerms, Identity):
+    """The fields that Finance requires. It stores all others too, as they came."""
+
+    review_status: Text
+    publication_status: Text
+    source_hash: Text
+
+
+class Lookup(Model):
+    fee: FeeRef
+    trace_id: str
+
+
+class SnapshotAnswer(Model):
+    outcome: Literal["FOUND", "MISSING", "DENIED", "OTHER_OWNER", "TOO_LARGE", "UNREACHABLE"]
+    dto: str = Field(default="", description="The snapshot as JSON text, so that its numbers stay exact")
+    detail: str = ""
+
+
+class Snapshots(Protocol):
+    def fetch(self, lookups: list[Lookup]) -> Sequence[SnapshotAnswer]:
+        """One answer for each lookup, in order."""
+        ...

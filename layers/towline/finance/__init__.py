@@ -1,0 +1,1 @@
+"""Finance: the inbox, the immutable sources, and billing."""

@@ -1,0 +1,51 @@
+"""Finance's work in the background: events that wait for their snapshot, and replays."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from towline.aws.table import readable
+from towline.casework.audit import Order
+from towline.casework.cases import Case
+from towline.casework.messages import Nudge
+from towline.casework.waiting import QUEUE_GRACE_SECONDS, overdue
+from towline.contract.delivery import MAX_BATCH_EVENTS
+from towline.finance.inbox import Arrival, Inbox
+from towline.finance.inbox_record import InboxRecord, inbox_key
+
+
+class FollowUp:
+    waiting_states: Sequence[str] = ("PENDING_SOURCE",)
+
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox, self.cases, self._table = inbox, inbox.cases, inbox.cases.table
+
+    def retry(self, nudges: Sequence[Nudge]) -> dict[Nudge, datetime]:
+        now = self._table.clock.now()
+        due = [record for record, at in self._waiting(nudges) if at <= now]
+        self._inbox.receive([_again(record, record.ticket) for record in due])
+        return {self._inbox.nudge_for(record): at for record, at in self._waiting(nudges)}
+
+    def sweep(self, restart: bool) -> None:
+        due_by = None if restart else self._table.clock.after(-QUEUE_GRACE_SECONDS)
+        for records in overdue(
+            self._table, InboxRecord, self.waiting_states, due_by, MAX_BATCH_EVENTS, self.cases.unreadable_item
+        ):
+            self._inbox.receive([_again(record, None) for record in records])
+
+    def replay(self, cases: Sequence[Case], order: Order) -> None:
+        for start in range(0, len(cases), MAX_BATCH_EVENTS):
+            bodies = self.cases.bodies(cases[start : start + MAX_BATCH_EVENTS])
+            self._inbox.receive([Arrival(body, self._table.clock.random_id(), replay=order) for body in bodies])
+
+    def abandon(self, nudge: Nudge) -> None:
+        """A waiting event has no limit of attempts: the sweeper goes on with it, and it gets a case at the end of
+        `source.retention`."""
+
+    def _waiting(self, nudges: Sequence[Nudge]) -> list[tuple[InboxRecord, datetime]]:
+        items = self._table.items(inbox_key(nudge.subject) for nudge in nudges).values()
+        records = readable(InboxRecord, items, self.cases.unreadable_item)
+        return [(record, record.due) for record in records if record.due and self._inbox.nudge_for(record) in nudges]
+
+
+def _again(record: InboxRecord, ticket: str | None) -> Arrival:
+    return Arrival(record.envelope.encode(), record.trace_id, record.attempts + 1, own_retry=True, ticket=ticket)

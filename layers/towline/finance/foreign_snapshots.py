@@ -1,0 +1,73 @@
+"""The snapshot function's answers, from another team's Firstleg over HTTP."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import httpx
+
+from towline import exact_json
+from towline.contract.codes import Code
+from towline.contract.delivery import SERVICE_TOKEN_HEADER
+from towline.contract.snapshot import MAX_SNAPSHOT_BYTES, Lookup, SnapshotAnswer
+from towline.errors import Unavailable
+from towline.outbound import Answer, Patience, call, segment
+from towline.settings import Firstleg
+
+PATIENCE = Patience(connect_seconds=3, read_seconds=5, total_seconds=7)
+PARALLEL_READS = 25
+INBOUND_PATH = "/internal/firstleg/v1/inbounds/{inboundId}/fees/{feeId}/source-snapshot"
+
+
+def _unreachable(detail: str) -> SnapshotAnswer:
+    return SnapshotAnswer(outcome="UNREACHABLE", detail=detail)
+
+
+def interpret(answer: Answer) -> SnapshotAnswer:
+    """The DTO comes bare or inside the reply envelope, whose code then stands for a status."""
+    if answer.status == 200 and len(answer.body) > MAX_SNAPSHOT_BYTES:
+        return SnapshotAnswer(outcome="TOO_LARGE")
+    dto = answer.json_object() if answer.status == 200 else None
+    code = str(answer.status)
+    if dto is not None and "code" in dto and "feeId" not in dto:
+        code, dto = str(dto["code"]), dto.get("data")
+    if code == Code.OK and isinstance(dto, dict) and not exact_json.nests_deeper(dto, exact_json.MAX_DEPTH):
+        return SnapshotAnswer(outcome="FOUND", dto=exact_json.dumps(dto))
+    if code in ("404", Code.SOURCE_MISSING):
+        return SnapshotAnswer(outcome="MISSING")
+    if code in ("401", "403", Code.BAD_TOKEN):
+        return SnapshotAnswer(outcome="DENIED")
+    if code == Code.OTHER_OWNER:
+        return SnapshotAnswer(outcome="OTHER_OWNER")
+    return _unreachable("the answer held no snapshot" if code == Code.OK else f"the answer was {code[:64]}")
+
+
+class ForeignSnapshots:
+    def __init__(self, client: httpx.Client, firstleg: Firstleg, token: Callable[[bool], str]) -> None:
+        """`token(fresh)` gives the service token."""
+        self._client, self._firstleg, self._token = client, firstleg, token
+
+    def fetch(self, lookups: list[Lookup]) -> list[SnapshotAnswer]:
+        pool = ThreadPoolExecutor(PARALLEL_READS)
+        futures = [pool.submit(self.one, lookup) for lookup in lookups]
+        wait(futures, timeout=PATIENCE.total_seconds)
+        answers = [future.result() if future.done() else _unreachable("no answer in time") for future in futures]
+        pool.shutdown(wait=False, cancel_futures=True)
+        return answers
+
+    def one(self, lookup: Lookup) -> SnapshotAnswer:
+        """A refused token may only be our cached copy, so a newer one gets its turn."""
+        try:
+            answer = self._get(lookup, token := self._token(False))
+            if answer.outcome == "DENIED" and (fresh := self._token(True)) != token:
+                return self._get(lookup, fresh)
+        except Unavailable as error:
+            return _unreachable(str(error))
+        return answer
+
+    def _get(self, lookup: Lookup, token: str) -> SnapshotAnswer:
+        fee, parent = lookup.fee, segment(lookup.fee.parent_id)
+        template = INBOUND_PATH if fee.source_type == "INBOUND" else self._firstleg.container_snapshot_path
+        path = template.format(inboundId=parent, containerId=parent, feeId=segment(fee.fee_id))
+        url = f"{self._firstleg.url}{path}?feeVersion={fee.fee_version}"
+        headers = {SERVICE_TOKEN_HEADER: token, "X-Trace-Id": lookup.trace_id, "Accept": "application/json"}
+        return interpret(call(self._client, "GET", url, headers, PATIENCE, most_bytes=MAX_SNAPSHOT_BYTES))

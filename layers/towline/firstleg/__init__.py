@@ -1,0 +1,1 @@
+"""Firstleg: fees, their outbox, and the relay that takes each event to Finance."""

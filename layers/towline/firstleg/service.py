@@ -1,0 +1,155 @@
+"""Firstleg's commands and reads. Each command is one transaction, with its outbox item."""
+
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+from towline.access.caller import Caller
+from towline.aws.records import Key
+from towline.aws.table import Span, Table
+from towline.aws.work import Work
+from towline.casework.audit import Order, audit
+from towline.contract.envelope import EventType, FeeRef
+from towline.errors import Forbidden, NoSuchResource, NotFound
+from towline.firstleg import rules
+from towline.firstleg.fees import HEAD, Act, Adjustment, Draft, Fee, FeeAddress, Sequence, Version, Voiding, version_key
+from towline.firstleg.outbox import OutboxItem, event_id_for, new_item, outbox_key
+from towline.firstleg.rules import Publication
+from towline.firstleg.views import EventState, FeeHistory, PublicationState, Published, SavedDraft
+from towline.settings import Rollout
+
+NO_FEE = "No such fee under this parent. Save its draft first."
+
+
+class Firstleg:
+    def __init__(self, table: Table, rollout: Rollout) -> None:
+        self._table, self._rollout = table, rollout
+
+    def save_draft(self, address: FeeAddress, draft: Draft, caller: Caller) -> SavedDraft:
+        caller.must_see(draft.tenant_id)
+
+        def save(work: Work) -> Fee:
+            known = work.get(Fee, Key(address.partition, HEAD))
+            if known and not caller.sees(known.draft.tenant_id):
+                raise Forbidden("This feeId is not available to this token's tenant.")
+            fee = rules.save_draft(known, address, draft)
+            return fee if fee == known else work.put(fee)
+
+        fee = self._table.change(save)
+        return SavedDraft(source_type=address.source_type, fee_id=address.fee_id, draft=fee.draft.fields())
+
+    def approve(self, address: FeeAddress, caller: Caller, trace_id: str) -> Published:
+        return self._publish(address, [1], None, caller, trace_id, lambda fee, at, act: rules.approve(fee, at[0], act))
+
+    def adjust(self, address: FeeAddress, command: Adjustment, caller: Caller, trace_id: str) -> Published:
+        def decide(fee: Fee, at: list[Version | None], act: Act) -> Publication:
+            return rules.adjust(fee, at[0], at[1], command, act)
+
+        versions = [command.from_version, command.from_version + 1]
+        return self._publish(address, versions, command.reason, caller, trace_id, decide)
+
+    def void(self, address: FeeAddress, command: Voiding, caller: Caller, trace_id: str) -> Published:
+        def decide(fee: Fee, at: list[Version | None], act: Act) -> Publication:
+            return rules.void(fee, at[0], command, act)
+
+        return self._publish(address, [command.version], command.reason, caller, trace_id, decide)
+
+    def _publish(
+        self,
+        address: FeeAddress,
+        versions: list[int],
+        reason: str | None,
+        caller: Caller,
+        trace_id: str,
+        decide: Callable[[Fee, list[Version | None], Act], Publication],
+    ) -> Published:
+        head, version_keys = Key(address.partition, HEAD), [version_key(address.at(number)) for number in versions]
+        first_sequence = Sequence(source_type=address.source_type, parent_id=address.parent_id)
+
+        def publish(work: Work) -> Published:
+            work.load([head, first_sequence.key, *version_keys])
+            fee = _visible(work.get(Fee, head), address, caller)
+            act = Act(at=work.clock.now(), actor=caller.name, reason=reason)
+            publication = decide(fee, [work.get(Version, key) for key in version_keys], act)
+            version = publication.version
+            if not publication.repeat:
+                sequence = work.get(Sequence, first_sequence.key) or first_sequence
+                version = self._announce(work, publication, act, sequence.last + 1, trace_id)
+                work.put(sequence.but(last=sequence.last + 1))
+                work.put(fee.but(version=version.fee.fee_version))
+            voiding = publication.event_type is EventType.VOIDED
+            return Published(
+                source_type=address.source_type,
+                fee_id=address.fee_id,
+                fee_version=version.fee.fee_version,
+                publication_status="VOIDED" if voiding else "PUBLISHED",
+                event_id=((voiding and version.voided) or version.published).event_id,
+            )
+
+        return self._table.change(publish)
+
+    def _announce(self, work: Work, publication: Publication, act: Act, sequence: int, trace_id: str) -> Version:
+        version, event_type = publication.version, publication.event_type
+        held = self._rollout.hold_changes and event_type is not EventType.PUBLISHED
+        if self._rollout.legacy_event_name and event_type is EventType.PUBLISHED:
+            event_type = EventType.SENT
+        act = act.but(event_id=_free_event_id(work, version.fee, event_type))
+        work.put(new_item(act.event_id, event_type, version, sequence, trace_id, act.at, held))
+        if event_type is not EventType.VOIDED:
+            return work.put(version.but(published=act))
+        audit(work, act.event_id, "VOID", Order(actor=act.actor, reason=act.reason), tenant_id=version.terms.tenant_id)
+        return work.put(version.but(voided=act))
+
+    def history(self, address: FeeAddress, caller: Caller) -> FeeHistory:
+        fee = _visible(self._table.get(Fee, Key(address.partition, HEAD)), address, caller)
+        versions = list(self._table.partition(Version, address.partition, Span.under("version")))
+        keys = [outbox_key(act.event_id) for each in versions for act in (each.published, each.voided) if act]
+        items = self._table.get_many(OutboxItem, keys)
+        return FeeHistory(
+            source_type=address.source_type,
+            fee_id=address.fee_id,
+            draft=fee.draft.fields(),
+            versions=[each.snapshot() | {"published": each.published, "voided": each.voided} for each in versions],
+            events=[
+                EventState(**dict(item), next_attempt_at=item.due if item.status == "RETRYING" else None)
+                for item in map(items.__getitem__, keys)
+            ],
+        )
+
+    def snapshot(self, address: FeeAddress, version: int | None) -> dict[str, Any]:
+        found = self._version(address, version)
+        if found is None:
+            raise NoSuchResource("No published fee of this ID and version under this parent.")
+        return found.snapshot()
+
+    def publication(self, address: FeeAddress, tenant_id: str) -> PublicationState:
+        _visible(self._table.get(Fee, Key(address.partition, HEAD)), address, Caller(name="", tenant_id=tenant_id))
+        version = self._version(address, None)
+        return PublicationState(
+            source_type=address.source_type,
+            fee_id=address.fee_id,
+            fee_version=version and version.fee.fee_version,
+            review_status="APPROVED" if version else "DRAFT",
+            publication_status=version.publication_status if version else "UNPUBLISHED",
+        )
+
+    def _version(self, address: FeeAddress, number: int | None) -> Version | None:
+        if number is None:
+            newest_first = Span.under("version", backwards=True, fetch=1)
+            version = next(self._table.partition(Version, address.partition, newest_first), None)
+        else:
+            version = self._table.get(Version, version_key(address.at(number)))
+        return version if version and version.fee.parent_id == address.parent_id else None
+
+
+def _visible(fee: Fee | None, address: FeeAddress, caller: Caller) -> Fee:
+    if fee is None or not caller.sees(fee.draft.tenant_id) or fee.address.parent_id != address.parent_id:
+        raise NotFound(NO_FEE)
+    return fee
+
+
+def _free_event_id(work: Work, fee: FeeRef, event_type: EventType) -> str:
+    """IDs with colons can spell another fee's `eventId` (`a:b` and `c`, `a` and `b:c`). The later one gets a suffix."""
+    spelled = event_id_for(fee, event_type)
+    candidates = (f"{spelled}:{number}" if number > 1 else spelled for number in count(1))
+    return next(each for each in candidates if work.get(OutboxItem, outbox_key(each), likely_absent=True) is None)

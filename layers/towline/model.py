@@ -1,0 +1,122 @@
+"""The base of every model, and the field types that all subjects share."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime
+from hashlib import sha256
+from typing import Annotated, Any, Generic, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    StringConstraints,
+    ValidationError,
+    WithJsonSchema,
+)
+from pydantic.alias_generators import to_camel
+
+from towline.errors import Invalid, explain
+
+MAX_ID_BYTES = 128
+MAX_EVENT_ID_BYTES = 512
+MAX_PAGE_ITEMS = 1000
+
+T = TypeVar("T")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+class Model(BaseModel):
+    """Immutable; snake_case in Python and camelCase in JSON."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, frozen=True, defer_build=True
+    )
+
+    @classmethod
+    def read(cls, value: Any, code: str | None = None) -> Self:
+        """Checks a caller's parsed JSON, and names each wrong field."""
+        try:
+            return cls.model_validate(value, by_name=False)
+        except ValidationError as error:
+            raise Invalid(explain(error), code=code) from None
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Input(Model):
+    """What a caller sends. A misspelled field is refused, not ignored."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def iso(instant: datetime) -> str:
+    """UTC to the millisecond, in one width, so that text order is time order."""
+    return instant.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def digest(data: bytes | str, length: int = 64) -> str:
+    return sha256(data.encode() if isinstance(data, str) else data).hexdigest()[:length]
+
+
+def _identifier(most_bytes: int) -> Callable[[str], str]:
+    def check(value: str) -> str:
+        if len(value.encode()) > most_bytes:
+            raise ValueError(f"must be at most {most_bytes} bytes of UTF-8")
+        if _CONTROL.search(value):
+            raise ValueError("must hold no control character")
+        return value
+
+    return check
+
+
+def _day(value: Any) -> Any:
+    if type(value) is date or (isinstance(value, str) and re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", value)):
+        return value
+    raise ValueError("must be a date written as YYYY-MM-DD")
+
+
+def _instant(value: Any) -> datetime:
+    try:
+        instant = value if isinstance(value, datetime) else datetime.fromisoformat(value)
+        if instant.tzinfo is not None:
+            return instant.astimezone(UTC)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError("must be a time with an offset, such as 2026-08-10T10:20:30+08:00")
+
+
+_Filled = Annotated[str, StringConstraints(strict=True, min_length=1)]
+Id = Annotated[_Filled, Field(max_length=MAX_ID_BYTES), AfterValidator(_identifier(MAX_ID_BYTES))]
+EventId = Annotated[_Filled, Field(max_length=MAX_EVENT_ID_BYTES), AfterValidator(_identifier(MAX_EVENT_ID_BYTES))]
+Text = Annotated[_Filled, Field(pattern=r"\S")]
+Name = Annotated[Text, Field(max_length=256)]
+Reason = Annotated[Text, Field(max_length=1000)]
+Day = Annotated[
+    date,
+    BeforeValidator(_day),
+    PlainSerializer(date.isoformat, return_type=str),
+    WithJsonSchema({"type": "string", "format": "date"}),
+]
+Instant = Annotated[
+    datetime,
+    BeforeValidator(_instant),
+    PlainSerializer(iso, return_type=str),
+    WithJsonSchema({"type": "string", "format": "date-time"}),
+]
+
+
+class Paging(Input):
+    limit: int = Field(default=100, ge=1, le=MAX_PAGE_ITEMS)
+    cursor: str | None = Field(default=None, max_length=4096)
+
+
+class Page(Model, Generic[T]):
+    """More may follow even a short or empty page: the end is where `nextCursor` is null."""
+
+    items: list[T]
+    next_cursor: str | None = None

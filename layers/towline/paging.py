@@ -1,0 +1,57 @@
+"""Cuts ordered rows into pages that are bounded in items, in bytes and in rows examined."""
+
+from base64 import b64decode, urlsafe_b64encode
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from towline import exact_json
+from towline.errors import Invalid
+from towline.model import Page, Paging
+
+MAX_PAGE_BYTES = 1_000_000  # escaped twice on its way through two functions, it still fits Lambda's 6 MiB
+MAX_ROWS_EXAMINED = 5000
+MAX_POSITION_BYTES = 1024  # DynamoDB's limit for a sort key
+_MARK = b"1:"
+
+T = TypeVar("T")
+
+
+def cursor_at(position: str) -> str:
+    return urlsafe_b64encode(_MARK + position.encode()).decode().rstrip("=")
+
+
+def position_of(paging: Paging, most_bytes: int = MAX_POSITION_BYTES) -> str | None:
+    if not paging.cursor:
+        return None
+    try:
+        marked = b64decode(paging.cursor + "=" * (-len(paging.cursor) % 4), altchars=b"-_", validate=True)
+        if marked.startswith(_MARK) and 0 < len(marked) - len(_MARK) <= most_bytes:
+            return marked.removeprefix(_MARK).decode()
+    except ValueError:
+        pass
+    raise Invalid("cursor: not one that this list gave out; pass nextCursor as it came, or none to start again")
+
+
+def page_of(rows: Iterable[tuple[str, T | None]], limit: int) -> Page[T]:
+    """Each row is its position and what to show, or None where a filter hides it."""
+    items: list[T] = []
+    size, last = 0, ""
+    for examined, (position, item) in enumerate(rows):
+        if item is not None:
+            size += len(exact_json.dumps(item).encode())
+        full = item is not None and bool(items) and (len(items) == limit or size > MAX_PAGE_BYTES)
+        if full or examined == MAX_ROWS_EXAMINED:
+            return Page(items=items, next_cursor=cursor_at(last))
+        if item is not None:
+            items.append(item)
+        last = position
+    return Page(items=items)
+
+
+def merged(pages: Sequence[Page[T]], position: Callable[[T], str], limit: int, backwards: bool = False) -> Page[T]:
+    """One page from several that began at the same cursor. It stops where the first of them stopped."""
+    ends = [position_of(Paging(cursor=page.next_cursor)) or "" for page in pages if page.next_cursor]
+    end = (max if backwards else min)(ends, default=None)
+    rows = sorted(((position(item), item) for page in pages for item in page.items), reverse=backwards)
+    page = page_of((row for row in rows if end is None or (row[0] >= end if backwards else row[0] <= end)), limit)
+    return page if page.next_cursor or end is None else page.but(next_cursor=cursor_at(end))

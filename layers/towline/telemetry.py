@@ -1,0 +1,38 @@
+"""Logs and metrics of the functions. No metric has a tenant or an ID as a dimension."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Literal
+
+from aws_lambda_powertools import Logger, Metrics
+from aws_lambda_powertools.metrics import MetricUnit
+
+Handler = Callable[[dict[str, Any], Any], Any]
+
+logger = Logger()
+metrics = Metrics(namespace="Towline")
+
+Count = Literal["AuthFailures", "TenantMismatches", "Rejections", "Conflicts"]
+Duration = Literal["SnapshotLatency", "EventToPoolLatency"]
+
+
+def count(name: Count, value: int = 1) -> None:
+    metrics.add_metric(name, MetricUnit.Count, value)
+
+
+def duration(name: Duration, seconds: float) -> None:
+    metrics.add_metric(name, MetricUnit.Seconds, max(seconds, 0))
+
+
+def measured(handler: Handler) -> Handler:
+    """Publishes what an invocation counted, however it ended. Most count nothing."""
+
+    @wraps(handler)
+    def wrapper(event: dict[str, Any], context: Any) -> Any:
+        try:
+            return handler(event, context)
+        finally:
+            if metrics.metric_set:
+                metrics.flush_metrics()
+
+    return wrapper

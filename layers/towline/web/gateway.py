@@ -1,0 +1,129 @@
+"""Serves routes from API Gateway events: credential, size, input, handler, reply, in that order.
+
+Powertools finds the route. Its own validation is not used, because it runs before a credential is checked and reads
+amounts as floats.
+"""
+
+import re
+from base64 import b64decode
+from functools import partial
+from typing import Any
+from urllib.parse import unquote
+
+from aws_lambda_powertools.event_handler import APIGatewayRestResolver, Response
+from aws_lambda_powertools.event_handler.exceptions import NotFoundError
+from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
+
+from towline import exact_json
+from towline.access.caller import TOWLINE, Caller
+from towline.access.guard import Guard
+from towline.clock import Clock
+from towline.contract.delivery import SERVICE_TOKEN_HEADER
+from towline.errors import Invalid, NoSuchResource, TooLarge, TowlineError
+from towline.telemetry import logger
+from towline.web.routes import Reply, Route, Routes, Trace
+
+_TRACE_ID = re.compile(r"[!-~]{1,128}")
+_ATTEMPT = re.compile(r"[0-9]{1,9}")
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+class Gateway:
+    def __init__(self, routes: Routes, service: object, guard: Guard, clock: Clock) -> None:
+        self._service, self._guard, self._clock = service, guard, clock
+        self._app = APIGatewayRestResolver()
+        for route in routes:
+            rule = route.path.replace("{", "<").replace("}", ">")
+            self._app.route(rule, route.method, operation_id=route.handler.__name__)(partial(self._serve, route))
+        self._app.not_found(self._no_route)
+
+    def __call__(self, event: dict[str, Any], context: Any) -> dict[str, Any]:
+        return self._app.resolve(event | {"path": _own_path(event)}, context)
+
+    def _no_route(self, _: NotFoundError) -> Response[str]:
+        error = NoSuchResource("No such route. contracts/openapi.json lists the methods and paths.")
+        return _response(_refusal(error), self._trace(self._app.current_event))
+
+    def _serve(self, route: Route, /, **path: str) -> Response[Any]:
+        event = self._app.current_event
+        trace = self._trace(event)
+        try:
+            result = self._run(route, event, path, trace)
+        except TowlineError as error:
+            result = _refusal(error)
+            if error.http_status not in (200, 404):
+                logger.warning("refused", extra={"traceId": trace.id, "route": route.path, "code": error.code})
+        except Exception:
+            logger.exception("failed", extra={"traceId": trace.id, "route": route.path})
+            message = "Towline failed. Its log has the cause under this traceId; the request is safe to repeat."
+            result = Reply(code="INTERNAL", message=message, http_status=500)
+        if isinstance(result, Response):
+            return result
+        return _response(result if isinstance(result, Reply) else Reply(result), trace)
+
+    def _run(self, route: Route, event: BaseProxyEvent, path: dict[str, str], trace: Trace) -> Any:
+        given: dict[str, Any] = {"service": self._service, "caller": self._admit(route, event), "trace": trace}
+        body = b64decode(event.body or "") if event.is_base64_encoded else (event.body or "").encode()
+        if len(body) > route.max_body_bytes:
+            raise TooLarge(f"The body has {len(body):,} bytes, and this route takes {route.max_body_bytes:,}.")
+        try:
+            if model := route.hints.get("params"):
+                query = {name: value for name, value in event.query_string_parameters.items() if value != ""}
+                given["params"] = model.read(query | _decoded(path) | route.fixed)
+            if model := route.hints.get("body"):
+                given["body"] = body if model is bytes else model.read(_json_object(body))
+        except Invalid as error:
+            raise Invalid(str(error), code=route.invalid_code) from None
+        return route.handler(**{name: given[name] for name in route.hints if name != "return"})
+
+    def _admit(self, route: Route, event: BaseProxyEvent) -> Caller:
+        if route.access == "anyone":
+            return TOWLINE
+        if route.access == "service":
+            return self._guard.service(event.headers.get(SERVICE_TOKEN_HEADER, ""))
+        caller = self._guard.bearer(event.headers.get("Authorization", ""))
+        caller.must_have(route.access)
+        if route.shared:
+            caller.must_span_tenants()
+        return caller
+
+    def _trace(self, event: BaseProxyEvent) -> Trace:
+        trace_id, attempt = event.headers.get("X-Trace-Id", ""), event.headers.get("X-Attempt", "")
+        return Trace(
+            trace_id if _TRACE_ID.fullmatch(trace_id) else self._clock.random_id(),
+            int(attempt) if _ATTEMPT.fullmatch(attempt) else None,
+        )
+
+
+def _own_path(event: dict[str, Any]) -> str:
+    """The path without a custom domain's base path, which API Gateway leaves in front of it."""
+    path, fixed = str(event["path"]), str(event.get("resource") or "").removesuffix("/{proxy+}")
+    if path.startswith(f"{fixed}/") and fixed:
+        return path
+    if fixed.strip("/") and "{" not in fixed and (start := path.find(f"{fixed}/")) > 0:
+        return path[start:]
+    proxy = (event.get("pathParameters") or {}).get("proxy", "")
+    return f"/{proxy}" if not fixed and proxy and path.endswith(f"/{proxy}") else path
+
+
+def _decoded(path: dict[str, str]) -> dict[str, str]:
+    try:
+        return {name: unquote(value, errors="strict") for name, value in path.items()}
+    except UnicodeDecodeError:
+        raise Invalid("An ID in the path is not percent-encoded UTF-8.") from None
+
+
+def _json_object(body: bytes) -> dict[str, Any]:
+    value = exact_json.loads(body) if body else {}
+    if not isinstance(value, dict):
+        raise Invalid("The body must be a JSON object.")
+    return value
+
+
+def _refusal(error: TowlineError) -> Reply:
+    return Reply(error.data, error.code, str(error), error.http_status)
+
+
+def _response(reply: Reply, trace: Trace) -> Response[str]:
+    body = {"code": reply.code, "message": reply.message, "data": reply.data, "traceId": trace.id} | reply.beside
+    return Response(reply.http_status, "application/json; charset=utf-8", exact_json.dumps(body), dict(_HEADERS))

@@ -1,0 +1,93 @@
+"""A client of the HTTP API."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from towline import exact_json
+from towline.errors import Invalid, Unavailable, error_from_reply
+from towline.outbound import Answer, Patience, call, segment
+from towline.settings import base_url
+from towline_cli.files import read_object
+
+DATA = Path(".towline")
+DEMO_DATA = DATA / "demo"
+PATIENCE = Patience(connect_seconds=5, read_seconds=35, total_seconds=120)
+MAX_REPLY_BYTES = 8 * 1024 * 1024
+
+
+def path(template: str, *ids: str) -> str:
+    return template.format(*map(segment, ids))
+
+
+class Api:
+    def __init__(self, url: str, token: str, client: httpx.Client | None = None) -> None:
+        try:
+            self.url = base_url(url)
+        except ValueError as error:
+            raise Invalid(f"The stack's URL {error}.") from None
+        if not (token.isascii() and token.isprintable()):
+            raise Invalid("The token holds characters that no token has. Copy it again.")
+        self._authorization = {"Authorization": f"Bearer {token}".strip()}
+        self._client = client or httpx.Client(trust_env=self.url.startswith("https:"))
+
+    def raw(self, method: str, path: str, body: bytes | None = None, headers: dict[str, str] | None = None) -> Answer:
+        """`headers` replace the bearer token."""
+        sent = {"Content-Type": "application/json"} | (self._authorization if headers is None else headers)
+        try:
+            return call(self._client, method, self.url + path, sent, PATIENCE, body, MAX_REPLY_BYTES)
+        except Unavailable as error:
+            raise Unavailable(f"{self.url} was not reached: {error}. Is the stack up? Then try again.") from None
+
+    def request(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+        """Returns the reply's `data`, and raises its refusal."""
+        given = httpx.QueryParams({name: value for name, value in query.items() if value is not None})
+        sent = None if body is None else exact_json.dumps(body).encode(errors="surrogatepass")
+        return self.data(self.raw(method, f"{path}?{given}" if given else path, sent))
+
+    def data(self, answer: Answer) -> Any:
+        reply = answer.json_object()
+        if reply is None or "code" not in reply:
+            raise Unavailable(f"{self.url} answered HTTP {answer.status}, but not as Towline does. Check the URL.")
+        if answer.status != 200 or reply["code"] != "200":
+            status = Unavailable.http_status if answer.status in (429, 502, 504) else answer.status
+            raise error_from_reply(status, str(reply["code"]), str(reply.get("message")), reply.get("data"))
+        return reply.get("data")
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self.request("GET", path, **query)
+
+    def put(self, path: str, body: Any) -> Any:
+        return self.request("PUT", path, body)
+
+    def post(self, path: str, body: Any = None) -> Any:
+        return self.request("POST", path, body)
+
+    def each(self, path: str, **query: Any) -> Iterator[Any]:
+        """Every item of a list, page after page."""
+        query = {"limit": 1000} | query
+        while True:
+            page = self.get(path, **query)
+            yield from page["items"]
+            if not page["nextCursor"]:
+                return
+            query["cursor"] = page["nextCursor"]
+
+
+def connect() -> Api:
+    """The stack that the environment names, or else the local one."""
+    url, token = os.environ.get("TOWLINE_URL"), os.environ.get("TOWLINE_TOKEN", "").strip()
+    if url and token:
+        return Api(url, token)
+    for file in (DATA / "local.json", DEMO_DATA / "local.json"):
+        if file.exists():
+            with file.open("rb") as stream:
+                local = read_object(stream)
+            if not url or url.rstrip("/") == local.get("url"):  # its token goes to no other address
+                return Api(str(local.get("url")), token or str(local.get("adminToken")))
+    if url:
+        raise Invalid("TOWLINE_URL is set, but TOWLINE_TOKEN is not. Set both.")
+    raise Invalid("No stack is known here. Run `towline up` in this folder, or set TOWLINE_URL and TOWLINE_TOKEN.")

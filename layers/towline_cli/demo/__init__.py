@@ -1,0 +1,1 @@
+"""`towline demo`: drives a local stack over HTTP, and checks everything that it prints."""

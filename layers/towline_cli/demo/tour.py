@@ -1,0 +1,28 @@
+"""Starts a stack, and plays the scenes in order."""
+
+from pathlib import Path
+
+from towline.settings import Finance, Retry, Settings
+from towline_cli.api import Api
+from towline_cli.demo import fees
+from towline_cli.demo.link import Link
+from towline_cli.demo.stage import Stage
+from towline_cli.output import say
+from towline_infra.local.stack import LocalStack
+
+SCENES = (fees.life_of_a_fee, fees.outage, fees.dead_letter)
+QUICK_RETRIES = Retry(delays=[1], max_attempts=4)
+
+
+def run(data: Path, keep: bool) -> None:
+    say("Deploying the CDK template on a local AWS emulator. Retries are cut to 4 attempts, 1 s apart.")
+    with Link() as link, LocalStack(data, 0, Settings(retry=QUICK_RETRIES, finance=Finance(url=link.url))) as stack:
+        link.target = stack.url
+        stage = Stage(Api(stack.url, stack.admin_token), stack.service_token, link, data)
+        for scene in SCENES:
+            scene(stage)
+        say()
+        say("Every result was read back over HTTP, and is as it should be.")
+        if keep:
+            say(f"The stack stays up at {stack.url} until Ctrl-C. Try `towline status` in this folder.")
+            stack.wait()

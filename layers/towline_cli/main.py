@@ -1,0 +1,62 @@
+"""The `towline` command. Each command's module is loaded only when it runs."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+COMMANDS = {
+    "up": ("local", "Run the whole stack on this machine."),
+    "demo": ("local", "Show the product at work on a stack of its own."),
+    "fee": ("fees", "Draft, approve, adjust and void fees in Firstleg."),
+    "event": ("fees", "Show what Finance decided about an event."),
+    "sources": ("fees", "List a tenant's sources in Finance."),
+    "status": ("operations", "Show what waits, what needs a person, and the alarms."),
+    "cases": ("operations", "List what needs a person."),
+    "token": ("tokens", "Manage tokens."),
+}
+
+
+class Towline(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"towline_cli.{COMMANDS[cmd_name][0]}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from towline.errors import TowlineError
+        from towline_cli.output import fail
+
+        try:
+            return super().invoke(ctx)
+        except TowlineError as error:
+            fail(ctx, error)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            fail(ctx, TowlineError(f"{cause}. Check the path, its permissions and the free space."))
+
+
+@click.group(cls=Towline, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="towline")
+def towline() -> None:
+    """Towline moves business facts across links that cannot be trusted, each exactly once.
+
+    Exit codes: 0 done, 1 refused or failed, 2 wrong usage, 3 try again later.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    towline()

@@ -1,0 +1,112 @@
+"""Tables for people, and one JSON value for programs. Data is only ever printed as text."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn, TypeVar
+
+import click
+
+from towline import exact_json
+from towline.errors import TowlineError
+
+F = TypeVar("F", bound=Callable[..., Any])
+Row = Mapping[str, Any]
+
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def json_option(command: F) -> F:
+    def remember(ctx: click.Context, _: click.Parameter, value: bool) -> None:
+        ctx.meta["json"] = value or ctx.meta.get("json", False)
+
+    option = click.option("--json", is_flag=True, expose_value=False, callback=remember, help="Print one JSON value.")
+    return option(command)
+
+
+def wants_json() -> bool:
+    ctx = click.get_current_context(silent=True)
+    return bool(ctx and ctx.meta.get("json"))
+
+
+def as_text(value: Any) -> str:
+    """A value for a cell, with nothing in it that a terminal would obey."""
+    if value is None or value == []:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        value = ", ".join(value)
+    text = exact_json.dumps(value) if isinstance(value, dict | list) else str(value)
+    return _UNPRINTABLE.sub(lambda found: found.group().encode("unicode_escape").decode(), text)
+
+
+def say(text: str = "") -> None:
+    """A line for people. With --json it goes to standard error."""
+    click.echo(as_text(text), err=wants_json())
+
+
+def show(value: Any, for_people: Callable[[], object] | None = None) -> None:
+    if wants_json():
+        click.echo(exact_json.dumps(value))
+    elif for_people:
+        for_people()
+    else:
+        fields(value)
+
+
+def show_list(rows: Iterable[Row], columns: Sequence[str], empty: str) -> None:
+    items = list(rows)
+    show({"items": items}, lambda: table(items, columns, empty))
+
+
+def heading(field: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", field).lower()
+
+
+def fields(row: Row) -> None:
+    width = max((len(heading(name)) for name in row), default=0)
+    for name, value in row.items():
+        click.echo(f"{as_text(heading(name)):<{width}}  {as_text(value)}")
+
+
+def table(rows: Sequence[Row], columns: Sequence[str], empty: str = "Nothing.") -> None:
+    """Rich measures the cells, since a Chinese letter is two wide. No cell is cut or folded: IDs get copied."""
+    from rich.cells import cell_len
+
+    if not rows:
+        return say(empty)
+    lines = [
+        [heading(name).upper() for name in columns],
+        *([as_text(row.get(name)) for name in columns] for row in rows),
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    padded = (
+        "  ".join(cell + " " * (w - cell_len(cell)) for cell, w in zip(line, widths, strict=True)) for line in lines
+    )
+    click.secho(next(padded).rstrip(), bold=True)
+    return click.echo("\n".join(line.rstrip() for line in padded))
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Yields `report(done, total)`. The bar goes to standard error, and only to a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = (description, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def fail(ctx: click.Context, error: TowlineError) -> NoReturn:
+    if ctx.meta.get("json"):
+        click.echo(exact_json.dumps({"code": error.code, "message": str(error), "data": error.data}))
+    code = f" [{error.code}]" if error.code != type(error).code else ""
+    click.echo(f"Error: {as_text(str(error))}{code}", err=True)
+    ctx.exit(error.exit_code)
