@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from towline import exact_json
 from towline.errors import Invalid, explain
 
 LONGEST_DELAY_SECONDS = 6 * 3600  # SQS hides a message for 12 hours at most
@@ -107,6 +108,6 @@ class Settings(Section):
 def read_settings(values: Any, origin: str) -> Settings:
     """Checks parsed JSON; `origin` says where it came from, for the error."""
     try:
-        return Settings.model_validate(values)
+        return Settings.model_validate_json(exact_json.dumps(values))
     except ValidationError as error:
         raise Invalid(f"The settings in {origin} are not valid: {explain(error)}.") from None

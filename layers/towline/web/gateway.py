@@ -6,7 +6,7 @@ amounts as floats.
 
 import re
 from base64 import b64decode
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
@@ -34,7 +34,7 @@ class Gateway:
         self._app = APIGatewayRestResolver()
         for route in routes:
             rule = route.path.replace("{", "<").replace("}", ">")
-            self._app.route(rule, route.method, operation_id=route.handler.__name__)(partial(self._serve, route))
+            self._app.route(rule, route.method)(self._endpoint(route))
         self._app.not_found(self._no_route)
 
     def __call__(self, event: dict[str, Any], context: Any) -> dict[str, Any]:
@@ -44,7 +44,10 @@ class Gateway:
         error = NoSuchResource("No such route. contracts/openapi.json lists the methods and paths.")
         return _response(_refusal(error), self._trace(self._app.current_event))
 
-    def _serve(self, route: Route, /, **path: str) -> Response[Any]:
+    def _endpoint(self, route: Route) -> Callable[..., Response[Any]]:
+        return lambda **path: self._serve(route, path)
+
+    def _serve(self, route: Route, path: dict[str, str]) -> Response[Any]:
         event = self._app.current_event
         trace = self._trace(event)
         try:

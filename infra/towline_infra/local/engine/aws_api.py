@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from ministack import app
+from ministack.core import iam_actions
 from ministack.core.iam_evaluator import pin_request_origin
 from ministack.core.router import extract_access_key_id
 from ministack.services import lambda_svc, sts
@@ -18,6 +19,7 @@ from towline_infra.local.engine.functions import PAYLOAD_BYTES, Function
 from towline_infra.local.engine.serving import Receive, Scope, Send, respond
 
 _INVOKE = re.compile(r"/2015-03-31/functions/(?P<function>[^/]+)/invocations")
+_SQS_BATCH = re.compile(r"^(sqs:\w+)Batch$")
 _JSON = {"Content-Type": "application/json"}
 
 
@@ -28,6 +30,9 @@ class AwsApi:
         self._keys = {os.environ["AWS_ACCESS_KEY_ID"]}
         # Loopback counts as TLS, for the policies that deny everything else.
         app.pin_request_origin = lambda address, _: pin_request_origin(address, True)
+        # IAM has no actions for SQS's batch calls: AWS allows each by the action of its single form.
+        action_of = iam_actions.extract_iam_action
+        iam_actions.extract_iam_action = lambda *request: _SQS_BATCH.sub(r"\1", action_of(*request) or "") or None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")

@@ -1,0 +1,215 @@
+"""The AWS calls that Towline makes, in memory and on a virtual clock. It knows no business rule, and the store tests
+hold it to the same behaviour as the two emulators."""
+
+import bisect
+import io
+import itertools
+from collections import defaultdict
+
+from botocore.exceptions import ClientError
+
+
+def aws_error(code, status=400, **more):
+    return ClientError({"Error": {"Code": code}, "ResponseMetadata": {"HTTPStatusCode": status}, **more}, "Operation")
+
+
+def cancelled(*reasons):
+    return aws_error("TransactionCanceledException", CancellationReasons=[{"Code": code} for code in reasons])
+
+
+def _key(item):
+    return item["pk"]["S"], item["sk"]["S"]
+
+
+def item_bytes(item):
+    values = (next(iter(value.values())) for value in item.values())
+    return sum(map(len, item)) + sum(len(value if isinstance(value, bytes) else value.encode()) for value in values)
+
+
+class MemoryTable:
+    def __init__(self):
+        self.items = {}
+        self.order = defaultdict(list)  # (index or None, partition) -> sorted (sort value, key)
+        self.inserted = []
+
+    def _rows(self, item):
+        yield (None, item["pk"]["S"]), (item["sk"]["S"], _key(item))
+        if "shelf" in item:
+            yield ("shelves", item["shelf"]["S"]), (item["place"]["S"], _key(item))
+
+    def set(self, key, item):
+        old = self.items.pop(key, None)
+        for partition, row in self._rows(old) if old else ():
+            del self.order[partition][bisect.bisect_left(self.order[partition], row)]
+        if item:
+            self.items[key] = item
+            for partition, row in self._rows(item):
+                bisect.insort(self.order[partition], row)
+            if old is None:
+                self.inserted.append(item)
+
+    def restore(self, items):
+        for key in list(self.items):
+            self.set(key, None)
+        for key, item in items.items():
+            self.set(key, item)
+        self.inserted.clear()
+
+
+class MemoryDynamoDb:
+    def __init__(self):
+        self.tables = defaultdict(MemoryTable)
+        self.items_read = 0
+
+    def create_table(self, TableName, **_):
+        self.tables[TableName] = MemoryTable()
+
+    def batch_get_item(self, RequestItems):
+        [(name, request)] = RequestItems.items()
+        keys = [_key(key) for key in request["Keys"]]
+        if not 0 < len(set(keys)) == len(keys) <= 100:
+            raise aws_error("ValidationException")
+        self.items_read += len(keys)
+        return {"Responses": {name: [self.tables[name].items[key] for key in keys if key in self.tables[name].items]}}
+
+    def query(self, TableName, ExpressionAttributeValues, Limit, IndexName=None, ExclusiveStartKey=None, **options):
+        table, values = self.tables[TableName], {name: value["S"] for name, value in ExpressionAttributeValues.items()}
+        rows = table.order.get((IndexName, values[":value"]), [])
+        start = bisect.bisect_left(rows, values[":low"], key=lambda row: row[0])
+        end = bisect.bisect_right(rows, values[":high"], key=lambda row: row[0])
+        if options["ScanIndexForward"]:
+            start = bisect.bisect_right(rows, ExclusiveStartKey) if ExclusiveStartKey else start
+            page = rows[start : min(end, start + Limit)]
+        else:
+            end = bisect.bisect_left(rows, ExclusiveStartKey) if ExclusiveStartKey else end
+            page = rows[max(start, end - Limit) : end][::-1]
+        self.items_read += len(page)
+        more = {"LastEvaluatedKey": page[-1]} if len(page) == Limit else {}
+        return {"Items": [table.items[key] for _, key in page], **more}
+
+    def scan(self, TableName, Limit, ExclusiveStartKey=None, **_):
+        table = self.tables[TableName]
+        after = _key(ExclusiveStartKey) if ExclusiveStartKey else ("", "")
+        page = [table.items[key] for key in sorted(key for key in table.items if key > after)[:Limit]]
+        self.items_read += len(page)
+        more = {"LastEvaluatedKey": {name: page[-1][name] for name in ("pk", "sk")}} if len(page) == Limit else {}
+        return {"Items": page, **more}
+
+    def put_item(self, **request):
+        if self._write([request]) != ["None"]:
+            raise aws_error("ConditionalCheckFailedException")
+
+    delete_item = put_item
+
+    def transact_write_items(self, TransactItems):
+        requests = [
+            request | {"check": kind == "ConditionCheck"} for one in TransactItems for kind, request in one.items()
+        ]
+        reasons = self._write(requests)
+        if set(reasons) != {"None"}:
+            raise cancelled(*reasons)
+
+    def _write(self, requests):
+        keys = [_key(request.get("Item") or request["Key"]) for request in requests]
+        items = [request["Item"] for request in requests if "Item" in request]
+        sizes = [item_bytes(item) for item in items]
+        sort_keys = [item[name]["S"].encode() for item in items for name in ("sk", "place") if name in item]
+        too_large = max(sizes, default=0) > 400 * 1024 or sum(sizes) > 4_000_000
+        if not len(set(keys)) == len(keys) <= 100 or too_large or not all(0 < len(key) <= 1024 for key in sort_keys):
+            raise aws_error("ValidationException")
+        reasons = [
+            "None" if self.holds(*pair) else "ConditionalCheckFailed" for pair in zip(requests, keys, strict=True)
+        ]
+        for request, key in zip(requests, keys, strict=True) if set(reasons) == {"None"} else ():
+            if not request.get("check"):
+                self.tables[request["TableName"]].set(key, request.get("Item"))
+        return reasons
+
+    def holds(self, request, key):
+        stored = self.tables[request["TableName"]].items.get(key, {})
+        match request.get("ConditionExpression"):
+            case None:
+                return True
+            case "r = :read":
+                return stored.get("r") == request["ExpressionAttributeValues"][":read"]
+            case absent:
+                return absent.removeprefix("attribute_not_exists(").removesuffix(")") not in stored
+
+
+class MemorySqs:
+    def __init__(self, clock):
+        self.clock, self.queues, self._numbers = clock, defaultdict(dict), itertools.count(1)
+
+    def create_queue(self, QueueName):
+        return {"QueueUrl": QueueName}
+
+    def send_message_batch(self, QueueUrl, Entries):
+        assert len(Entries) <= 10
+        for entry in Entries:
+            assert entry["DelaySeconds"] <= 900
+            number, shows = str(next(self._numbers)), self.clock.after(entry["DelaySeconds"])
+            message = {"MessageId": number, "ReceiptHandle": number, "Body": entry["MessageBody"], "shows": shows}
+            self.queues[QueueUrl][number] = message | {"receives": 0}
+        return {}
+
+    def receive_message(self, QueueUrl, MaxNumberOfMessages, VisibilityTimeout, **_):
+        shown = [each for each in self.queues[QueueUrl].values() if each["shows"] <= self.clock.now()]
+        for message in shown[:MaxNumberOfMessages]:
+            message.update(shows=self.clock.after(VisibilityTimeout), receives=message["receives"] + 1)
+        return {"Messages": shown[:MaxNumberOfMessages]}
+
+    def change_message_visibility_batch(self, QueueUrl, Entries):
+        for entry in Entries:
+            self.queues[QueueUrl].get(entry["ReceiptHandle"], {})["shows"] = self.clock.after(
+                entry["VisibilityTimeout"]
+            )
+        return {}
+
+    def delete_message_batch(self, QueueUrl, Entries):
+        for entry in Entries:
+            self.queues[QueueUrl].pop(entry["ReceiptHandle"], None)
+        return {}
+
+    def get_queue_attributes(self, QueueUrl, AttributeNames):
+        return {"Attributes": dict.fromkeys(AttributeNames, 0) | {AttributeNames[0]: len(self.queues[QueueUrl])}}
+
+
+class MemoryS3:
+    def __init__(self):
+        self.objects = {}
+
+    def create_bucket(self, Bucket):
+        return {}
+
+    def put_object(self, Bucket, Key, Body, **_):
+        self.objects[Bucket, Key] = Body if isinstance(Body, bytes) else Body.read()
+
+    def get_object(self, Bucket, Key, Range=None):
+        if (Bucket, Key) not in self.objects:
+            raise aws_error("NoSuchKey", 404)
+        body = self.objects[Bucket, Key]
+        if Range:
+            first, last = map(int, Range.removeprefix("bytes=").split("-"))
+            body = body[first : last + 1]
+        return {"Body": io.BytesIO(body)}
+
+    def generate_presigned_url(self, operation, Params, ExpiresIn):
+        return f"http://127.0.0.1/s3/{Params['Bucket']}/{Params['Key']}"
+
+
+class MemorySecrets:
+    def __init__(self):
+        self.values = {}
+
+    def create_secret(self, Name, SecretString):
+        self.values[Name] = SecretString
+
+    def put_secret_value(self, SecretId, SecretString):
+        self.values[SecretId] = SecretString
+
+    def get_secret_value(self, SecretId):
+        return {"SecretString": self.values[SecretId]}
+
+
+def memory_clients(clock):
+    return {"dynamodb": MemoryDynamoDb(), "sqs": MemorySqs(clock), "s3": MemoryS3(), "secretsmanager": MemorySecrets()}
