@@ -16,7 +16,7 @@ class Tuning:
     """All that the template takes from the settings. Locally each field is a parameter, so one template serves all."""
 
     settings_json: str
-    firstleg_receives: int
+    retry_receives: int
 
     @classmethod
     def of(cls, settings: Settings) -> Self:

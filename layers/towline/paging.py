@@ -11,6 +11,7 @@ from towline.model import Page, Paging
 MAX_PAGE_BYTES = 1_000_000  # escaped twice on its way through two functions, it still fits Lambda's 6 MiB
 MAX_ROWS_EXAMINED = 5000
 MAX_POSITION_BYTES = 1024  # DynamoDB's limit for a sort key
+BAD_CURSOR = "cursor: not one that this list gave out; pass nextCursor as it came, or none to start again"
 _MARK = b"1:"
 
 T = TypeVar("T")
@@ -29,7 +30,7 @@ def position_of(paging: Paging, most_bytes: int = MAX_POSITION_BYTES) -> str | N
             return marked.removeprefix(_MARK).decode()
     except ValueError:
         pass
-    raise Invalid("cursor: not one that this list gave out; pass nextCursor as it came, or none to start again")
+    raise Invalid(BAD_CURSOR)
 
 
 def page_of(rows: Iterable[tuple[str, T | None]], limit: int) -> Page[T]:

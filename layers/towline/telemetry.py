@@ -13,7 +13,7 @@ logger = Logger()
 metrics = Metrics(namespace="Towline")
 
 Count = Literal["AuthFailures", "TenantMismatches", "Rejections", "Conflicts"]
-Duration = Literal["SnapshotLatency", "EventToPoolLatency"]
+Duration = Literal["SnapshotLatency", "EventToPoolLatency", "PacketLatency"]
 
 
 def count(name: Count, value: int = 1) -> None:

@@ -1,5 +1,9 @@
-"""Reads the JSON files that commands take."""
+"""Reads the files that commands take, and writes the ones that they give."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from towline import exact_json
@@ -25,3 +29,18 @@ def read_object(file: IO[bytes]) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Invalid(f"{name_of(file)} must hold one JSON object.")
     return value
+
+
+@contextmanager
+def replacing(path: Path, sparing: Path | None = None) -> Iterator[IO[bytes]]:
+    """Writes a file whole or not at all, for its owner's eyes only. `sparing` is one that must not be overwritten."""
+    if sparing and path.exists() and path.samefile(sparing):
+        raise Invalid(f"{path} is the database itself. Choose another name.")
+    if not path.parent.is_dir():
+        raise Invalid(f"There is no folder {path.parent} to write {path.name} into.")
+    with TemporaryDirectory(prefix=".towline-", dir=path.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.touch(0o600)
+        with draft.open("wb") as file:
+            yield file
+        draft.replace(path)

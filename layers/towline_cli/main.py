@@ -12,6 +12,8 @@ COMMANDS = {
     "fee": ("fees", "Draft, approve, adjust and void fees in Firstleg."),
     "event": ("fees", "Show what Finance decided about an event."),
     "sources": ("fees", "List a tenant's sources in Finance."),
+    "ship": ("ship", "Work with a ship's own database, with or without a link."),
+    "vessel": ("vessels", "Manage the fleet and its keys."),
     "status": ("operations", "Show what waits, what needs a person, and the alarms."),
     "cases": ("operations", "List what needs a person."),
     "token": ("tokens", "Manage tokens."),

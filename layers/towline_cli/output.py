@@ -4,6 +4,8 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from shutil import copyfileobj
+from tempfile import SpooledTemporaryFile
 from typing import Any, NoReturn, TypeVar
 
 import click
@@ -14,6 +16,7 @@ from towline.errors import TowlineError
 F = TypeVar("F", bound=Callable[..., Any])
 Row = Mapping[str, Any]
 
+SPOOL_BYTES = 8 * 1024 * 1024
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -57,8 +60,16 @@ def show(value: Any, for_people: Callable[[], object] | None = None) -> None:
 
 
 def show_list(rows: Iterable[Row], columns: Sequence[str], empty: str) -> None:
-    items = list(rows)
-    show({"items": items}, lambda: table(items, columns, empty))
+    """JSON is written a row at a time, so that a long list takes little memory."""
+    if not wants_json():
+        return table([{name: row.get(name) for name in columns} for row in rows], columns, empty)
+    with SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8") as spool:  # an error midway must leave no half list
+        for number, row in enumerate(rows):
+            spool.write("," * bool(number) + exact_json.dumps(row))
+        spool.seek(0)
+        sys.stdout.write('{"items":[')
+        copyfileobj(spool, sys.stdout)
+    return click.echo("]}")
 
 
 def heading(field: str) -> str:

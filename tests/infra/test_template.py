@@ -88,6 +88,7 @@ def test_logical_ids_of_what_holds_data_are_pinned(prod):
     kinds = ("DynamoDB::Table", "SQS::Queue", "SecretsManager::Secret", "S3::Bucket")
     assert {name for kind in kinds for name in of_kind(prod, kind)} == {
         *("AccessTable", "FinanceTable", "FirstlegTable"),
+        *("VesselTable", "FleetTable", "VesselBucket", "VesselJobs", "VesselDlq"),
         *("FeesDlq", "FinanceRetry", "FirstlegRetry"),
         *("AdminSecret", "ServiceSecret"),
     }
@@ -115,6 +116,9 @@ def test_no_role_reaches_another_subjects_table(prod):
         "finance": {"FinanceTable", "AccessTable"},
         "finance_worker": {"FinanceTable"},
         "operations": {"AccessTable"},
+        "shore": {"VesselTable", "FleetTable"},
+        "shore_worker": {"VesselTable", "FleetTable"},
+        "erp": {"VesselTable", "FleetTable", "AccessTable"},
     }
 
 
@@ -180,7 +184,7 @@ def test_both_retry_queues_drain_to_one_dead_letter_queue(prod):
 
 
 def test_receive_limit_stays_within_what_sqs_allows():
-    assert Tuning.of(Settings(retry=Retry(max_attempts=5000))).firstleg_receives == 1000
+    assert Tuning.of(Settings(retry=Retry(max_attempts=5000))).retry_receives == 1000
 
 
 def test_dead_letter_alarm_counts_visible_messages(prod):

@@ -182,7 +182,14 @@ class MemoryS3:
         return {}
 
     def put_object(self, Bucket, Key, Body, **_):
-        self.objects[Bucket, Key] = Body if isinstance(Body, bytes) else Body.read()
+        self.objects[Bucket, Key] = bytes(Body)
+
+    def list_objects_v2(self, Bucket, Prefix):
+        return {"Contents": [{"Key": key} for _, key in sorted(self.objects) if key.startswith(Prefix)]}
+
+    def delete_objects(self, Bucket, Delete):
+        for each in Delete["Objects"]:
+            self.objects.pop((Bucket, each["Key"]), None)
 
     def get_object(self, Bucket, Key, Range=None):
         if (Bucket, Key) not in self.objects:

@@ -12,6 +12,7 @@ from towline import exact_json
 from towline.access.guard import Guard
 from towline.access.shared_tokens import SharedToken
 from towline.access.tokens import Tokens
+from towline.aws.bucket import Bucket
 from towline.aws.queue import Queue
 from towline.aws.remote import remote, serve
 from towline.aws.secret import Secret
@@ -34,6 +35,9 @@ from towline.firstleg.snapshots import OwnSnapshots
 from towline.operations import routes as operations_routes
 from towline.operations.service import Operations
 from towline.settings import read_settings
+from towline.vessel.shore import routes as shore_routes
+from towline.vessel.shore.fleet import Fleet
+from towline.vessel.shore.service import Shore, ShoreDesk
 from towline.web.gateway import Gateway
 from towline_cli.api import Api
 from towline_infra.contracts.samples import queue_event, stream_event
@@ -65,9 +69,11 @@ class World:
         self.clock, self.tap, self.peer = clock or VirtualClock(), tap or Tap(), peer
         self.clients = clients or memory_clients(self.clock)
         self._suffix = f"-{uuid.uuid4().hex[:8]}" if clients else ""
-        self.tables = {name: self._table(name) for name in ("firstleg", "finance", "access")}
+        self.tables = {name: self._table(name) for name in ("firstleg", "finance", "access", "vessel", "fleet")}
         self.queue_urls = {}
-        self.queues = {name: self._queue(name) for name in ("firstleg", "finance", "fees-dlq")}
+        self.queues = {name: self._queue(name) for name in ("firstleg", "finance", "fees-dlq", "vessel", "vessel-dlq")}
+        self.clients["s3"].create_bucket(Bucket=f"bucket{self._suffix}")
+        self.bucket = Bucket(Tapped(self.clients["s3"], self.tap), f"bucket{self._suffix}", self.clock)
         tokens = self._token("service", SERVICE_TOKEN), self._token("admin", ADMIN_TOKEN)
         self.guard = Guard(Tokens(self.tables["access"]), *tokens)
         self.http = http_client(self.tap, "request", self.serve)
@@ -98,9 +104,14 @@ class World:
             peers = {other: self.queues[other] for other in self.owners if other != name}
             self.functions[name] = Worker(owner, Desk(owner), self.queues[name], peers)
 
+        cases = Casebook("vessel", self.tables["vessel"], self.queues["vessel-dlq"])
+        self.shore = Shore(cases, Fleet(self.tables["fleet"], URL), self.bucket, self.queues["vessel"], settings)
+        self.owners["vessel"] = self.shore.jobs
+        self.functions["vessel"] = Worker(self.shore.jobs, ShoreDesk(self.shore), self.queues["vessel"], {})
+
         self.operations = Operations(
             desks={name: remote(Desk, lambdas, name) for name in self.owners},
-            dead_letters={"fees": self.queues["fees-dlq"]},
+            dead_letters={name: self.queues[f"{name}-dlq"] for name in ("fees", "vessel")},
             alarms=SimpleNamespace(read=list),
             guard=self.guard,
             clock=self.clock,
@@ -109,6 +120,8 @@ class World:
         self._apis = {
             "firstleg": (firstleg_routes.ROUTES, Firstleg(self.tables["firstleg"], settings.rollout)),
             "finance": (finance_routes.ROUTES, finance),
+            "vessel": (shore_routes.SHIP_ROUTES, self.shore),
+            "erp": (shore_routes.ROUTES, self.shore),
             "ops": (operations_routes.ROUTES, self.operations),
         }
         self._gateways = {}
@@ -131,6 +144,7 @@ class World:
 
     def serve(self, request):
         name = request.url.path.removeprefix("/internal").split("/")[1]
+        name = "erp" if request.url.path.startswith("/ops/v1/vessels") else name
         return through_gateway(self.gateway(name if name in self._apis else "ops"), request)
 
     def gateway(self, name):

@@ -46,6 +46,9 @@ class Api(Construct):
         for prefix in prefixes:
             self._api.root.resource_for_path(f"{prefix}/{{proxy+}}").add_method("ANY", _integration(function))
 
+    def route_exactly(self, function: Function, path: str) -> None:
+        self._api.root.resource_for_path(path).add_method("ANY", _integration(function))
+
     def route_the_rest(self, function: Function) -> None:
         self._api.root.add_method("ANY", _integration(function))
         self.route(function, "")

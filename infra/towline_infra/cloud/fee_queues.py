@@ -13,5 +13,5 @@ class FeeQueues(Construct):
         self.dead_letters = dead_letter_queue(
             self, site, "FeesDlq", slug="fees-dead-letters", meaning="A fee event needs a person."
         )
-        self.firstleg = retry_queue(self, "FirstlegRetry", self.dead_letters, receives=site.tuning.firstleg_receives)
+        self.firstleg = retry_queue(self, "FirstlegRetry", self.dead_letters, receives=site.tuning.retry_receives)
         self.finance = retry_queue(self, "FinanceRetry", self.dead_letters, receives=MOST_RECEIVES)

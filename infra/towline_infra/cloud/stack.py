@@ -17,6 +17,7 @@ from towline_infra.cloud.fee_queues import FeeQueues
 from towline_infra.cloud.finance import Finance
 from towline_infra.cloud.firstleg import Firstleg
 from towline_infra.cloud.operations import Operations
+from towline_infra.cloud.vessels import Vessels
 from towline_infra.environments import Environment, Tuning, parameter_name
 from towline_infra.packages import Packages
 
@@ -57,7 +58,9 @@ class TowlineStack(Stack):
         queues = FeeQueues(self, site)
         firstleg = Firstleg(self, site, api, access, queues)
         finance = Finance(self, site, api, access, queues, firstleg.snapshot)
-        Operations(self, site, api, access, queues, {"FIRSTLEG_DESK": firstleg.relay, "FINANCE_DESK": finance.worker})
+        vessels = Vessels(self, site, api, access)
+        desks = {"FIRSTLEG": firstleg.relay, "FINANCE": finance.worker, "VESSEL": vessels.worker}
+        Operations(self, site, api, access, {"FEES": queues.dead_letters, "VESSEL": vessels.dead_letters}, desks)
         Alarms(self, site)
 
     def _parameters(self) -> Tuning:

@@ -10,8 +10,10 @@ from towline.contract.envelope import Envelope
 from towline.contract.snapshot import Snapshot
 from towline.firstleg.fees import Draft
 from towline.settings import Settings
+from towline.vessel.documents import MODELS
+from towline.vessel.enrolment import Enrolment
 from towline_infra.contracts.openapi import openapi
-from towline_infra.contracts.samples import fee_events, fee_fixtures
+from towline_infra.contracts.samples import DOCUMENTS, fee_events, fee_fixtures
 
 SCHEMAS: dict[str, type[BaseModel]] = {
     "fee-event": Envelope,
@@ -19,6 +21,8 @@ SCHEMAS: dict[str, type[BaseModel]] = {
     "fee-snapshot": Snapshot,
     "fee-draft": Draft,
     "settings": Settings,
+    "enrolment": Enrolment,
+    **{f"documents/{name}": model for name, (_, model) in MODELS.items()},
 }
 
 
@@ -31,6 +35,6 @@ def generated() -> dict[str, str]:
         "contracts/openapi": openapi(),
         **{f"contracts/schemas/{name}": _schema(model) for name, model in SCHEMAS.items()},
         **{f"contracts/fixtures/{name}": value for name, value in fee_fixtures().items()},
-        **{f"events/{name}": value for name, value in fee_events().items()},
+        **{f"events/{name}": value for name, value in (fee_events() | DOCUMENTS).items()},
     }
     return {f"{name}.json": json.dumps(value, indent=2, ensure_ascii=False) + "\n" for name, value in values.items()}

@@ -12,9 +12,11 @@ from towline.contract.delivery import SERVICE_TOKEN_HEADER
 from towline.finance.routes import ROUTES as FINANCE
 from towline.firstleg.routes import ROUTES as FIRSTLEG
 from towline.operations.routes import ROUTES as OPERATIONS
-from towline.web.routes import Route
+from towline.vessel.shore.routes import ROUTES as SHORE
+from towline.vessel.shore.routes import SHIP_ROUTES
+from towline.web.routes import Content, Route
 
-ALL_ROUTES = [*FIRSTLEG, *FINANCE, *OPERATIONS]
+ALL_ROUTES = [*FIRSTLEG, *FINANCE, *OPERATIONS, *SHIP_ROUTES, *SHORE]
 
 _FAILURES = {
     "401": "No valid credential",
@@ -36,10 +38,12 @@ def _json(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _types(route: Route) -> dict[JsonSchemaMode, Any]:
-    types: dict[JsonSchemaMode, Any] = {"serialization": route.gives or route.hints["return"]}
-    if body := route.takes or route.hints.get("body"):
-        types["validation"] = body
-    return types
+    """Those that are JSON."""
+    types: dict[JsonSchemaMode, Any] = {
+        "serialization": route.gives or route.hints["return"],
+        "validation": route.takes or route.hints.get("body"),
+    }
+    return {mode: kind for mode, kind in types.items() if kind not in (None, bytes, Content)}
 
 
 def _parameters(route: Route) -> list[dict[str, Any]]:
@@ -60,19 +64,25 @@ def _parameters(route: Route) -> list[dict[str, Any]]:
 
 def _operation(route: Route, schemas: dict[JsonSchemaMode, dict[str, Any]]) -> dict[str, Any]:
     refusal = {"not": {"properties": {"code": {"const": "200"}}}}
-    answers = {"anyOf": [_reply(schemas["serialization"]), _reply({}) | refusal]}
-    done = {"description": 'Done where `code` is "200", and otherwise refused', "content": _json(answers)}
+    answers = {"anyOf": [_reply(schemas.get("serialization", {})), _reply({}) | refusal]}
+    content: dict[str, Any] = _json(answers) | ({} if "serialization" in schemas else {"*/*": {}})
+    done = {"description": 'Done where `code` is "200", and otherwise refused', "content": content}
+    tag = route.path.removeprefix("/internal").split("/")[1]
     scheme = {"anyone": None, "service": "serviceToken"}.get(route.access, "bearer")
     operation: dict[str, Any] = {
-        "operationId": "_".join([route.handler.__name__, *map(str.lower, route.fixed.values())]),
-        "tags": [route.path.removeprefix("/internal").split("/")[1]],
+        "operationId": "_".join([tag, route.handler.__name__, *map(str.lower, route.fixed.values())]),
+        "tags": [tag],
         "description": inspect.getdoc(route.handler),
         "security": [{scheme: [route.access] if scheme == "bearer" else []}] if scheme else [],
         "parameters": _parameters(route),
         "responses": {"200": done} | {status: {"$ref": f"#/components/responses/{status}"} for status in _FAILURES},
     }
-    if "validation" in schemas:
-        operation["requestBody"] = {"required": True, "content": _json(schemas["validation"])}
+    if "body" in route.hints:
+        binary = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+        operation["requestBody"] = {
+            "required": True,
+            "content": _json(schemas["validation"]) if "validation" in schemas else binary,
+        }
     return operation
 
 

@@ -13,10 +13,32 @@ from towline.contract.envelope import EventType, FeeRef, canonical, canonical_ha
 from towline.firstleg.fees import Act, Draft, Version
 from towline.firstleg.outbox import OutboxItem, event_id_for, new_item
 from towline_cli.demo.fees import DRAFT
+from towline_cli.demo.vessels import DECISION, REQUISITION
 
 AT = datetime(2026, 8, 10, 2, 20, 30, 123000, UTC)
 FEE = FeeRef(source_type="INBOUND", parent_id="456", fee_id="789", fee_version=1)
 ADJUSTMENT = {"fromVersion": 1, "reason": "Reweighed", "changes": {"totalAmount": "640.50"}}
+_LINE = {"itemId": "SEAL-45", "quantity": 3, "unit": "шт", "location": "Кладовая МО"}
+_TASK = {"equipmentId": "PUMP-2", "description": "Течь по валу насоса", "dueBy": "2026-09-01"}
+_BODIES = {
+    "report": {"kind": "noon", "reportedAt": "2026-08-10T12:00:00+03:00", "values": {"speed": 12.4, "fuel": 21.35}},
+    "requisition": REQUISITION,
+    "stock_count": {"countedAt": "2026-08-10T08:00:00+03:00", "lines": [_LINE]},
+    "work_completion": {
+        "repairOrderId": "RO-7",
+        "completedAt": "2026-08-12",
+        "text": "Уплотнение заменено",
+        "partsUsed": [_LINE],
+    },
+    "local_item": {"name": "Ветошь", "unit": "кг"},
+    "equipment": {"name": "Насос забортной воды № 2"},
+    "catalogue_item": {"name": "Торцевое уплотнение 45 мм", "unit": "шт", "partNumber": "MS-45"},
+    "book_stock": {"itemId": "SEAL-45", "quantity": 4, "cost": "1280.00", "currency": "CNY"},
+    "defect": _TASK,
+    "repair_order": _TASK,
+    "supply_decision": DECISION,
+}
+DOCUMENTS = {f"documents/{name}": body for name, body in _BODIES.items()}
 
 
 def api_event(method: str, target: str, body: bytes = b"", headers: dict[str, str] | None = None) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import boto3
 from botocore.config import Config
-from botocore.exceptions import ClientError, ConnectionError, HTTPClientError
+from botocore.exceptions import ClientError, ConnectionError, HTTPClientError, IncompleteReadError
 
 from towline.clock import Clock
 from towline.errors import Unavailable
@@ -49,6 +49,7 @@ def client(service: str, read_seconds: float = READ_SECONDS) -> Any:
         retries={"mode": "standard", "total_max_attempts": 1},
         parameter_validation=False,
         tcp_keepalive=True,
+        signature_version="s3v4" if service == "s3" else None,  # a presigned URL would use an older one
     )
     return boto3.client(service, config=config)
 
@@ -62,7 +63,7 @@ def sorting_faults() -> Iterator[None]:
     """Raises `Passing` for a fault that passes. Any other is a bug or a missing permission, and stays as it is."""
     try:
         yield
-    except (ConnectionError, HTTPClientError) as error:
+    except (ConnectionError, HTTPClientError, IncompleteReadError) as error:
         raise Passing(f"AWS did not answer ({type(error).__name__}); try again.") from error
     except ClientError as error:
         if error_code(error) in _PASSING or error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500:

@@ -5,6 +5,8 @@ from datetime import datetime
 from itertools import islice
 from typing import Protocol, get_args
 
+from pydantic import Field
+
 from towline.access.caller import Caller
 from towline.aws.table import Span
 from towline.casework.audit import Order
@@ -12,7 +14,7 @@ from towline.casework.casebook import UNREADABLE, Casebook
 from towline.casework.cases import Case, CaseQuery, CaseStatus, CaseSummary, case_key
 from towline.casework.messages import DeadLetter, Nudge, read_message
 from towline.casework.waiting import MAX_COUNTED, Waiting, count_waiting
-from towline.model import Model, Page
+from towline.model import Instant, Model, Page
 from towline.paging import page_of, position_of
 
 
@@ -35,10 +37,24 @@ class Owner(Protocol):
         """SQS has moved this nudge to the dead-letter queue. Its work must go on, or get a case."""
 
 
+class VesselState(Model):
+    vessel_id: str
+    name: str
+    imo: str | None
+    database_id: str | None
+    revoked: bool
+    last_contact: Instant | None
+    backlog: int
+    """Entries of the shore's logs that the ship has not acknowledged."""
+    open_aboard: int
+    """Documents without a receipt, when the ship last asked."""
+
+
 class Backlog(Model):
     waiting: list[Waiting]
     open_cases: int
     dead_letter_cases: int
+    vessels: list[VesselState] = Field(default_factory=list)
 
 
 class Desk:

@@ -4,6 +4,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from towline.model import EventId, Id, Model
 
+TICKET_BYTES = 4
+
 
 class Nudge(Model):
     """Asks an owner to work on a record. It counts only while its ticket is the record's, so that a record never

@@ -15,13 +15,13 @@ _WIDE = Context(prec=60)
 _DECIMALS: dict[str, int] = {each.code: each.exponent for each in iso4217.Currency if each.exponent is not None}
 
 
-def _number(value: Any) -> Decimal:
+def exact_number(value: Any, whole_digits: int = MAX_WHOLE_DIGITS) -> Decimal:
     written = isinstance(value, str) and re.fullmatch(_NUMBER, value)
     if not (written or type(value) is int or (isinstance(value, Decimal) and value.is_finite())):
         raise ValueError('must be a number, such as 600.50 or "600.50"')
     number = Decimal(value)
-    if number and number.adjusted() >= MAX_WHOLE_DIGITS:
-        raise ValueError(f"must have at most {MAX_WHOLE_DIGITS} digits before the point")
+    if number and number.adjusted() >= whole_digits:
+        raise ValueError(f"must have at most {whole_digits} digits before the point")
     return number or Decimal(0)
 
 
@@ -45,15 +45,15 @@ def in_currency(amount: Decimal, currency: str) -> Decimal:
 
 
 def _quantity(value: Any) -> str:
-    fitted = _with_decimals(_number(value), MAX_QUANTITY_DECIMALS)
+    fitted = _with_decimals(exact_number(value), MAX_QUANTITY_DECIMALS)
     if fitted is None or fitted < 0:
         raise ValueError(f"must be zero or more, with at most {MAX_QUANTITY_DECIMALS} decimals")
     return f"{fitted.normalize(_WIDE):f}"
 
 
-_NUMBER_OR_TEXT = WithJsonSchema(
+NUMBER_OR_TEXT = WithJsonSchema(
     {"anyOf": [{"type": "number"}, {"type": "string", "pattern": f"^{_NUMBER}$"}]}, mode="validation"
 )
-Amount = Annotated[Decimal, BeforeValidator(_number), _NUMBER_OR_TEXT]
-Quantity = Annotated[str, BeforeValidator(_quantity), _NUMBER_OR_TEXT]
+Amount = Annotated[Decimal, BeforeValidator(lambda value: exact_number(value)), NUMBER_OR_TEXT]
+Quantity = Annotated[str, BeforeValidator(_quantity), NUMBER_OR_TEXT]
 Currency = Annotated[str, Field(strict=True, json_schema_extra={"pattern": "^[A-Z]{3}$"}), AfterValidator(_currency)]

@@ -12,7 +12,7 @@ from towline.aws.work import Work
 from towline.casework.audit import AUTOMATIC, Order, audit
 from towline.casework.casebook import Casebook
 from towline.casework.cases import Finding
-from towline.casework.messages import Nudge
+from towline.casework.messages import TICKET_BYTES, Nudge
 from towline.contract.codes import Code
 from towline.contract.delivery import Consumed, EventReply
 from towline.contract.envelope import Event, Malformed, read_event, stored_event
@@ -25,8 +25,6 @@ from towline.finance.inbox_record import DisplacedRecord, InboxRecord, inbox_key
 from towline.finance.rules import Duplicate, Facts, NeedsSnapshot, Verdict
 from towline.settings import Settings
 from towline.telemetry import logger
-
-TICKET_BYTES = 4
 
 
 @dataclass

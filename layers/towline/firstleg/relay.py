@@ -13,7 +13,7 @@ from towline.aws.work import Work
 from towline.casework.audit import Order
 from towline.casework.casebook import Casebook
 from towline.casework.cases import Case, Finding
-from towline.casework.messages import Nudge
+from towline.casework.messages import TICKET_BYTES, Nudge
 from towline.casework.waiting import QUEUE_GRACE_SECONDS, overdue
 from towline.contract.delivery import MAX_BATCH_EVENTS
 from towline.contract.logs import event_fields
@@ -23,8 +23,6 @@ from towline.firstleg.courier import Courier
 from towline.firstleg.outbox import WAITING, OutboxItem, Outcome, Try, outbox_key
 from towline.settings import Settings
 from towline.telemetry import logger
-
-TICKET_BYTES = 4
 
 
 class Relay:

@@ -10,14 +10,14 @@ from towline.access.guard import Guard
 from towline.aws.alarms import Alarm, Alarms
 from towline.aws.queue import Queue
 from towline.casework.cases import CaseQuery, CaseSummary
-from towline.casework.desk import Desk
+from towline.casework.desk import Desk, VesselState
 from towline.casework.waiting import Waiting
 from towline.clock import Clock
 from towline.model import Instant, Model, Page
 from towline.operations.dead_letters import tidy
 from towline.paging import merged
 
-OWNERS_BY_QUEUE = {"fees": ("firstleg", "finance")}
+OWNERS_BY_QUEUE = {"fees": ("firstleg", "finance"), "vessel": ("vessel",)}
 
 T = TypeVar("T")
 
@@ -41,6 +41,7 @@ class Status(Model):
     dead_letters: DeadLetters
     oldest: Oldest | None
     waiting: list[Waiting]
+    vessels: list[VesselState]
     alarms: list[Alarm]
 
 
@@ -67,6 +68,7 @@ class Operations:
             dead_letters=DeadLetters(**{name: queue.depth() for name, queue in self.dead_letters.items()}),
             oldest=self._oldest(waiting),
             waiting=waiting,
+            vessels=[vessel for backlog in backlogs for vessel in backlog.vessels],
             alarms=self.alarms.read(),
         )
 

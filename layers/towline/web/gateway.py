@@ -21,7 +21,7 @@ from towline.clock import Clock
 from towline.contract.delivery import SERVICE_TOKEN_HEADER
 from towline.errors import Invalid, NoSuchResource, TooLarge, TowlineError
 from towline.telemetry import logger
-from towline.web.routes import Reply, Route, Routes, Trace
+from towline.web.routes import Content, Reply, Route, Routes, Trace
 
 _TRACE_ID = re.compile(r"[!-~]{1,128}")
 _ATTEMPT = re.compile(r"[0-9]{1,9}")
@@ -29,7 +29,7 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 class Gateway:
-    def __init__(self, routes: Routes, service: object, guard: Guard, clock: Clock) -> None:
+    def __init__(self, routes: Routes, service: object, guard: Guard | None, clock: Clock) -> None:
         self._service, self._guard, self._clock = service, guard, clock
         self._app = APIGatewayRestResolver()
         for route in routes:
@@ -40,7 +40,7 @@ class Gateway:
     def __call__(self, event: dict[str, Any], context: Any) -> dict[str, Any]:
         return self._app.resolve(event | {"path": _own_path(event)}, context)
 
-    def _no_route(self, _: NotFoundError) -> Response[str]:
+    def _no_route(self, _: NotFoundError) -> Response[bytes]:
         error = NoSuchResource("No such route. contracts/openapi.json lists the methods and paths.")
         return _response(_refusal(error), self._trace(self._app.current_event))
 
@@ -60,8 +60,8 @@ class Gateway:
             logger.exception("failed", extra={"traceId": trace.id, "route": route.path})
             message = "Towline failed. Its log has the cause under this traceId; the request is safe to repeat."
             result = Reply(code="INTERNAL", message=message, http_status=500)
-        if isinstance(result, Response):
-            return result
+        if isinstance(result, Content):
+            return Response(200, body=result.body, headers=dict(result.headers))
         return _response(result if isinstance(result, Reply) else Reply(result), trace)
 
     def _run(self, route: Route, event: BaseProxyEvent, path: dict[str, str], trace: Trace) -> Any:
@@ -82,6 +82,7 @@ class Gateway:
     def _admit(self, route: Route, event: BaseProxyEvent) -> Caller:
         if route.access == "anyone":
             return TOWLINE
+        assert self._guard is not None, "only open routes can be served without a guard"
         if route.access == "service":
             return self._guard.service(event.headers.get(SERVICE_TOKEN_HEADER, ""))
         caller = self._guard.bearer(event.headers.get("Authorization", ""))
@@ -101,10 +102,8 @@ class Gateway:
 def _own_path(event: dict[str, Any]) -> str:
     """The path without a custom domain's base path, which API Gateway leaves in front of it."""
     path, fixed = str(event["path"]), str(event.get("resource") or "").removesuffix("/{proxy+}")
-    if path.startswith(f"{fixed}/") and fixed:
-        return path
-    if fixed.strip("/") and "{" not in fixed and (start := path.find(f"{fixed}/")) > 0:
-        return path[start:]
+    if fixed.strip("/"):
+        return path[max(f"{path}/".find(f"{fixed}/"), 0) :]
     proxy = (event.get("pathParameters") or {}).get("proxy", "")
     return f"/{proxy}" if not fixed and proxy and path.endswith(f"/{proxy}") else path
 
@@ -127,6 +126,9 @@ def _refusal(error: TowlineError) -> Reply:
     return Reply(error.data, error.code, str(error), error.http_status)
 
 
-def _response(reply: Reply, trace: Trace) -> Response[str]:
+def _response(reply: Reply, trace: Trace) -> Response[bytes]:
+    """As bytes, which travel in base64: the runtime's own JSON could make text up to six times as long."""
     body = {"code": reply.code, "message": reply.message, "data": reply.data, "traceId": trace.id} | reply.beside
-    return Response(reply.http_status, "application/json; charset=utf-8", exact_json.dumps(body), dict(_HEADERS))
+    return Response(
+        reply.http_status, "application/json; charset=utf-8", exact_json.dumps(body).encode(), dict(_HEADERS)
+    )

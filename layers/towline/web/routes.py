@@ -31,6 +31,14 @@ class Reply:
 
 
 @dataclass(frozen=True)
+class Content:
+    """A reply that is not the JSON envelope."""
+
+    body: bytes
+    headers: dict[str, str] = field(default_factory=lambda: {"Content-Type": "application/octet-stream"})
+
+
+@dataclass(frozen=True)
 class Route:
     """A handler asks by name for what it needs: `service`, `caller`, `trace`, `params` (a model of the path and
     the query) and `body` (a model, or bytes)."""

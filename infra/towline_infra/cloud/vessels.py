@@ -1,0 +1,65 @@
+"""The shore: the ships' route, the ERP's routes, and the job that applies packets."""
+
+from aws_cdk import Duration
+from aws_cdk import aws_s3 as s3
+from constructs import Construct
+
+from towline_infra.cloud.access import Access
+from towline_infra.cloud.api import API_TIMEOUT_SECONDS, Api
+from towline_infra.cloud.blocks.functions import Function
+from towline_infra.cloud.blocks.queues import WORKER_TIMEOUT_SECONDS, dead_letter_queue, retry_queue
+from towline_infra.cloud.blocks.site import Site, pin_logical_id
+from towline_infra.cloud.blocks.tables import table
+
+OLD_VERSION_DAYS = 35  # as long as a table can be restored
+
+
+class Vessels(Construct):
+    def __init__(self, scope: Construct, site: Site, api: Api, access: Access) -> None:
+        super().__init__(scope, "Vessels")
+        register, fleet, bucket = table(self, site, "VesselTable"), table(self, site, "FleetTable"), self._bucket(site)
+        self.dead_letters = dead_letter_queue(
+            self, site, "VesselDlq", slug="vessel-dead-letters", meaning="A packet or document needs a person."
+        )
+        queue = retry_queue(self, "VesselJobs", self.dead_letters, receives=site.tuning.retry_receives)
+
+        transport = Function(self, site, "shore", timeout_seconds=API_TIMEOUT_SECONDS).writes("FLEET_TABLE", fleet)
+        api.route(transport, "/vessel")
+
+        erp = Function(self, site, "erp", timeout_seconds=API_TIMEOUT_SECONDS).writes("FLEET_TABLE", fleet)
+        access.guard(erp)
+        api.route(erp, "/erp", "/ops/v1/vessels")
+        api.route_exactly(erp, "/ops/v1/vessels")
+
+        self.worker = (
+            Function(self, site, "shore_worker", timeout_seconds=WORKER_TIMEOUT_SECONDS)
+            .reads("FLEET_TABLE", fleet)
+            .consumes(queue)
+            .sweeps()
+            .may(["s3:ListBucket"], bucket.bucket_arn)
+            .may(["s3:DeleteObject"], bucket.arn_for_objects("pieces/*"))
+        )
+        for function in (transport, erp, self.worker):
+            function.writes("VESSEL_TABLE", register).knows("API_URL", api.url).knows(
+                "VESSEL_BUCKET", bucket.bucket_name
+            )
+            function.may(["s3:GetObject", "s3:PutObject"], bucket.arn_for_objects("*"))
+            function.sends("RETRY_QUEUE", queue).sends("DEAD_LETTER_QUEUE", self.dead_letters)
+
+    def _bucket(self, site: Site) -> s3.Bucket:
+        keep = site.environment.keep_data
+        old_versions = s3.LifecycleRule(
+            noncurrent_version_expiration=Duration.days(OLD_VERSION_DAYS), expired_object_delete_marker=True
+        )
+        bucket = s3.Bucket(
+            self,
+            "VesselBucket",
+            block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
+            encryption=s3.BucketEncryption.S3_MANAGED,
+            enforce_ssl=True,
+            versioned=keep,
+            lifecycle_rules=[old_versions] if keep else None,
+            removal_policy=site.removal_policy,
+        )
+        pin_logical_id(bucket)
+        return bucket

@@ -1,0 +1,19 @@
+"""The codes of the vessel exchange."""
+
+from enum import StrEnum
+
+
+class Code(StrEnum):
+    WRONG_OWNER = "VSL-OWN-001"
+    BAD_DOCUMENT = "VSL-DOC-001"
+    FINANCIAL_FIELD = "VSL-DOC-002"
+    OVER_LIMIT = "VSL-DOC-003"
+    CONFLICT = "VSL-DOC-004"
+    BAD_KEY = "VSL-KEY-001"
+    OTHER_DATABASE = "VSL-DB-001"
+    DAMAGED = "VSL-PKT-001"
+    NUMBER_REUSED = "VSL-PKT-002"
+    UNKNOWN_VERSION = "VSL-PKT-003"
+    BASE_MISSING = "VSL-PKT-004"
+    SHIP_RESTORED = "VSL-RST-001"
+    SHORE_RESTORED = "VSL-RST-002"

@@ -1,0 +1,184 @@
+"""The ship's Python API. Use one `Ship` for each thread; any number may share the file."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, nullcontext
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Self
+
+from towline.clock import Clock
+from towline.errors import Invalid, NotFound, TowlineError
+from towline.settings import base_url
+from towline.vessel import stock
+from towline.vessel.documents import Types
+from towline.vessel.enrolment import Enrolment
+from towline.vessel.ship import backups, database
+from towline.vessel.ship.database import Database
+from towline.vessel.ship.parcels import Parcels
+from towline.vessel.ship.register import Register, attachments_of
+from towline.vessel.ship.views import Document, Imported, Status, SyncResult
+
+if TYPE_CHECKING:
+    import httpx
+
+    from towline.vessel.ship.mailroom import Mailroom
+
+AnyPath = str | PathLike[str]
+
+
+class Ship:
+    def __init__(self, db: Database) -> None:
+        self.db, self._parcels = db, Parcels(db)
+        self._register = Register(db, self._parcels, Types())
+
+    @classmethod
+    def create(cls, path: AnyPath, enrolment: Enrolment | Mapping[str, Any], clock: Clock | None = None) -> Self:
+        """Makes the database, with its permanent ID. It never overwrites one."""
+        database.create(Path(path), _enrolment(enrolment), clock or Clock())
+        return cls.open(path, clock)
+
+    @classmethod
+    def open(cls, path: AnyPath, clock: Clock | None = None) -> Self:
+        db = Database(Path(path), clock or Clock())
+        with database.explaining(db.path):
+            db.sql("PRAGMA journal_mode = WAL")  # a backup that was copied into place has none
+        return cls(db)
+
+    def close(self) -> None:
+        self.db.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @cached_property
+    def mailroom(self) -> "Mailroom":
+        from towline.vessel.ship.mailroom import Mailroom  # a local write needs no cipher
+
+        return Mailroom(self.db, self._parcels, self._register)
+
+    def put(
+        self,
+        type: str,
+        id: str,
+        body: Mapping[str, Any],
+        *,
+        attach: Sequence[AnyPath] = (),
+        detach: Sequence[str] = (),
+        urgent: bool = False,
+    ) -> Document:
+        """Writes a document, without touching the network. The same content again makes no new revision."""
+        with self.db.transaction():
+            self._register.write(type, id, body, [Path(each) for each in attach], detach, urgent)
+            return self._register.view(self._register.heads(type, id)[0])
+
+    def put_many(self, documents: Iterable[tuple[str, str, Mapping[str, Any]]]) -> Imported:
+        """Writes all of them, or none."""
+        with self.db.transaction():
+            results = [self._register.write(*document) for document in documents]
+        return Imported(written=sum(results), unchanged=len(results) - sum(results))
+
+    def get(self, type: str, id: str) -> Document:
+        with self.db.transaction(write=False):
+            return self._register.view(self._register.heads(type, id)[0])
+
+    def documents(self, type: str | None = None) -> Iterator[Document]:
+        """In order of type and ID, one at a time."""
+        with database.explaining(self.db.path):
+            yield from self._register.listed(type)
+
+    def read_attachment(self, type: str, id: str, name: str, into: IO[bytes]) -> None:
+        with self.db.transaction(write=False):
+            found = (each for each in attachments_of(self._register.heads(type, id)[0]) if each.name == name)
+            row = next((self._parcels.named(each.checksum) for each in found), None)
+            if row is None or row["state"] not in ("kept", "whole"):
+                raise NotFound(f"This ship holds no whole attachment {name!r} of that document.")
+            into.writelines(self._parcels.chunks(row["seq"]))
+
+    def stock(self) -> list[stock.StockDifference]:
+        """Physical against book stock."""
+        counts = (each.body for each in self.documents("stock_count") if each.state != "REJECTED")
+        return stock.differences(counts, (each.body for each in self.documents("book_stock")))
+
+    def status(self) -> Status:
+        with self.db.transaction(write=False):
+            enrolment = self.db.enrolment
+            return Status(
+                database_id=self.db.id,
+                vessel_id=enrolment.vessel_id,
+                name=enrolment.name,
+                **self._register.counts(),
+                bytes_to_send=self.mailroom.bytes_to_send(),
+                last_contact=self.db.setting("lastContact"),
+                bytes_sent=self.db.setting("bytesSent") or 0,
+                bytes_received=self.db.setting("bytesReceived") or 0,
+                troubles=self.mailroom.troubles(),
+            )
+
+    def sync(
+        self,
+        url: str | None = None,
+        *,
+        wait: float | None = None,
+        max_bytes: int | None = None,
+        client: "httpx.Client | None" = None,
+        report: Callable[[int, int | None], object] = lambda done, total: None,
+    ) -> SyncResult:
+        """Exchanges until the shore has everything. With `wait` it also outlasts a failing link, and stays for the
+        receipts, for so many seconds. A link that is down is a result, not an error."""
+        from towline.vessel.ship.sync import Sync, link_client
+
+        try:
+            url = base_url(url or self.db.enrolment.url)
+        except ValueError as error:
+            raise Invalid(f"The shore's URL {error}.") from None
+        with nullcontext(client) if client else closing(link_client(url)) as link:
+            sync = Sync(self.db, self.mailroom, link, url, wait, max_bytes)
+            cause = sync.run(report)
+        return SyncResult(
+            done=cause is None,
+            cause=cause,
+            requests=sync.requests,
+            bytes_sent=sync.bytes_sent,
+            bytes_received=sync.bytes_received,
+            **self._register.counts(),
+        )
+
+    def send_file(self, into: IO[bytes], max_bytes: int | None = None) -> int:
+        """Writes all that the shore has not confirmed. Returns the bytes written."""
+        from towline.vessel.ship.files import write_requests
+
+        return write_requests(self.db, self.mailroom, into, max_bytes)
+
+    def receive_file(self, file: IO[bytes]) -> None:
+        """Takes in the shore's answer. A file may come twice, late or out of order."""
+        from towline.vessel.ship.files import read_replies
+
+        read_replies(self.db, self.mailroom, file)
+
+    def backup(self, target: AnyPath) -> None:
+        backups.backup(self.db, Path(target))
+
+    def rekey(self, enrolment: Enrolment | Mapping[str, Any]) -> None:
+        """Takes the enrolment that a key rotation issued. The key before it still opens replies on their way."""
+        new = _enrolment(enrolment)
+        with self.db.transaction():
+            old = self.db.enrolment
+            if new.vessel_id != old.vessel_id:
+                raise Invalid(f"That enrolment is for the vessel {new.vessel_id}, and this is {old.vessel_id}.")
+            if new.key != old.key:
+                self.db.set("previousKey", old.key)
+            self.db.set("enrolment", new.model_dump_json())
+
+
+def _enrolment(given: Enrolment | Mapping[str, Any]) -> Enrolment:
+    """Takes the shore's whole reply as well as its `data`."""
+    if isinstance(given, Enrolment):
+        return given
+    try:
+        return Enrolment.read(given.get("data") or given)
+    except TowlineError as error:
+        raise Invalid(f"This is no enrolment ({error}). Get one with `towline vessel add`.") from None

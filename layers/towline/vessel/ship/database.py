@@ -1,0 +1,115 @@
+"""The SQLite file: making it, opening it, and committing to it. A commit is on disk before it returns."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from towline.clock import Clock
+from towline.errors import Invalid, Refused, TowlineError, Unavailable
+from towline.model import iso
+from towline.vessel.enrolment import Enrolment
+
+FORMAT = 1
+APPLICATION_ID = 0x544F574C  # "TOWL"
+BUSY_SECONDS = 30
+DATABASE_ID_BYTES = 6
+
+
+@contextmanager
+def explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_BUSY:
+            raise Unavailable(f"Another program is holding {path}. Nothing was written; try again.") from error
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise TowlineError(f"{path} is damaged, or is no ship's database ({error}). Restore a backup.") from error
+        raise TowlineError(f"{path} cannot be used ({error}). Check its permissions and the free space.") from error
+
+
+def connect(path: Path, mode: str = "rw") -> sqlite3.Connection:
+    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    connection = sqlite3.connect(uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    connection.row_factory = sqlite3.Row
+    return connection
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[None]:
+    """Claims a name, for its owner's eyes only, and gives it back if the file is not finished."""
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except FileExistsError:
+        raise Refused(f"{path} exists, and is never overwritten. Choose another name.") from None
+    try:
+        with explaining(path):
+            yield
+    except BaseException:
+        with suppress(OSError):
+            path.unlink()
+        raise
+
+
+def create(path: Path, enrolment: Enrolment, clock: Clock) -> None:
+    schema = files(__package__).joinpath("schema-1.sql").read_text(encoding="utf-8")
+    settings = {"databaseId": clock.random_id(DATABASE_ID_BYTES), "enrolment": enrolment.model_dump_json()}
+    with new_file(path), closing(connect(path)) as connection:
+        versions = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+        connection.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {versions} {schema}")
+        connection.executemany("INSERT INTO settings VALUES (?, ?)", settings.items())
+        connection.execute("COMMIT")
+
+
+class Database:
+    def __init__(self, path: Path, clock: Clock, mode: str = "rw") -> None:
+        if not path.is_file():
+            raise Invalid(f"There is no ship's database at {path}. Name it with --db, or run `towline ship init`.")
+        self.path, self.clock = path, clock
+        with explaining(path):
+            self.connection = connect(path, mode)
+            self.sql = self.connection.execute
+            try:
+                self._check_format()
+                self.sql("PRAGMA synchronous = FULL")
+                self.id: str = self.setting("databaseId")
+            except BaseException:
+                self.connection.close()
+                raise
+
+    def _check_format(self) -> None:
+        if self.value("PRAGMA application_id") != APPLICATION_ID:
+            raise Invalid(f"{self.path} is no ship's database.")
+        if (found := self.value("PRAGMA user_version")) != FORMAT:
+            raise Invalid(f"{self.path} has format {found}, and this release knows {FORMAT}. Upgrade Towline.")
+
+    @contextmanager
+    def transaction(self, write: bool = True) -> Iterator[None]:
+        with explaining(self.path):
+            self.sql("BEGIN IMMEDIATE" if write else "BEGIN")
+            with self.connection:
+                yield
+
+    def value(self, query: str, *parameters: Any) -> Any:
+        row = self.sql(query, parameters).fetchone()
+        return row[0] if row else None
+
+    def setting(self, name: str) -> Any:
+        return self.value("SELECT value FROM settings WHERE name = ?", name)
+
+    def set(self, name: str, value: Any) -> None:
+        self.sql("REPLACE INTO settings VALUES (?, ?)", (name, value))
+
+    def add(self, name: str, amount: int) -> None:
+        self.set(name, (self.setting(name) or 0) + amount)
+
+    def now(self) -> str:
+        return iso(self.clock.now())
+
+    @property
+    def enrolment(self) -> Enrolment:
+        return Enrolment.model_validate_json(self.setting("enrolment"))

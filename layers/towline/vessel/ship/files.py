@@ -1,0 +1,51 @@
+"""The same exchange as files, for e-mail or a USB stick."""
+
+from collections.abc import Iterator
+from typing import IO
+
+from towline.errors import Invalid
+from towline.vessel import frames
+from towline.vessel.exchange import MAX_DATA_BYTES, MAX_LINGER_SECONDS
+from towline.vessel.ship.database import Database
+from towline.vessel.ship.mailroom import Mailroom, Sent
+
+FRAME_OVERHEAD_BYTES = 400
+SMALLEST_FILE_BYTES = 1000
+
+
+def write_requests(db: Database, mailroom: Mailroom, into: IO[bytes], max_bytes: int | None) -> int:
+    """Only the last frame asks for the log, so that the answer carries it once."""
+    if max_bytes is not None and max_bytes < SMALLEST_FILE_BYTES:
+        raise Invalid(f"A file needs about {SMALLEST_FILE_BYTES} bytes; allow at least that many.")
+    mailroom.pack(everything=True)
+
+    def sealed() -> Iterator[bytes]:
+        sent: Sent = {}
+        left = max_bytes or float("inf")
+        while True:
+            request = mailroom.request(int(min(MAX_DATA_BYTES, left - FRAME_OVERHEAD_BYTES)), sent)
+            frame = mailroom.seal(request.but(wants=()))
+            left -= len(frame) + FRAME_OVERHEAD_BYTES
+            if not request.pieces or left < SMALLEST_FILE_BYTES or not mailroom.owes_data(sent):
+                room, linger = (
+                    min(MAX_DATA_BYTES, max_bytes or MAX_DATA_BYTES),
+                    MAX_LINGER_SECONDS * bool(request.pieces),
+                )
+                yield mailroom.seal(request.but(room=room, linger=linger))
+                return
+            yield frame
+
+    written = frames.write_file(into, sealed())
+    with db.transaction():
+        db.add("bytesSent", written)
+    return written
+
+
+def read_replies(db: Database, mailroom: Mailroom, file: IO[bytes]) -> None:
+    for frame in frames.read_file(file):
+        reply = mailroom.open(frame)
+        mailroom.take(reply)
+        with db.transaction():
+            db.add("bytesReceived", len(frame))
+        if reply.log and reply.log.entries and not reply.log.more:
+            mailroom.tidy()

@@ -1,0 +1,65 @@
+"""The ship's copy of one of the shore's logs. It alone says what is stored ashore and what is closed."""
+
+from functools import partial
+
+from towline.vessel.log import MAX_UNAPPLIED, Cursor, Entry, Progress, Stretch, continuation, cut_position
+from towline.vessel.ship.database import Database
+from towline.vessel.ship.parcels import ATTACHMENT, ROUTINE, Parcels
+from towline.vessel.ship.unpacking import close_by
+
+UNFINISHED = "state IN ('wanted', 'arrived', 'damaged')"
+
+
+class LogCopy:
+    def __init__(self, db: Database, parcels: Parcels, name: str) -> None:
+        self._db, self._parcels, self._name = db, parcels, name
+
+    def cursor(self) -> Cursor:
+        query = "SELECT position, tag FROM log WHERE log = ? ORDER BY position DESC LIMIT 1"
+        return Cursor(**dict(self._db.sql(query, (self._name,)).fetchone() or {}))
+
+    def progress(self) -> Progress:
+        query = (
+            f"SELECT position FROM parcels INDEXED BY unfinished WHERE {UNFINISHED} AND origin = 'erp' AND log = ?"
+            " AND position IS NOT NULL ORDER BY position LIMIT ?"
+        )
+        waiting = [row[0] for row in self._db.sql(query, (self._name, MAX_UNAPPLIED + 1))]
+        cursor = self.cursor()
+        applied = waiting.pop() - 1 if len(waiting) > MAX_UNAPPLIED else cursor.position
+        return Progress(position=cursor.position, tag=cursor.tag, applied=applied, unapplied=tuple(waiting))
+
+    def follow(self, stretch: Stretch) -> None:
+        cursor = self.cursor()
+        tag_at = partial(self._db.value, "SELECT tag FROM log WHERE log = ? AND position = ?", self._name)
+        if (position := cut_position(cursor, stretch, tag_at)) is not None:
+            self._cut(position)
+        for position, entry in enumerate(continuation(cursor, stretch), cursor.position + 1):
+            self._append(position, entry)
+
+    def _append(self, position: int, entry: Entry) -> None:
+        receipt = entry.receipt
+        self._db.sql(
+            "INSERT INTO log VALUES (?, ?, ?, ?, ?)",
+            (self._name, position, entry.tag, receipt and receipt.packet, receipt and receipt.model_dump_json()),
+        )
+        if receipt and (row := self._parcels.named(receipt.packet)):
+            close_by(self._db, row["seq"], receipt, position)
+        if parcel := entry.stored or entry.erp:
+            if self._parcels.named(parcel.checksum) is None:
+                turn = ROUTINE if parcel.is_packet else ATTACHMENT
+                self._parcels.add(parcel, "erp" if entry.erp else "ship", turn, "wanted")
+            self._db.sql(
+                "UPDATE parcels SET log = ?, position = ?, logged_at = ?, held = '[]' WHERE checksum = ?",
+                (self._name, position, self._db.now(), parcel.checksum),
+            )
+            if parcel.database == self._db.id:
+                self._db.set("lastPacket", max(parcel.number, self._db.setting("lastPacket") or 0))
+
+    def _cut(self, position: int) -> None:
+        """Forgets what a restored shore has lost, so that it is sent again."""
+        self._db.sql("DELETE FROM log WHERE log = ? AND position > ?", (self._name, position))
+        self._db.sql("UPDATE parcels SET position = NULL WHERE log = ? AND position > ?", (self._name, position))
+        if self._name == "log":
+            self._db.sql("UPDATE parcels SET held = '[]' WHERE position IS NULL AND origin = 'ship'")
+            reopen = "UPDATE revisions SET verdict = NULL, message = NULL, verdict_position = NULL"
+            self._db.sql(f"{reopen} WHERE verdict_position > ?", (position,))

@@ -1,0 +1,161 @@
+"""Exchanges with the shore over HTTP until nothing is left, the link fails, or time or bytes run out."""
+
+from collections.abc import Callable
+
+import httpx
+
+from towline.errors import Invalid, Refused, TowlineError, Unavailable
+from towline.outbound import Answer, Patience, call
+from towline.vessel.codes import Code
+from towline.vessel.exchange import MAX_LINGER_SECONDS, PATH, Reply, Request
+from towline.vessel.frames import MAX_FRAME_BYTES
+from towline.vessel.ship.database import Database
+from towline.vessel.ship.mailroom import Mailroom, Sent
+from towline.vessel.ship.pace import Pace
+
+PATIENCE = Patience(connect_seconds=20, read_seconds=90, total_seconds=600)
+SHORTEST_WAIT_SECONDS = 15
+"""However short `wait` is, one request gets this long."""
+OVERHEAD_BYTES = 1000
+"""An allowance for the HTTP headers, frames and cursors of one exchange."""
+SMALLEST_MAX_BYTES = 1500
+RECEIPT_LINGER_SECONDS = 2
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 30
+MAX_IDLE_EXCHANGES = 3
+
+
+def link_client(url: str) -> httpx.Client:
+    """Sends no header that the shore does not need. A ship's proxy is used for https, which keeps it from reading."""
+    client = httpx.Client(trust_env=url.startswith("https:"))
+    client.headers.clear()
+    return client
+
+
+class OutOfBytes(Unavailable):
+    """The cap on this sync is reached."""
+
+
+class Sync:
+    def __init__(
+        self,
+        db: Database,
+        mailroom: Mailroom,
+        client: httpx.Client,
+        url: str,
+        wait: float | None,
+        max_bytes: int | None,
+    ) -> None:
+        if max_bytes is not None and max_bytes < SMALLEST_MAX_BYTES:
+            raise Invalid(f"One exchange needs about {SMALLEST_MAX_BYTES} bytes; allow at least that many.")
+        self._db, self._mailroom, self._client, self._url, self._clock = db, mailroom, client, url, db.clock
+        self._deadline = None if wait is None else self._clock.after(wait)
+        self._max_bytes, self._allowances = max_bytes, 0
+        self._pace = Pace.model_validate_json(db.setting("pace") or "{}").resumed()
+        self.requests = self.bytes_sent = self.bytes_received = 0
+
+    def run(self, report: Callable[[int, int | None], object]) -> str | None:
+        """Returns why work is left, if any is. Raises where the shore refuses the key or the database."""
+        pause, idle = FIRST_PAUSE_SECONDS, 0
+        while True:
+            try:
+                request, reply = self._exchange()
+            except OutOfBytes as error:
+                return str(error)
+            except Unavailable as error:
+                cause = str(error)
+            else:
+                exchanged = self.bytes_sent + self.bytes_received
+                report(exchanged, exchanged + self._mailroom.bytes_to_send())
+                moved = _moved(request, reply)
+                idle, pause = (0, FIRST_PAUSE_SECONDS) if moved else (idle + 1, pause)
+                if not self._more_at_once(request, reply):
+                    if self._deadline is None or not self._mailroom.awaits_the_shore():
+                        return None
+                    cause = "The shore has everything, and its receipts have not come yet."
+                elif idle < MAX_IDLE_EXCHANGES and (self._deadline is None or self._seconds_left() > 0):
+                    continue
+                else:
+                    cause = "There is more to exchange."
+            if self._seconds_left() <= 0:
+                return cause
+            self._clock.sleep(min(pause, self._seconds_left()))
+            pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+
+    def _seconds_left(self) -> float:
+        return self._clock.until(self._deadline) if self._deadline else 0
+
+    def _more_at_once(self, request: Request, reply: Reply) -> bool:
+        if any(stretch and (stretch.more or stretch.landmarks is not None) for stretch in (reply.log, reply.catalogue)):
+            return True
+        self._mailroom.tidy()
+        return self._mailroom.owes_data() or self._mailroom.has_news_since(request)
+
+    def _exchange(self) -> tuple[Request, Reply]:
+        request = self._next_request()
+        frame, started, received = self._mailroom.seal(request), self._clock.now(), 0
+        self.requests += 1
+        try:
+            answer = call(self._client, "POST", self._url + PATH, {}, self._patience(), frame, MAX_FRAME_BYTES)
+            received = len(answer.body)
+            reply = self._opened(answer)
+            self._pace = self._pace.after_success(len(frame) + received, -self._clock.until(started))
+        except Unavailable as error:
+            if isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout):
+                frame = b""
+            else:
+                self._pace = self._pace.after_cut(len(frame) + (request.room if not request.pieces else 0))
+            raise Unavailable(f"The link to {self._url} is down: {error}. Nothing is lost; sync again later.") from None
+        finally:
+            self._account(len(frame), received)
+        self._mailroom.take(reply)
+        return request, reply
+
+    def _next_request(self) -> Request:
+        window = room = self._pace.window
+        if self._max_bytes is not None:
+            left = self._max_bytes - self.bytes_sent - self.bytes_received - self._allowances - OVERHEAD_BYTES
+            if left < SMALLEST_MAX_BYTES - OVERHEAD_BYTES:
+                raise OutOfBytes(f"This sync has used the {self._max_bytes:,} bytes that it was allowed.")
+            window, room = min(window, left * 7 // 8), left
+        self._mailroom.pack()
+        sent: Sent = {}
+        request = self._mailroom.request(window, sent)
+        if self._max_bytes is not None:
+            room = min(self._pace.window, room - sum(piece.length for piece in request.pieces))
+        linger = 0
+        if not self._mailroom.owes_data(sent) and self._mailroom.awaits_the_shore():
+            patient = int(min(MAX_LINGER_SECONDS, max(self._seconds_left(), 0))) if self.requests else 0
+            linger = max(RECEIPT_LINGER_SECONDS if request.pieces else 0, patient)
+        return request.but(room=room, linger=linger)
+
+    def _patience(self) -> Patience:
+        if self._deadline is None:
+            return PATIENCE
+        most = max(self._seconds_left(), 0) + SHORTEST_WAIT_SECONDS
+        return Patience(*(min(most, usual) for usual in vars(PATIENCE).values()))
+
+    def _opened(self, answer: Answer) -> Reply:
+        """Only a reply sealed with our key acknowledges anything. A refusal in the clear can stop a sync, no more."""
+        try:
+            return self._mailroom.open(answer.body)
+        except TowlineError:
+            said = answer.json_object() or {}
+        if said.get("code") in (Code.BAD_KEY, Code.UNKNOWN_VERSION):
+            raise Refused(f"The shore refused: {said.get('message')}", code=said["code"])
+        raise Unavailable(f"something other than the shore's reply came back (HTTP {answer.status})")
+
+    def _account(self, sent: int, received: int) -> None:
+        self.bytes_sent += sent
+        self.bytes_received += received
+        self._allowances += OVERHEAD_BYTES * 3 // 4 if sent else 0
+        with self._db.transaction():
+            self._db.add("bytesSent", sent)
+            self._db.add("bytesReceived", received)
+            self._db.set("pace", self._pace.model_dump_json())
+
+
+def _moved(request: Request, reply: Reply) -> bool:
+    """Whether the exchange got anything further. A few in a row that do not mean that only time will help."""
+    stretches = (stretch for stretch in (reply.log, reply.catalogue) if stretch)
+    taken = any(piece.length and piece.checksum not in reply.damaged for piece in request.pieces)
+    return taken or bool(reply.pieces) or any(each.entries or each.landmarks is not None for each in stretches)

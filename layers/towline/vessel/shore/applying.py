@@ -1,0 +1,163 @@
+"""The job that follows the transport: it joins a parcel's pieces, applies a packet's documents, and writes the
+receipt."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from towline import telemetry
+from towline.aws.work import Work
+from towline.errors import Invalid, TowlineError
+from towline.vessel import packet
+from towline.vessel.codes import Code
+from towline.vessel.documents import Types
+from towline.vessel.log import Receipt, Result
+from towline.vessel.names import checksum_of, document_key
+from towline.vessel.packet import MAX_BASE_BYTES, MAX_SHIP_REVISIONS, SHORE, Base, Packet
+from towline.vessel.shore import logbook
+from towline.vessel.shore.depot import Depot, StoredParcel, StoredReceipt, Upload, parcel_key, receipt_key, upload_key
+from towline.vessel.shore.jobs import Job
+from towline.vessel.shore.register import DocumentRecord, Register, RevisionRecord, document_record_key, revision_key
+
+DOCUMENTS_PER_TRANSACTION = 45
+APPLIED = Result(state="APPLIED")
+
+
+class Applier:
+    def __init__(self, depot: Depot, register: Register, types: Types) -> None:
+        self._depot, self._register, self._types, self._table = depot, register, types, depot.table
+
+    def __call__(self, job: Job) -> None:
+        keys = parcel_key(job.vessel_id, job.about), receipt_key(job.vessel_id, job.about)
+        found = self._table.items(keys)
+        stored = StoredParcel.from_item(found[keys[0]]) if keys[0] in found else self._assemble(job)
+        if stored and stored.parcel.is_packet and keys[1] not in found:
+            self._apply(stored)
+
+    def _assemble(self, job: Job) -> StoredParcel | None:
+        upload = self._table.get(Upload, upload_key(job.vessel_id, job.about))
+        if upload is None or not upload.is_complete:
+            return None
+        data, all_there = self._depot.joined_pieces(upload)
+        sound = checksum_of(data) == upload.parcel.checksum
+        if not sound:
+            self._depot.drop_pieces(upload)
+
+        def commit(work: Work) -> StoredParcel | None:
+            work.load([upload.key])
+            stored = work.get(StoredParcel, parcel_key(job.vessel_id, job.about))
+            if stored or sound:
+                work.delete(upload.key)
+                work.afterwards(partial(self._depot.drop_pieces, upload))
+                return stored or self._depot.store(work, job.vessel_id, upload.parcel, "ship", data)
+            work.put(upload.but(held=(), damaged=True))
+            if all_there:  # pieces that are simply gone, as after a restore, are nobody's fault
+                cause = "The parcel's pieces do not match its checksum. They were dropped, and the ship sends it again."
+                self._depot.report(work, job.vessel_id, job.subject, "DAMAGED", Code.DAMAGED, cause)
+            return None
+
+        return self._table.change(commit)
+
+    def _apply(self, stored: StoredParcel) -> None:
+        vessel_id, checksum = stored.log, stored.parcel.checksum
+        try:
+            content = self._read(stored)
+        except Invalid as error:
+            if packet.must_wait(error):
+                raise
+            return self._finish(stored, Receipt.refusing(checksum, str(error)), (), error.code)
+        results: dict[int, Result | None] = {}
+        sound = []
+        for slot, (revision, body) in enumerate(content):
+            try:
+                self._types.accept(revision.type, revision.id, body, "ship")
+            except TowlineError as error:
+                results[slot] = Result(state="REJECTED", message=str(error))
+            else:
+                sound.append(self._register.new_revision(vessel_id, "ship", revision, body, checksum, slot))
+        arrivals: list[Base] = []
+        for start in range(0, len(sound), DOCUMENTS_PER_TRANSACTION):
+            some = sound[start : start + DOCUMENTS_PER_TRANSACTION]
+            for new, record in zip(some, self._table.change_each(self._enter_all, some), strict=True):
+                results[new.packets[0][1]] = record.result
+                if record.packets[0] == new.packets[0]:
+                    arrivals += (Base(record.name.document_key, each) for each in record.announces)
+        return self._finish(stored, Receipt.of(checksum, results), tuple(arrivals))
+
+    def _read(self, stored: StoredParcel) -> Packet:
+        data = self._depot.read(stored)
+        bases = self._register.revisions(stored.log, packet.bases_of(data))
+        if sum(record.body_bytes for record in bases.values()) > MAX_BASE_BYTES:
+            raise Invalid(f"The packet builds on more than {MAX_BASE_BYTES:,} bytes.", code=Code.OVER_LIMIT)
+        content = packet.read(data, {name: self._register.body(record) for name, record in bases.items()})
+        manifest = content.manifest
+        if (manifest.sender, manifest.number, manifest.recipient) != (
+            stored.parcel.database,
+            stored.parcel.number,
+            SHORE,
+        ):
+            raise Invalid(
+                "The packet's sender, number or recipient is not the one that it came under.", code=Code.DAMAGED
+            )
+        if len(manifest.revisions) > MAX_SHIP_REVISIONS or not all(each.revision_id for each in manifest.revisions):
+            raise Invalid(
+                f"A ship's packet has up to {MAX_SHIP_REVISIONS} revisions, each with an ID.", code=Code.DAMAGED
+            )
+        return content
+
+    def _enter_all(self, work: Work, records: Sequence[RevisionRecord]) -> list[RevisionRecord]:
+        work.load(
+            key for each in records for key in (each.key, document_record_key(each.vessel_id, each.name.document_key))
+        )
+        return [self._enter(work, record) for record in records]
+
+    def _enter(self, work: Work, new: RevisionRecord) -> RevisionRecord:
+        if known := work.get(RevisionRecord, new.key):
+            return (
+                known if new.packets[0] in known.packets else work.put(known.but(packets=known.packets + new.packets))
+            )
+        revision, revision_id = new.revision, new.name.revision_id
+        before = work.get(DocumentRecord, document_record_key(new.vessel_id, document_key(revision.type, revision.id)))
+        before = before or DocumentRecord(vessel_id=new.vessel_id, type=revision.type, id=revision.id)
+        lineage = before.lineage.with_revision(revision_id, revision.replaces)
+        document = work.put(before.but(lineage=lineage))
+        announces = [revision_id]
+        if lineage.in_conflict:
+            cause = "Two histories changed this document. Both are kept; the crew chooses with `towline ship resolve`."
+            self._depot.report(
+                work,
+                new.vessel_id,
+                document.subject,
+                "DOCUMENT_CONFLICT",
+                Code.CONFLICT,
+                cause,
+                self._both(work, document, new),
+            )
+        elif before.lineage.in_conflict:
+            self._depot.cases.close(work, self._depot.case_id("DOCUMENT_CONFLICT", document.subject), "RESOLVED")
+            announces += set(lineage.heads) - {revision_id}
+        return work.put(new.but(result=APPLIED, announces=tuple(announces)))
+
+    def _both(self, work: Work, document: DocumentRecord, new: RevisionRecord) -> dict[str, bytes]:
+        """Bodies that are too large for a case are in the register all the same."""
+        heads = [Base(document.name, head) for head in (document.lineage.heads[0], document.lineage.heads[-1])]
+        records = [
+            new if head == new.name else work.get(RevisionRecord, revision_key(new.vessel_id, head)) for head in heads
+        ]
+        return {
+            label: each.body.encode()
+            for label, each in zip(("stored body", "body"), records, strict=True)
+            if each and each.body
+        }
+
+    def _finish(self, stored: StoredParcel, receipt: Receipt, arrivals: tuple[Base, ...], code: str = "") -> None:
+        def commit(work: Work) -> None:
+            work.load([logbook.head_key(stored.log), receipt_key(stored.log, receipt.packet)])
+            if work.get(StoredReceipt, receipt_key(stored.log, receipt.packet)):
+                return
+            work.put(StoredReceipt(vessel_id=stored.log, receipt=receipt, at=work.clock.now()))
+            logbook.append(work, stored.log, receipt=receipt, arrivals=arrivals)
+            work.afterwards(partial(telemetry.duration, "PacketLatency", -work.clock.until(stored.stored_at)))
+            if receipt.refusal:
+                self._depot.report(work, stored.log, stored.subject, "DAMAGED", code, receipt.refusal)
+
+        self._table.change(commit)

@@ -1,0 +1,96 @@
+"""The ERP's feed of what the ships sent. It reads the vessels' logs, and no index, so it skips nothing."""
+
+import zlib
+from base64 import b64decode, urlsafe_b64encode
+from collections.abc import Iterator
+from itertools import islice
+
+from pydantic import Field, TypeAdapter
+
+from towline import exact_json
+from towline.aws.work import Work
+from towline.errors import Invalid
+from towline.model import Model, Paging
+from towline.paging import BAD_CURSOR, MAX_PAGE_BYTES, MAX_ROWS_EXAMINED
+from towline.vessel.log import Cursor, Position
+from towline.vessel.names import PartyId, Tag
+from towline.vessel.shore import logbook
+from towline.vessel.shore.fleet import Fleet
+from towline.vessel.shore.reading import DOCUMENTS_PER_READ, DocumentView, Reading
+from towline.vessel.shore.register import DocumentRecord, Register, document_record_key
+
+MAX_CURSOR_BYTES = 256 * 1024
+
+Mark = tuple[Position, Tag, Position]
+"""The last entry that was read to its end; the tag of the last that was touched; and how many arrivals of the
+next were read."""
+_MARKS = TypeAdapter[dict[str, Mark]](dict[PartyId, Mark], config={"defer_build": True})
+START: Mark = (0, "", 0)
+
+
+class FeedQuery(Paging):
+    cursor: str | None = Field(default=None, max_length=9000)
+
+
+class Changes(Model):
+    items: list[DocumentView]
+    next_cursor: str
+    """Never null: keep it, and ask with it again later."""
+    more: bool
+
+
+def _marks(cursor: str | None) -> dict[str, Mark]:
+    try:
+        packed = b64decode((cursor or "") + "=" * (-len(cursor or "") % 4), altchars=b"-_", validate=True)
+        return _MARKS.validate_json(zlib.decompressobj().decompress(packed, MAX_CURSOR_BYTES)) if cursor else {}
+    except (ValueError, zlib.error):
+        raise Invalid(BAD_CURSOR) from None
+
+
+class Feed:
+    def __init__(self, fleet: Fleet, register: Register, reading: Reading) -> None:
+        self._fleet, self._register, self._reading, self._table = fleet, register, reading, register.table
+
+    def changes(self, query: FeedQuery) -> Changes:
+        marks, items, size, more = _marks(query.cursor), list[DocumentView](), 0, False
+        rows = (
+            row
+            for vessel_id in self._behind(marks)
+            for row in self._rows(vessel_id, marks.get(vessel_id, START), query.limit)
+        )
+        for examined, (vessel_id, mark, item) in enumerate(rows):
+            size += len(exact_json.dumps(item).encode())
+            if more := examined == MAX_ROWS_EXAMINED or bool(
+                item and items and (len(items) == query.limit or size > MAX_PAGE_BYTES)
+            ):
+                break
+            marks[vessel_id] = mark
+            items += filter(None, [item])
+        cursor = urlsafe_b64encode(zlib.compress(_MARKS.dump_json(marks))).decode().rstrip("=")
+        return Changes(items=items, next_cursor=cursor, more=more)
+
+    def _behind(self, marks: dict[str, Mark]) -> list[str]:
+        """The vessels with entries to read. A mark that a restore has undone starts again: it repeats, and
+        skips nothing."""
+        vessels, work = [vessel.vessel_id for vessel in self._fleet.listed()], Work(self._table)
+        marked = [logbook.entry_key(vessel_id, marks[vessel_id][0]) for vessel_id in vessels if vessel_id in marks]
+        work.load([*map(logbook.head_key, vessels), *marked])
+        for vessel_id in marks.keys() & vessels:
+            position, tag, read = marks[vessel_id]
+            if not logbook.knows(work, vessel_id, Cursor(position=position + bool(read), tag=tag)):
+                del marks[vessel_id]
+        return [each for each in vessels if logbook.head_of(work, each).position > marks.get(each, START)[0]]
+
+    def _rows(self, vessel_id: str, mark: Mark, limit: int) -> Iterator[tuple[str, Mark, DocumentView | None]]:
+        position, _, skip = mark
+        for record in logbook.entries_after(self._table, vessel_id, position):
+            arrivals = enumerate(record.arrivals[skip:], skip + 1)
+            while some := list(islice(arrivals, min(limit + 1, DOCUMENTS_PER_READ))):
+                revisions = self._register.revisions(vessel_id, (name for _, name in some))
+                keys = {name: document_record_key(vessel_id, name.document_key) for name in revisions}
+                documents = self._table.get_many(DocumentRecord, keys.values())
+                for read, name in some:
+                    view = self._reading.view(documents[keys[name]], revisions[name])
+                    yield vessel_id, (record.position - 1, record.entry.tag, read), view
+            skip = 0
+            yield vessel_id, (record.position, record.entry.tag, 0), None

@@ -1,0 +1,143 @@
+"""Vessels, their keys, and the database that each is bound to. They have a table of their own, so that restoring
+the documents revives no revoked key."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from towline.access.caller import Caller
+from towline.aws.records import Key, Record, joined
+from towline.aws.table import WHOLE, Span, Table
+from towline.aws.work import Work
+from towline.casework.audit import Order, audit
+from towline.errors import NotFound, Refused
+from towline.model import Input, Instant, Model, Name
+from towline.vessel.codes import Code
+from towline.vessel.enrolment import Enrolment
+from towline.vessel.frames import KEY_BYTES
+from towline.vessel.names import as_name
+
+VESSELS = "vessels"
+VESSEL_ID_BYTES = 5
+DEFAULT_OVERLAP_SECONDS = 120 * 86400  # longer than a voyage
+MAX_KEYS = 20
+
+Imo = Annotated[str, Field(pattern=r"^(IMO ?)?[0-9]{7}$", coerce_numbers_to_str=True)]
+
+
+class NewVessel(Input):
+    name: Name
+    imo: Imo | None = None
+
+
+class VesselKey(Model):
+    key: str = Field(repr=False)
+    expires_at: Instant | None = None
+
+
+class Vessel(Record):
+    KIND: ClassVar[str] = "vessel"
+
+    vessel_id: str
+    name: str
+    imo: str | None = None
+    issued: tuple[VesselKey, ...] = ()
+    """Its keys, the newest first. None are left once the vessel is revoked."""
+    database_id: str | None = None
+    replaced_databases: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> Key:
+        return vessel_key(self.vessel_id)
+
+    def keys_at(self, now: datetime) -> list[VesselKey]:
+        return [each for each in self.issued if each.expires_at is None or each.expires_at > now]
+
+
+def vessel_key(vessel_id: str) -> Key:
+    return Key(VESSELS, joined("vessel", vessel_id))
+
+
+def _new_key() -> VesselKey:
+    return VesselKey(key=as_name(secrets.token_bytes(KEY_BYTES)))
+
+
+def _known(vessel: Vessel | None) -> Vessel:
+    if vessel is None:
+        raise NotFound("No vessel has this ID. `towline vessel list` shows the fleet.")
+    return vessel
+
+
+class Fleet:
+    def __init__(self, table: Table, url: str) -> None:
+        self.table, self._url, self._clock = table, url, table.clock
+
+    def find(self, vessel_id: str) -> Vessel | None:
+        return self.table.get(Vessel, vessel_key(vessel_id))
+
+    def get(self, vessel_id: str) -> Vessel:
+        return _known(self.find(vessel_id))
+
+    def listed(self, span: Span = WHOLE) -> Iterator[Vessel]:
+        return self.table.partition(Vessel, VESSELS, span)
+
+    def add(self, wanted: NewVessel, caller: Caller) -> Enrolment:
+        def register(work: Work) -> Vessel:
+            vessel = Vessel(vessel_id=self._clock.random_id(VESSEL_ID_BYTES), issued=(_new_key(),), **dict(wanted))
+            audit(work, vessel.vessel_id, "VESSEL_ADDED", Order(actor=caller.name), detail=vessel.name)
+            return work.put(vessel)
+
+        return self._enrolment(self.table.change(register))
+
+    def rename(self, vessel_id: str, wanted: NewVessel, order: Order) -> Vessel:
+        return self._change(
+            vessel_id, "VESSEL_RENAMED", order, lambda v: v.but(name=wanted.name, imo=wanted.imo or v.imo)
+        )
+
+    def rotate_key(self, vessel_id: str, overlap_seconds: float, order: Order) -> Enrolment:
+        def rotate(vessel: Vessel) -> Vessel:
+            end = self._clock.after(overlap_seconds)
+            older = [
+                each.but(expires_at=min(each.expires_at or end, end)) for each in vessel.keys_at(self._clock.now())
+            ]
+            if len(older) >= MAX_KEYS and overlap_seconds:
+                raise Refused(f"{MAX_KEYS} keys of this vessel are still valid. Rotate with no overlap to end them.")
+            return vessel.but(issued=(_new_key(), *older))
+
+        return self._enrolment(self._change(vessel_id, "KEY_ROTATED", order, rotate))
+
+    def revoke(self, vessel_id: str, order: Order) -> Vessel:
+        return self._change(vessel_id, "KEYS_REVOKED", order, lambda vessel: vessel.but(issued=()))
+
+    def bind(self, vessel: Vessel, database_id: str) -> None:
+        """The first database to make contact is the vessel's. Any other is refused."""
+
+        def first_contact(work: Work) -> Vessel:
+            current = _known(work.get(Vessel, vessel.key))
+            if current.database_id is not None or database_id in current.replaced_databases:
+                return current
+            audit(work, vessel.vessel_id, "DATABASE_BOUND", detail=database_id)
+            return work.put(current.but(database_id=database_id))
+
+        bound = self.table.change(first_contact, [vessel])
+        if database_id in bound.replaced_databases:
+            raise Refused("An operator has replaced this database with another.", code=Code.OTHER_DATABASE)
+        if bound.database_id != database_id:
+            message = f"The vessel is bound to the database {bound.database_id}, and this is {database_id}."
+            raise Refused(
+                f"{message} If that one is lost, run `towline vessel replace` ashore.", code=Code.OTHER_DATABASE
+            )
+
+    def _change(self, vessel_id: str, action: str, order: Order, change: Callable[[Vessel], Vessel]) -> Vessel:
+        def commit(work: Work) -> Vessel:
+            vessel = change(_known(work.get(Vessel, vessel_key(vessel_id))))
+            audit(work, vessel_id, action, order, detail=vessel.name)
+            return work.put(vessel)
+
+        return self.table.change(commit)
+
+    def _enrolment(self, vessel: Vessel) -> Enrolment:
+        return Enrolment(vessel_id=vessel.vessel_id, name=vessel.name, key=vessel.issued[0].key, url=self._url)

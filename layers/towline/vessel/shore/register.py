@@ -1,0 +1,130 @@
+"""The shore's register: every document of every vessel, with each revision that arrived or was written."""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from towline.aws.bucket import Bucket
+from towline.aws.records import Key, Record, Spot, joined
+from towline.aws.table import Span, Table
+from towline.model import Instant, digest
+from towline.vessel.documents import Owner
+from towline.vessel.lineage import Lineage
+from towline.vessel.log import Result
+from towline.vessel.names import document_key
+from towline.vessel.packet import Base, Revision
+
+MAX_INLINE_BODY_BYTES = 64 * 1024
+
+
+class DocumentRecord(Record):
+    KIND: ClassVar[str] = "document"
+
+    vessel_id: str
+    type: str
+    id: str
+    lineage: Lineage = Lineage()
+
+    @property
+    def key(self) -> Key:
+        return document_record_key(self.vessel_id, self.name)
+
+    @property
+    def name(self) -> str:
+        return document_key(self.type, self.id)
+
+    @property
+    def subject(self) -> str:
+        return document_subject(self.vessel_id, self.type, self.id)
+
+    @property
+    def shown(self) -> Base:
+        return Base(self.name, self.lineage.heads[0])
+
+    @property
+    def place(self) -> str:
+        return joined(self.type, self.id)
+
+    @property
+    def spot(self) -> Spot:
+        return Spot(documents_shelf(self.vessel_id), self.place)
+
+
+class RevisionRecord(Record):
+    """Also the marker that keeps a revision from being applied twice."""
+
+    KIND: ClassVar[str] = "revision"
+
+    vessel_id: str
+    owner: Owner
+    revision: Revision
+    at: Instant
+    body: str | None = None
+    body_object: str | None = None
+    body_bytes: int
+    packets: tuple[tuple[str, int], ...]
+    """Each packet that carried it, and its place there. A restored ship may send one revision in two."""
+    position: int = 0
+    """Of the ERP's packet, in the log."""
+    result: Result | None = None
+    announces: tuple[str, ...] = ()
+    """The revisions that its arrival puts into the ERP's feed: itself, and one whose conflict it ends."""
+
+    @property
+    def name(self) -> Base:
+        return Base(document_key(self.revision.type, self.revision.id), self.revision.revision_id or "")
+
+    @property
+    def key(self) -> Key:
+        return revision_key(self.vessel_id, self.name)
+
+
+def document_record_key(vessel_id: str, name: str) -> Key:
+    return Key(joined("document", vessel_id, name))
+
+
+def revision_key(vessel_id: str, name: Base) -> Key:
+    return Key(document_record_key(vessel_id, name.document_key).pk, joined("revision", name.revision_id))
+
+
+def document_subject(vessel_id: str, document_type: str, document_id: str) -> str:
+    """The ID by which people and cases know a document."""
+    return f"{vessel_id}:{document_type}:{document_id}"
+
+
+def documents_shelf(vessel_id: str) -> str:
+    return joined("documents", vessel_id)
+
+
+class Register:
+    def __init__(self, table: Table, bucket: Bucket) -> None:
+        self.table, self.bucket = table, bucket
+
+    def new_revision(
+        self, vessel_id: str, owner: Owner, revision: Revision, body: str, packet: str, slot: int
+    ) -> RevisionRecord:
+        """A large body goes to S3 now, under its hash, so a change that runs again writes the same object."""
+        data = body.encode()
+        key = f"bodies/{vessel_id}/{digest(data)}" if len(data) > MAX_INLINE_BODY_BYTES else None
+        if key:
+            self.bucket.put(key, data)
+        return RevisionRecord(
+            vessel_id=vessel_id,
+            owner=owner,
+            revision=revision,
+            at=self.table.clock.now(),
+            body=None if key else body,
+            body_object=key,
+            body_bytes=len(data),
+            packets=((packet, slot),),
+        )
+
+    def body(self, record: RevisionRecord) -> str:
+        return self.bucket.get(record.body_object).decode() if record.body_object else record.body or ""
+
+    def revisions(self, vessel_id: str, names: Iterable[Base]) -> dict[Base, RevisionRecord]:
+        found = self.table.get_many(RevisionRecord, (revision_key(vessel_id, name) for name in names))
+        return {record.name: record for record in found.values()}
+
+    def history(self, vessel_id: str, name: str) -> list[RevisionRecord]:
+        found = self.table.partition(RevisionRecord, document_record_key(vessel_id, name).pk, Span.under("revision"))
+        return sorted((each.but(body=None) for each in found), key=lambda each: (each.revision.number, each.at))

@@ -1,0 +1,164 @@
+"""The shore's HTTP routes: the ships' one route, the ERP's, and the operator's for the fleet."""
+
+from itertools import islice
+from typing import Any
+
+from pydantic import Field
+
+from towline import exact_json
+from towline.access.caller import Caller
+from towline.aws.table import Span
+from towline.casework.audit import Order
+from towline.casework.desk import VesselState
+from towline.model import Id, Input, Name, Page, Paging, Reason
+from towline.paging import page_of, position_of
+from towline.vessel.bodies import CatalogueItem
+from towline.vessel.enrolment import Enrolment
+from towline.vessel.exchange import PATH
+from towline.vessel.frames import MAX_FRAME_BYTES
+from towline.vessel.shore.catalogue import Bulk, ItemView, NewItem, Written
+from towline.vessel.shore.feed import Changes, FeedQuery
+from towline.vessel.shore.fleet import DEFAULT_OVERLAP_SECONDS, NewVessel
+from towline.vessel.shore.reading import DocumentView, DocumentWithHistory, Download
+from towline.vessel.shore.service import Shore
+from towline.vessel.stock import StockDifference
+from towline.web.routes import Content, Routes
+
+SHIP_ROUTES, ROUTES = Routes(), Routes()
+_DOCUMENT = "/erp/v1/vessels/{vesselId}/documents/{type}/{id}"
+
+
+class VesselParams(Input):
+    vessel_id: Id
+
+
+class VesselPaging(VesselParams, Paging):
+    pass
+
+
+class DocumentsQuery(VesselPaging):
+    type: Id | None = None
+
+
+class DocumentParams(VesselParams):
+    type: Id
+    id: Id
+
+
+class AttachmentParams(DocumentParams):
+    name: Name
+
+
+class ItemParams(Input):
+    id: Id
+
+
+class Why(Input):
+    reason: Reason | None = None
+
+    def order(self, caller: Caller) -> Order:
+        return Order(actor=caller.name, reason=self.reason)
+
+
+class Rotation(Why):
+    overlap: float = Field(default=DEFAULT_OVERLAP_SECONDS, ge=0, le=10 * 365 * 86400, description="Seconds")
+
+
+@SHIP_ROUTES.add("POST", PATH, "anyone", max_body_bytes=MAX_FRAME_BYTES)
+def exchange(service: Shore, body: bytes) -> Content:
+    """One exchange with a ship. The body is a frame, sealed with the vessel's key, which is its credential."""
+    return Content(service.transport.exchange(body))
+
+
+@ROUTES.add("POST", "/ops/v1/vessels", "operator", shared=True)
+def add_vessel(service: Shore, caller: Caller, body: NewVessel) -> Enrolment:
+    """Registers a vessel. The enrolment holds its key."""
+    return service.fleet.add(body, caller)
+
+
+@ROUTES.add("GET", "/erp/v1/vessels", "erp", shared=True)
+@ROUTES.add("GET", "/ops/v1/vessels", "operator", shared=True)
+def vessels(service: Shore, params: Paging) -> Page[VesselState]:
+    """The fleet, with each vessel's last contact and backlog."""
+    found = list(islice(service.fleet.listed(Span(after=position_of(params))), params.limit + 1))
+    return page_of(zip((each.key.sk for each in found), service.reading.fleet(found), strict=True), params.limit)
+
+
+@ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/rename", "operator", shared=True)
+def rename_vessel(service: Shore, caller: Caller, params: VesselParams, body: NewVessel) -> VesselState:
+    """A name is a label: it may change or repeat."""
+    return service.reading.fleet([service.fleet.rename(params.vessel_id, body, Order(actor=caller.name))])[0]
+
+
+@ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/rotate-key", "operator", shared=True)
+def rotate_vessel_key(service: Shore, caller: Caller, params: VesselParams, body: Rotation) -> Enrolment:
+    """Issues a new key. The earlier ones stay valid for the overlap."""
+    return service.fleet.rotate_key(params.vessel_id, body.overlap, body.order(caller))
+
+
+@ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/revoke", "operator", shared=True)
+def revoke_vessel(service: Shore, caller: Caller, params: VesselParams, body: Why) -> VesselState:
+    """Ends every key of the vessel at once. Its documents stay, and a rotation lets it back in."""
+    return service.reading.fleet([service.fleet.revoke(params.vessel_id, body.order(caller))])[0]
+
+
+@ROUTES.add("GET", "/erp/v1/vessels/{vesselId}/documents", "erp", shared=True)
+def documents(service: Shore, params: DocumentsQuery) -> Page[DocumentView]:
+    """A vessel's documents, in order of type and ID."""
+    return service.reading.documents(service.fleet.get(params.vessel_id).vessel_id, params.type, params)
+
+
+@ROUTES.add("GET", _DOCUMENT, "erp", shared=True)
+def document(service: Shore, params: DocumentParams) -> DocumentWithHistory:
+    """One document, with each revision that arrived."""
+    return service.reading.document(params.vessel_id, params.type, params.id)
+
+
+@ROUTES.add("PUT", _DOCUMENT, "erp", shared=True, max_body_bytes=MAX_FRAME_BYTES, takes=dict[str, Any])
+def write_document(service: Shore, params: DocumentParams, body: bytes) -> DocumentWithHistory:
+    """Writes a document that the ERP owns. The same content again makes no new revision."""
+    service.writes.write(service.fleet.get(params.vessel_id).vessel_id, params.type, params.id, exact_json.loads(body))
+    return document(service, params)
+
+
+@ROUTES.add("GET", _DOCUMENT + "/attachments/{name}", "erp", shared=True)
+def attachment(service: Shore, params: AttachmentParams) -> Download:
+    """A URL from which the attachment can be downloaded for five minutes."""
+    return service.reading.attachment(params.vessel_id, params.type, params.id, params.name)
+
+
+@ROUTES.add("GET", "/erp/v1/vessels/{vesselId}/stock", "erp", shared=True)
+def stock(service: Shore, params: VesselPaging) -> Page[StockDifference]:
+    """Physical against book stock, for each item."""
+    return service.reading.stock(service.fleet.get(params.vessel_id).vessel_id, params)
+
+
+@ROUTES.add("GET", "/erp/v1/changes", "erp", shared=True)
+def changes(service: Shore, params: FeedQuery) -> Changes:
+    """What the ships sent since the cursor. Act only on revisions that are `current`."""
+    return service.feed.changes(params)
+
+
+@ROUTES.add("PUT", "/erp/v1/catalogue", "erp", shared=True, max_body_bytes=MAX_FRAME_BYTES)
+def write_catalogue(service: Shore, body: Bulk) -> Written:
+    """Writes many catalogue items, in a body of up to 4 MB. If one is invalid, none is written."""
+    return service.catalogue.write(body.items)
+
+
+@ROUTES.add("PUT", "/erp/v1/catalogue/{id}", "erp", shared=True, takes=CatalogueItem)
+def write_catalogue_item(service: Shore, params: ItemParams, body: bytes) -> ItemView:
+    """Writes a catalogue item for every vessel, later ones included."""
+    service.catalogue.write([NewItem.read({"id": params.id, "body": exact_json.loads(body)})])
+    return service.catalogue.get(params.id)
+
+
+@ROUTES.add("GET", "/erp/v1/catalogue/{id}", "erp", shared=True)
+def catalogue_item(service: Shore, params: ItemParams) -> ItemView:
+    """One catalogue item."""
+    return service.catalogue.get(params.id)
+
+
+@ROUTES.add("GET", "/erp/v1/catalogue", "erp", shared=True)
+def catalogue(service: Shore, params: Paging) -> Page[ItemView]:
+    """The catalogue, in no particular order."""
+    return service.catalogue.listed(params)

@@ -1,0 +1,40 @@
+"""The shore's parts, put together."""
+
+from towline.aws.bucket import Bucket
+from towline.aws.queue import Queue
+from towline.casework.casebook import Casebook
+from towline.casework.desk import Backlog, Desk
+from towline.settings import Settings
+from towline.vessel.documents import Types
+from towline.vessel.shore.applying import Applier
+from towline.vessel.shore.catalogue import Catalogue
+from towline.vessel.shore.depot import Depot
+from towline.vessel.shore.erp_writes import ErpWrites
+from towline.vessel.shore.feed import Feed
+from towline.vessel.shore.fleet import Fleet
+from towline.vessel.shore.jobs import Jobs
+from towline.vessel.shore.reading import Reading
+from towline.vessel.shore.register import Register
+from towline.vessel.shore.transport import Transport
+
+
+class Shore:
+    def __init__(self, cases: Casebook, fleet: Fleet, bucket: Bucket, queue: Queue, settings: Settings) -> None:
+        types, depot, register = Types(), Depot(cases, bucket), Register(cases.table, bucket)
+        self.fleet = fleet
+        self.jobs = Jobs(cases, queue, settings.retry)
+        self.jobs.workers = {"parcel": Applier(depot, register, types)}
+        self.transport = Transport(fleet, depot, self.jobs)
+        self.writes = ErpWrites(depot, register, types)
+        self.catalogue = Catalogue(depot, types)
+        self.reading = Reading(register, types)
+        self.feed = Feed(fleet, register, self.reading)
+
+
+class ShoreDesk(Desk):
+    def __init__(self, shore: Shore) -> None:
+        super().__init__(shore.jobs)
+        self._shore = shore
+
+    def backlog(self) -> Backlog:
+        return super().backlog().but(vessels=self._shore.reading.fleet(self._shore.fleet.listed()))

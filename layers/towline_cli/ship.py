@@ -1,0 +1,198 @@
+"""The ship's commands. They load no AWS package, and only `sync` touches the network."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import wraps
+from pathlib import Path
+from typing import IO, Any
+
+import click
+
+from towline import exact_json
+from towline.errors import Invalid, TooLarge, TowlineError, Unavailable
+from towline.vessel.documents import MAX_DOCUMENT_BYTES
+from towline.vessel.ship import Document, Ship
+from towline_cli.files import name_of, read_object, replacing
+from towline_cli.output import fields, json_option, progress, say, show, show_list, wants_json
+
+DEFAULT_DB = "ship.db"
+DOCUMENT_COLUMNS = ("type", "id", "revision", "state", "reason")
+STOCK_COLUMNS = ("itemId", "physical", "book", "difference", "unit", "countedAt")
+MAX_LINE_BYTES = 4 * MAX_DOCUMENT_BYTES  # escapes and spaces make a line longer than its document
+
+Command = Callable[..., None]
+A_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def db_option(command: Command) -> Command:
+    def remember(ctx: click.Context, _: click.Parameter, value: Path | None) -> None:
+        ctx.meta["db"] = value or ctx.meta.get("db") or Path(os.environ.get("TOWLINE_DB", DEFAULT_DB))
+
+    text = f"The ship's database. Default: $TOWLINE_DB, or {DEFAULT_DB}."
+    return json_option(click.option("--db", type=A_FILE, expose_value=False, callback=remember, help=text)(command))
+
+
+def db_path() -> Path:
+    return Path(click.get_current_context().meta["db"])
+
+
+@click.group()
+@db_option
+def ship() -> None:
+    """Work with the ship's own database, with or without a link."""
+
+
+def on_board(name: str | None = None) -> Callable[[Command], click.Command]:
+    """Hands the command the open database."""
+
+    def register(command: Command) -> click.Command:
+        @wraps(command)
+        def opened(**options: Any) -> None:
+            with Ship.open(db_path()) as vessel:
+                command(vessel, **options)
+
+        return ship.command(name)(db_option(opened))
+
+    return register
+
+
+def summary(document: Document) -> dict[str, Any]:
+    reason = "In conflict: see `towline ship conflicts`" if document.conflict else None
+    return document.model_dump(include={*DOCUMENT_COLUMNS}) | {
+        "reason": (document.receipt and document.receipt.message) or reason
+    }
+
+
+@ship.command()
+@click.option("--enrolment", required=True, type=click.File("rb"), help="The file that `towline vessel add` wrote.")
+@db_option
+def init(enrolment: IO[bytes]) -> None:
+    """Make the database. It never overwrites one."""
+    with Ship.create(db_path(), read_object(enrolment)) as vessel:
+        show(vessel.status().model_dump())
+
+
+@on_board()
+@click.argument("document_type", metavar="TYPE")
+@click.argument("document_id", metavar="ID")
+@click.argument("file", type=click.File("rb"))
+@click.option(
+    "--attach", multiple=True, type=A_FILE, help="Attach a file of up to 100 MB. It stays with later revisions."
+)
+@click.option("--detach", multiple=True, metavar="NAME", help="Drop an attachment.")
+@click.option("--urgent", is_flag=True, help="Send it before routine documents.")
+def put(vessel: Ship, document_type: str, document_id: str, file: IO[bytes], **options: Any) -> None:
+    """Write a document from the JSON in FILE (- is standard input)."""
+    document = vessel.put(document_type, document_id, read_object(file), **options)
+    show(document, lambda: say(f"{document.type} {document.id}: revision {document.revision}, {document.state}"))
+
+
+@on_board("import")
+@click.argument("file", type=click.File("rb"))
+def import_(vessel: Ship, file: IO[bytes]) -> None:
+    """Write many documents, all or none, from JSON Lines of {type, id, body}."""
+    number = 0
+
+    def documents(report: Callable[[int, int | None], None]) -> Iterator[tuple[str, str, Any]]:
+        nonlocal number
+        while line := file.readline(MAX_LINE_BYTES):
+            number += 1
+            if len(line) == MAX_LINE_BYTES:
+                raise TooLarge("The document is larger than the limit of 5 MB.")
+            if not line.removeprefix(b"\xef\xbb\xbf").strip():
+                continue
+            match exact_json.loads(line, "It", exact_json.MAX_DEPTH + 1):
+                case {"type": str(document_type), "id": str(document_id), "body": body, **rest} if not rest:
+                    yield document_type, document_id, body
+                case _:
+                    raise Invalid('It must be an object with the texts "type" and "id", a "body", and nothing else.')
+            report(number, None)
+
+    with progress("Importing") as report:
+        try:
+            result = vessel.put_many(documents(report))
+        except Unavailable:
+            raise
+        except TowlineError as error:
+            raise Invalid(f"{name_of(file)}, line {number}: {error} Nothing was imported.", code=error.code) from None
+    show(result, lambda: say(f"{result.written} written, {result.unchanged} unchanged."))
+
+
+@on_board()
+@click.argument("document_type", metavar="TYPE")
+@click.argument("document_id", metavar="ID")
+@click.option("--attachment", nargs=2, type=(str, A_FILE), metavar="NAME OUT", help="Also save this attachment.")
+def get(vessel: Ship, document_type: str, document_id: str, attachment: tuple[str, Path] | None) -> None:
+    """Show a document, with its state and receipt."""
+    if attachment:
+        with replacing(attachment[1], sparing=db_path()) as out:
+            vessel.read_attachment(document_type, document_id, attachment[0], out)
+    show(vessel.get(document_type, document_id).model_dump())
+
+
+@on_board("list")
+@click.argument("document_type", metavar="[TYPE]", required=False)
+def list_(vessel: Ship, document_type: str | None) -> None:
+    """List documents."""
+    documents = vessel.documents(document_type)
+    show_list(map(Document.model_dump if wants_json() else summary, documents), DOCUMENT_COLUMNS, "No documents.")
+
+
+@on_board()
+def stock(vessel: Ship) -> None:
+    """Compare physical with book stock."""
+    show_list((row.model_dump() for row in vessel.stock()), STOCK_COLUMNS, "No stock counts and no book stock.")
+
+
+@on_board()
+def status(vessel: Ship) -> None:
+    """Show what is open, and when the shore last answered."""
+    show(vessel.status().model_dump())
+
+
+@on_board()
+@click.option("--url", help="The shore's base URL. Default: the enrolment's.")
+@click.option("--wait", type=click.FloatRange(0, 10**8), metavar="SECONDS", help="Go on until every receipt has come.")
+@click.option("--max-bytes", type=click.IntRange(0), help="Stop after so many bytes, both directions counted.")
+def sync(vessel: Ship, url: str | None, wait: float | None, max_bytes: int | None) -> None:
+    """Exchange with the shore. Exits 3 if the link is down or work is left."""
+    with progress("Bytes exchanged") as report:
+        result = vessel.sync(url, wait=wait, max_bytes=max_bytes, report=report)
+    show(result, lambda: fields(result.model_dump(exclude={"cause"})))
+    if not result.done:
+        click.echo(result.cause, err=True)
+        click.get_current_context().exit(Unavailable.exit_code)
+
+
+@on_board("send-file")
+@click.argument("out", type=A_FILE)
+@click.option("--max-bytes", type=click.IntRange(0), help="The largest that this file and its answer may be.")
+def send_file(vessel: Ship, out: Path, max_bytes: int | None) -> None:
+    """Write everything that the shore has not confirmed to OUT, for `towline vessel exchange` ashore."""
+    with replacing(out, sparing=db_path()) as file:
+        size = vessel.send_file(file, max_bytes)
+    show({"file": str(out), "bytes": size})
+
+
+@on_board("receive-file")
+@click.argument("file", metavar="IN", type=click.File("rb"))
+def receive_file(vessel: Ship, file: IO[bytes]) -> None:
+    """Take in the shore's answer. A file may come twice, late or out of order."""
+    vessel.receive_file(file)
+    show(vessel.status().model_dump())
+
+
+@on_board()
+@click.argument("file", type=A_FILE)
+def backup(vessel: Ship, file: Path) -> None:
+    """Make a consistent copy, even while the database is in use. It holds the key."""
+    vessel.backup(file)
+    show({"file": str(file), "bytes": file.stat().st_size})
+
+
+@on_board()
+@click.option("--enrolment", required=True, type=click.File("rb"), help="What `towline vessel rotate-key` wrote.")
+def rekey(vessel: Ship, enrolment: IO[bytes]) -> None:
+    """Take a new key."""
+    vessel.rekey(read_object(enrolment))
+    show(vessel.status().model_dump(), lambda: say("The new key is in use."))

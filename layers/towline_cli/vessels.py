@@ -1,0 +1,119 @@
+"""The fleet's commands, ashore."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import click
+
+from towline import exact_json
+from towline.errors import Refused
+from towline.vessel import frames
+from towline.vessel.exchange import PATH
+from towline_cli.api import Api, connect, path
+from towline_cli.files import replacing
+from towline_cli.output import json_option, progress, say, show, show_list
+from towline_cli.ship import A_FILE, STOCK_COLUMNS
+
+VESSEL_COLUMNS = ("vesselId", "name", "imo", "databaseId", "revoked", "lastContact", "backlog", "openAboard")
+DAY_SECONDS = 86400
+
+out_option = click.option("--out", type=A_FILE, help="Write the enrolment, which holds the key, to this new file.")
+reason_option = click.option("--reason", help="For the audit.")
+
+
+@click.group()
+def vessel() -> None:
+    """Manage the fleet and its keys."""
+
+
+def _act(vessel_id: str, action: str, body: dict[str, Any]) -> Any:
+    return connect().post(path("/ops/v1/vessels/{}/{}", vessel_id, action), body)
+
+
+def _enrol(issue: Callable[[], dict[str, Any]], out: Path | None) -> None:
+    """The file is opened first, so that no key is issued that cannot be kept."""
+    if out is None:
+        return click.echo(exact_json.dumps(issue()))
+    if out.exists():
+        raise Refused(f"{out} exists, and may hold another key. Choose a new name.")
+    with replacing(out) as file:
+        enrolment = issue()
+        file.write(exact_json.dumps(enrolment).encode())
+    return show(enrolment, lambda: say(f"Vessel {enrolment['vesselId']}: take {out} aboard, and keep it secret."))
+
+
+@vessel.command()
+@click.argument("name")
+@click.option("--imo")
+@out_option
+@json_option
+def add(name: str, imo: str | None, out: Path | None) -> None:
+    """Register a vessel, and give out its enrolment for `towline ship init`."""
+    _enrol(lambda: connect().post("/ops/v1/vessels", {"name": name, "imo": imo}), out)
+
+
+@vessel.command("list")
+@json_option
+def list_() -> None:
+    """List the fleet."""
+    show_list(connect().each("/ops/v1/vessels"), VESSEL_COLUMNS, "No vessels.")
+
+
+@vessel.command()
+@click.argument("vessel_id")
+@click.argument("name")
+@json_option
+def rename(vessel_id: str, name: str) -> None:
+    """Change a vessel's name. Its ID stays."""
+    show(_act(vessel_id, "rename", {"name": name}))
+
+
+@vessel.command("rotate-key")
+@click.argument("vessel_id")
+@click.option(
+    "--overlap-days", type=click.IntRange(0), default=120, show_default=True, help="How long older keys last."
+)
+@reason_option
+@out_option
+@json_option
+def rotate_key(vessel_id: str, overlap_days: int, reason: str | None, out: Path | None) -> None:
+    """Issue a new key, for `towline ship rekey`."""
+    _enrol(lambda: _act(vessel_id, "rotate-key", {"overlap": overlap_days * DAY_SECONDS, "reason": reason}), out)
+
+
+@vessel.command()
+@click.argument("vessel_id")
+@reason_option
+@json_option
+def revoke(vessel_id: str, reason: str | None) -> None:
+    """End all of a vessel's keys at once. `rotate-key` lets it back in."""
+    show(_act(vessel_id, "revoke", {"reason": reason}))
+
+
+@vessel.command()
+@click.argument("vessel_id")
+@json_option
+def stock(vessel_id: str) -> None:
+    """Compare a vessel's physical with its book stock."""
+    show_list(connect().each(path("/erp/v1/vessels/{}/stock", vessel_id)), STOCK_COLUMNS, "No stock is known.")
+
+
+def _answers(api: Api, file: IO[bytes], report: Callable[[int, int | None], None]) -> Iterator[bytes]:
+    for number, frame in enumerate(frames.read_file(file), 1):
+        answer = api.raw("POST", PATH, frame, {"Content-Type": "application/octet-stream"})
+        if answer.status != 200 or answer.json_object() is not None:
+            api.data(answer)
+        yield answer.body
+        report(number, None)
+
+
+@vessel.command()
+@click.argument("file", metavar="IN", type=click.File("rb"))
+@click.argument("out", type=A_FILE)
+@json_option
+def exchange(file: IO[bytes], out: Path) -> None:
+    """Hand a ship's file to the shore, and write the answer to OUT for `towline ship receive-file`."""
+    with replacing(out) as answer, progress("Parts sent") as report:
+        size = frames.write_file(answer, _answers(connect(), file, report))
+    show({"file": str(out), "bytes": size})

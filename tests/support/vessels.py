@@ -1,0 +1,122 @@
+"""A ship beside a world, with a link between them that tests can break."""
+
+import io
+
+import httpx
+
+from tests.support.wires import http_client
+from towline.vessel import frames, packet
+from towline.vessel.exchange import PATH, Reply, Request
+from towline.vessel.names import checksum_of
+from towline.vessel.pieces import Parcel, Piece
+from towline.vessel.ship import Ship
+from towline_cli.api import path
+
+LOST = httpx.ReadError("")
+
+
+def report(text="Замечаний нет", **more):
+    return {"kind": "noon", "reportedAt": "2026-08-10T12:00:00Z", "text": text} | more
+
+
+def requisition(**more):
+    return {"lines": [{"description": "Уплотнение", "quantity": 2, "unit": "шт"}]} | more
+
+
+def defect(description="Течь"):
+    return {"equipmentId": "PUMP-2", "description": description}
+
+
+class Voyage:
+    def __init__(self, world, folder, name="Полярная звезда"):
+        self.world, self.folder, self.api = world, folder, world.api
+        self.enrolment = world.api.post("/ops/v1/vessels", {"name": name})
+        self.id = self.enrolment["vesselId"]
+        self.link = http_client(world.tap, "exchange", self._carry)
+        self.jobs_run, self.frames, self._ships = True, [], []
+        self.ship = self.new_database()
+
+    def _carry(self, request):
+        self.frames.append(request.read())
+        reply = self.world.serve(request)
+        while self.jobs_run and self.world.run_queue("vessel"):
+            pass
+        return reply
+
+    def _next_path(self):
+        return self.folder / f"{self.id}-{len(self._ships)}.db"
+
+    def new_database(self):
+        self._ships.append(Ship.create(self._next_path(), self.enrolment, self.world.clock))
+        return self._ships[-1]
+
+    def copy(self):
+        """A backup of the ship as it is now, opened as a ship of its own."""
+        self.ship.backup(self._next_path())
+        self._ships.append(Ship.open(self._next_path(), self.world.clock))
+        return self._ships[-1]
+
+    def close(self):
+        for ship in self._ships:
+            ship.close()
+
+    def sync(self, ship=None, wait=60, **options):
+        return (ship or self.ship).sync(client=self.link, wait=wait, **options)
+
+    def document_path(self, kind, name):
+        return path("/erp/v1/vessels/{}/documents/{}/{}", self.id, kind, name)
+
+    def ashore(self, kind, name):
+        return self.api.get(self.document_path(kind, name))
+
+    def all_ashore(self, kind=None):
+        return {each["id"]: each for each in self.api.each(f"/erp/v1/vessels/{self.id}/documents", type=kind)}
+
+    def erp_writes(self, kind, name, body):
+        return self.api.put(self.document_path(kind, name), body)
+
+    def feed(self):
+        return [(each["id"], each["revision"]) for each in self.api.get("/erp/v1/changes", limit=1000)["items"]]
+
+    def attachment(self, kind, name, file_name):
+        url = self.api.get(self.document_path(kind, name) + path("/attachments/{}", file_name))["url"]
+        return self.world.bucket.get(url[url.index("parcels/") :].partition("?")[0])
+
+    def send_file(self, ship=None, **options):
+        (ship or self.ship).send_file(file := io.BytesIO(), **options)
+        return file.getvalue()
+
+    def exchange_file(self, data):
+        answers = [
+            self.link.post(self.enrolment["url"] + PATH, content=frame).content
+            for frame in frames.read_file(io.BytesIO(data))
+        ]
+        frames.write_file(file := io.BytesIO(), answers)
+        return file.getvalue()
+
+    def receive_file(self, data, ship=None):
+        (ship or self.ship).receive_file(io.BytesIO(data))
+
+    def opened(self, frame, kind=Request):
+        return frames.Frame.of(frame, kind).open(kind, [self.enrolment["key"]])[0]
+
+    def post(self, **request):
+        """An exchange that the ship's own code would not make."""
+        frame = frames.seal(Request(database=self.ship.db.id, room=100_000, **request), self.id, self.enrolment["key"])
+        return self.opened(self.link.post(self.enrolment["url"] + PATH, content=frame).content, Reply)
+
+    def packet_of(self, documents, number=900):
+        revisions = [
+            packet.Revision(type=kind, id=name, number=1, revision_id=self.world.clock.random_id(6))
+            for kind, name, _ in documents
+        ]
+        manifest = packet.Manifest(sender=self.ship.db.id, recipient="shore", number=number, revisions=revisions)
+        return packet.form(packet.Packet(manifest, [body for *_, body in documents]))
+
+    def piece_of(self, data, number=900):
+        return Piece.of(
+            Parcel(checksum=checksum_of(data), size=len(data), database=self.ship.db.id, number=number), 0, data
+        )
+
+    def receipts(self):
+        return {entry.receipt.packet: entry.receipt for entry in self.post().log.entries if entry.receipt}
