@@ -1,10 +1,10 @@
 """Finance's API."""
 
-from towline.finance.ledger import Ledger
-from towline.finance.routes import ROUTES, Finance
+from towline.finance.billing.routes import ROUTES as BILLING_ROUTES
+from towline.finance.routes import ROUTES
 from towline.telemetry import measured
 from towline.web.gateway import Gateway
-from towline_functions.finance_inbox import INBOX
-from towline_functions.resources import CLOCK, SETTINGS, guard
+from towline_functions.finance_parts import FINANCE
+from towline_functions.resources import CLOCK, guard
 
-handler = measured(Gateway(ROUTES, Finance(INBOX, Ledger(INBOX.cases.table, SETTINGS.billing)), guard(), CLOCK))
+handler = measured(Gateway([*ROUTES, *BILLING_ROUTES], FINANCE, guard(), CLOCK))

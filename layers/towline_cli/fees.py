@@ -8,6 +8,7 @@ import click
 
 from towline_cli.api import connect, path
 from towline_cli.files import read_object
+from towline_cli.options import tenant_of, tenant_option
 from towline_cli.output import json_option, say, show, show_list, table
 
 SOURCE_COLUMNS = ("sourceId", "status", "totalAmount", "currency", "postingDate", "billable", "holds", "billId")
@@ -90,9 +91,12 @@ def event(event_id: str) -> None:
 
 
 @click.command()
-@click.option("--tenant", required=True)
+@tenant_option
 @click.option("--fee", "fee_id", help="Only this fee's versions.")
 @json_option
-def sources(tenant: str, fee_id: str | None) -> None:
+def sources(tenant: str | None, fee_id: str | None) -> None:
     """List a tenant's sources in Finance."""
-    show_list(connect().each("/finance/v1/sources", tenantId=tenant, feeId=fee_id), SOURCE_COLUMNS, "No sources.")
+    api = connect()
+    show_list(
+        api.each("/finance/v1/sources", tenantId=tenant_of(api, tenant), feeId=fee_id), SOURCE_COLUMNS, "No sources."
+    )

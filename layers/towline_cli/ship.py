@@ -13,6 +13,7 @@ from towline.errors import Invalid, TooLarge, TowlineError, Unavailable
 from towline.vessel.documents import MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Document, Ship
 from towline_cli.files import name_of, read_object, replacing
+from towline_cli.options import A_FILE
 from towline_cli.output import fields, json_option, progress, say, show, show_list, wants_json
 
 DEFAULT_DB = "ship.db"
@@ -21,7 +22,6 @@ STOCK_COLUMNS = ("itemId", "physical", "book", "difference", "unit", "countedAt"
 MAX_LINE_BYTES = 4 * MAX_DOCUMENT_BYTES  # escapes and spaces make a line longer than its document
 
 Command = Callable[..., None]
-A_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def db_option(command: Command) -> Command:

@@ -12,8 +12,9 @@ from towline.vessel import frames
 from towline.vessel.exchange import PATH
 from towline_cli.api import Api, connect, path
 from towline_cli.files import replacing
+from towline_cli.options import A_FILE
 from towline_cli.output import json_option, progress, say, show, show_list
-from towline_cli.ship import A_FILE, STOCK_COLUMNS
+from towline_cli.ship import STOCK_COLUMNS
 
 VESSEL_COLUMNS = ("vesselId", "name", "imo", "databaseId", "revoked", "lastContact", "backlog", "openAboard")
 DAY_SECONDS = 86400

@@ -9,6 +9,7 @@ def test_the_demo_shows_each_result_and_leaves_nothing_behind(tmp_path):
         "FIN-EVT-001",
         "FIN-EVT-002",
         "RETRYING",
+        "575.25",
         "fees-dead-letters: ALARM",
         "RECEIVED",
     ):

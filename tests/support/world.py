@@ -23,10 +23,9 @@ from towline.casework.worker import Worker
 from towline.contract.delivery import EVENT_PATH
 from towline.contract.snapshot import Snapshots
 from towline.finance import routes as finance_routes
-from towline.finance.follow_up import FollowUp
+from towline.finance.billing import routes as billing_routes
 from towline.finance.foreign_snapshots import ForeignSnapshots
-from towline.finance.inbox import Inbox
-from towline.finance.ledger import Ledger
+from towline.finance.service import Finance
 from towline.firstleg import routes as firstleg_routes
 from towline.firstleg.courier import Courier
 from towline.firstleg.relay import Relay
@@ -96,10 +95,11 @@ class World:
         client = http_client(self.tap, "post_event", self.peer if foreign else self.serve)
         courier = Courier(client, foreign or URL, partial(token, "finance" if foreign else None), batches=not foreign)
         self.relay = Relay(self._casebook("firstleg"), courier, self.queues["firstleg"], settings)
-        self.inbox = Inbox(
+        finance = Finance(
             self._casebook("finance"), remote(Snapshots, lambdas, "snapshot"), self.queues["finance"], settings
         )
-        self.owners = {"firstleg": self.relay, "finance": FollowUp(self.inbox)}
+        self.inbox = finance.inbox
+        self.owners = {"firstleg": self.relay, "finance": finance.follow_up}
         for name, owner in self.owners.items():
             peers = {other: self.queues[other] for other in self.owners if other != name}
             self.functions[name] = Worker(owner, Desk(owner), self.queues[name], peers)
@@ -116,10 +116,9 @@ class World:
             guard=self.guard,
             clock=self.clock,
         )
-        finance = finance_routes.Finance(self.inbox, Ledger(self.tables["finance"], settings.billing))
         self._apis = {
             "firstleg": (firstleg_routes.ROUTES, Firstleg(self.tables["firstleg"], settings.rollout)),
-            "finance": (finance_routes.ROUTES, finance),
+            "finance": ([*finance_routes.ROUTES, *billing_routes.ROUTES], finance),
             "vessel": (shore_routes.SHIP_ROUTES, self.shore),
             "erp": (shore_routes.ROUTES, self.shore),
             "ops": (operations_routes.ROUTES, self.operations),

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
 from towline.contract.delivery import SERVICE_TOKEN_HEADER
+from towline.finance.billing.routes import ROUTES as BILLING
 from towline.finance.routes import ROUTES as FINANCE
 from towline.firstleg.routes import ROUTES as FIRSTLEG
 from towline.operations.routes import ROUTES as OPERATIONS
@@ -16,7 +17,7 @@ from towline.vessel.shore.routes import ROUTES as SHORE
 from towline.vessel.shore.routes import SHIP_ROUTES
 from towline.web.routes import Content, Route
 
-ALL_ROUTES = [*FIRSTLEG, *FINANCE, *OPERATIONS, *SHIP_ROUTES, *SHORE]
+ALL_ROUTES = [*FIRSTLEG, *FINANCE, *BILLING, *OPERATIONS, *SHIP_ROUTES, *SHORE]
 
 _FAILURES = {
     "401": "No valid credential",

@@ -91,6 +91,11 @@ class Work:
         self.load([key])
         self._guarded[key] = None
 
+    @property
+    def size(self) -> int:
+        """The actions that a commit would now take."""
+        return len(self._written) + len(self._guarded)
+
     def afterwards(self, action: Callable[[], object]) -> None:
         """Runs after the commit. It may be lost, so it must be only a shortcut to what a sweeper would do."""
         self._afterwards.append(action)

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from towline.aws.records import Key, Record, Spot, joined
 from towline.aws.work import Work
-from towline.model import Instant, Model, iso
+from towline.model import Input, Instant, Model, Reason, iso
 
 SHELF = "audit"
 
@@ -14,6 +14,13 @@ class Order(Model):
 
     actor: str
     reason: str | None = None
+
+
+class Because(Input):
+    reason: Reason
+
+    def order(self, actor: str) -> Order:
+        return Order(actor=actor, reason=self.reason)
 
 
 AUTOMATIC = Order(actor="towline")

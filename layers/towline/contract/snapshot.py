@@ -68,3 +68,7 @@ class Snapshots(Protocol):
     def fetch(self, lookups: list[Lookup]) -> Sequence[SnapshotAnswer]:
         """One answer for each lookup, in order."""
         ...
+
+    def undelivered(self, tenant_id: str | None, through: Day) -> list[str]:
+        """The events in the outbox that may concern days up to `through`, as far as Firstleg tells."""
+        ...

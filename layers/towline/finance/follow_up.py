@@ -1,4 +1,4 @@
-"""Finance's work in the background: events that wait for their snapshot, and replays."""
+"""Finance's work in the background: events that wait for their snapshot, replays, and bills that a crash left."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -9,14 +9,17 @@ from towline.casework.cases import Case
 from towline.casework.messages import Nudge
 from towline.casework.waiting import QUEUE_GRACE_SECONDS, overdue
 from towline.contract.delivery import MAX_BATCH_EVENTS
+from towline.finance.billing.billing import Billing
+from towline.finance.billing.bills import BILLING
 from towline.finance.inbox import Arrival, Inbox
 from towline.finance.inbox_record import InboxRecord, inbox_key
 
 
 class FollowUp:
-    waiting_states: Sequence[str] = ("PENDING_SOURCE",)
+    waiting_states: Sequence[str] = ("PENDING_SOURCE", BILLING)
 
-    def __init__(self, inbox: Inbox) -> None:
+    def __init__(self, inbox: Inbox, billing: Billing) -> None:
+        self._billing = billing
         self._inbox, self.cases, self._table = inbox, inbox.cases, inbox.cases.table
 
     def retry(self, nudges: Sequence[Nudge]) -> dict[Nudge, datetime]:
@@ -26,9 +29,10 @@ class FollowUp:
         return {self._inbox.nudge_for(record): at for record, at in self._waiting(nudges)}
 
     def sweep(self, restart: bool) -> None:
+        self._billing.sweep(restart, self.cases.unreadable_item)
         due_by = None if restart else self._table.clock.after(-QUEUE_GRACE_SECONDS)
         for records in overdue(
-            self._table, InboxRecord, self.waiting_states, due_by, MAX_BATCH_EVENTS, self.cases.unreadable_item
+            self._table, InboxRecord, ["PENDING_SOURCE"], due_by, MAX_BATCH_EVENTS, self.cases.unreadable_item
         ):
             self._inbox.receive([_again(record, None) for record in records])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from datetime import date
 
 import httpx
 
@@ -53,6 +54,10 @@ class ForeignSnapshots:
         answers = [future.result() if future.done() else _unreachable("no answer in time") for future in futures]
         pool.shutdown(wait=False, cancel_futures=True)
         return answers
+
+    def undelivered(self, tenant_id: str | None, through: date) -> list[str]:
+        """The contract has no way to ask another team's outbox."""
+        return []
 
     def one(self, lookup: Lookup) -> SnapshotAnswer:
         """A refused token may only be our cached copy, so a newer one gets its turn."""

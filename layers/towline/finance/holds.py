@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from towline.aws.records import Key, Record, joined
-from towline.finance.fees import BILLING_CURRENCY, FeeHead
+from towline.finance.fees import BILLING_CURRENCY, FeeHead, PastSource
 from towline.model import Model
 
 SUPPLIERS = "suppliers"
@@ -42,3 +42,8 @@ def holds_on(head: FeeHead, supplier: Supplier | None, hold_on_gap: bool) -> lis
         "VERSION_GAP": hold_on_gap and source.version_gap and not head.gap_released,
     }
     return [hold for hold, held in applies.items() if held]
+
+
+def supplier_key_of(record: FeeHead | PastSource) -> Key | None:
+    source = record.source
+    return supplier_key(source.counterparty_id) if source and source.direction == "PAYABLE" else None

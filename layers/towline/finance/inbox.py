@@ -22,6 +22,7 @@ from towline.errors import Unavailable
 from towline.finance import rules
 from towline.finance.fees import PERIOD, FeeHead, Period, Tenant, confirmed, head_key, tenant_key
 from towline.finance.inbox_record import DisplacedRecord, InboxRecord, inbox_key
+from towline.finance.reversals import reversal_for
 from towline.finance.rules import Duplicate, Facts, NeedsSnapshot, Verdict
 from towline.settings import Settings
 from towline.telemetry import logger
@@ -152,6 +153,8 @@ class Inbox:
             work.afterwards(partial(telemetry.duration, "EventToPoolLatency", waited))
             if work.get(Tenant, tenant_key(head.tenant_id)) is None:
                 work.put(Tenant(tenant_id=head.tenant_id))
+        if reversal := reversal_for(facts.head, head, self._clock.now()):
+            work.put(reversal)
         if superseded:
             work.put(superseded)
         if head is not facts.head:

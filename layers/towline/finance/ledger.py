@@ -6,14 +6,14 @@ from typing import Any, get_args
 
 from towline import exact_json
 from towline.access.caller import Caller
-from towline.aws.records import Item, Key
+from towline.aws.records import Item
 from towline.aws.table import Span, Table
 from towline.contract.delivery import ConsumerStatus
 from towline.contract.envelope import SourceType
 from towline.contract.snapshot import Direction
 from towline.errors import NotFound
 from towline.finance.fees import FeeHead, PastSource, Rack, SourceStatus, head_key, source_shelf
-from towline.finance.holds import Hold, Supplier, holds_on, supplier_key
+from towline.finance.holds import Hold, Supplier, holds_on, supplier_key_of
 from towline.finance.inbox_record import InboxRecord, inbox_key
 from towline.model import Day, Id, Instant, Model, Page, Paging
 from towline.paging import page_of, position_of
@@ -42,6 +42,7 @@ class SourceView(Model):
     fee_id: str
     fee_version: int
     tenant_id: str
+    parent_id: str
     status: SourceStatus
     direction: Direction
     counterparty_id: str
@@ -83,18 +84,23 @@ class Ledger:
         after = position_of(query)
         if query.fee_id is None:
             shelves = [source_shelf(query.tenant_id, rack) for rack in get_args(Rack)]
-            rows = self.views(self.table.shelf_items(shelves, Span(after=after, fetch=query.limit)), query.limit + 1)
+            rows = self.views(
+                map(stored_source, self.table.shelf_items(shelves, Span(after=after, fetch=query.limit))),
+                query.limit + 1,
+            )
         else:
             partitions = (head_key(source_type, query.fee_id).pk for source_type in get_args(SourceType))
-            items = (item for pk in partitions for item in self.table.partition_items(pk))
+            items = (stored_source(item) for pk in partitions for item in self.table.partition_items(pk))
             ordered = sorted((f"{view.source_type}#{view.fee_version:010}", view) for _, view in self.views(items))
             rows = ((at, view) for at, view in ordered if at > (after or "") and view.tenant_id == query.tenant_id)
         wanted = ((at, view if query.source_type in (None, view.source_type) else None) for at, view in rows)
         return page_of(wanted, query.limit)
 
-    def views(self, items: Iterable[Item], chunk: int = ROWS_PER_LOOKUP) -> Iterator[tuple[str, SourceView]]:
+    def views(
+        self, found: Iterable[FeeHead | PastSource], chunk: int = ROWS_PER_LOOKUP
+    ) -> Iterator[tuple[str, SourceView]]:
         """Each source with its place. What a view needs besides is read for many at once."""
-        stored = ((FeeHead if item["t"]["S"] == FeeHead.KIND else PastSource).from_item(item) for item in items)
+        stored = iter(found)
         while records := list(islice(stored, chunk)):
             past = [head_key(each.source_type, each.fee_id) for each in records if isinstance(each, PastSource)]
             heads = self.table.get_many(FeeHead, past)
@@ -103,9 +109,9 @@ class Ledger:
                 if record.source:
                     head = record if isinstance(record, FeeHead) else heads[head_key(record.source_type, record.fee_id)]
                     key = supplier_key_of(record)
-                    yield record.place_of(record.source), self._view(record, head, suppliers.get(key) if key else None)
+                    yield record.place_of(record.source), self.view(record, head, suppliers.get(key) if key else None)
 
-    def _view(self, record: FeeHead | PastSource, head: FeeHead, supplier: Supplier | None) -> SourceView:
+    def view(self, record: FeeHead | PastSource, head: FeeHead, supplier: Supplier | None) -> SourceView:
         source = record.source
         assert source is not None
         holds = holds_on(record, supplier, self.billing.hold_on_gap) if isinstance(record, FeeHead) else []
@@ -116,6 +122,7 @@ class Ledger:
             fee_id=record.fee_id,
             fee_version=source.version,
             tenant_id=record.tenant_id,
+            parent_id=head.parent_id,
             status=record.status,
             billable=record.status == "AVAILABLE" and not holds,
             holds=holds,
@@ -123,6 +130,5 @@ class Ledger:
         )
 
 
-def supplier_key_of(record: FeeHead | PastSource) -> Key | None:
-    source = record.source
-    return supplier_key(source.counterparty_id) if source and source.direction == "PAYABLE" else None
+def stored_source(item: Item) -> FeeHead | PastSource:
+    return (FeeHead if item["t"]["S"] == FeeHead.KIND else PastSource).from_item(item)

@@ -1,23 +1,16 @@
 """Finance's HTTP routes for events and sources."""
 
-from dataclasses import dataclass
-
 from towline.access.caller import Caller
 from towline.contract.delivery import BATCH_PATH, EVENT_PATH, MAX_BATCH_BYTES, Batch, BatchReply, Consumed
 from towline.contract.envelope import MAX_EVENT_BYTES, Envelope
 from towline.errors import TooLarge
-from towline.finance.inbox import Arrival, Inbox
-from towline.finance.ledger import EventView, Ledger, SourceQuery, SourceView
+from towline.finance.inbox import Arrival
+from towline.finance.ledger import EventView, SourceQuery, SourceView
+from towline.finance.service import Finance
 from towline.model import EventId, Input, Page
 from towline.web.routes import Reply, Routes, Trace
 
 ROUTES = Routes()
-
-
-@dataclass(frozen=True)
-class Finance:
-    inbox: Inbox
-    ledger: Ledger
 
 
 class EventParams(Input):

@@ -1,9 +1,17 @@
 """The snapshot function's answers, from Firstleg's own table."""
 
+from datetime import date
+from itertools import islice
+
 from towline import exact_json
+from towline.aws.records import shards
 from towline.aws.table import Table
+from towline.casework.cases import Case, case_shelf
 from towline.contract.snapshot import Lookup, SnapshotAnswer
 from towline.firstleg.fees import Version, version_key
+from towline.firstleg.outbox import WAITING, OutboxItem, outbox_key
+
+MAX_UNDELIVERED = 5000
 
 
 class OwnSnapshots:
@@ -13,6 +21,19 @@ class OwnSnapshots:
     def fetch(self, lookups: list[Lookup]) -> list[SnapshotAnswer]:
         found = self._table.get_many(Version, (version_key(lookup.fee) for lookup in lookups))
         return [_answer(lookup, found.get(version_key(lookup.fee))) for lookup in lookups]
+
+    def undelivered(self, tenant_id: str | None, through: date) -> list[str]:
+        """A publication counts if its day does. An adjustment or a void may move a fee out of any day."""
+        waiting = self._table.shelf(
+            OutboxItem, [shelf for state in WAITING for shelf in shards(state)], unreadable=lambda _: None
+        )
+        cases = self._table.shelf(Case, [case_shelf("OPEN")])
+        keys = [outbox_key(case.subject) for case in islice(cases, MAX_UNDELIVERED) if case.kind.startswith("OUTBOX")]
+        items = [*islice(waiting, MAX_UNDELIVERED), *self._table.get_many(OutboxItem, keys).values()]
+        items = [item for item in items if tenant_id in (None, item.tenant_id)]
+        firsts = self._table.get_many(Version, (version_key(item.fee) for item in items if item.fee.fee_version == 1))
+        later = {version.key for version in firsts.values() if version.terms.business_date > through}
+        return [item.event_id for item in items if version_key(item.fee) not in later]
 
 
 def _answer(lookup: Lookup, version: Version | None) -> SnapshotAnswer:

@@ -6,7 +6,7 @@ amounts as floats.
 
 import re
 from base64 import b64decode
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 from urllib.parse import unquote
 
@@ -21,7 +21,7 @@ from towline.clock import Clock
 from towline.contract.delivery import SERVICE_TOKEN_HEADER
 from towline.errors import Invalid, NoSuchResource, TooLarge, TowlineError
 from towline.telemetry import logger
-from towline.web.routes import Content, Reply, Route, Routes, Trace
+from towline.web.routes import Content, Reply, Route, Trace
 
 _TRACE_ID = re.compile(r"[!-~]{1,128}")
 _ATTEMPT = re.compile(r"[0-9]{1,9}")
@@ -29,7 +29,7 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 class Gateway:
-    def __init__(self, routes: Routes, service: object, guard: Guard | None, clock: Clock) -> None:
+    def __init__(self, routes: Iterable[Route], service: object, guard: Guard | None, clock: Clock) -> None:
         self._service, self._guard, self._clock = service, guard, clock
         self._app = APIGatewayRestResolver()
         for route in routes:
@@ -86,7 +86,8 @@ class Gateway:
         if route.access == "service":
             return self._guard.service(event.headers.get(SERVICE_TOKEN_HEADER, ""))
         caller = self._guard.bearer(event.headers.get("Authorization", ""))
-        caller.must_have(route.access)
+        if route.access != "token":
+            caller.must_have(route.access)
         if route.shared:
             caller.must_span_tenants()
         return caller

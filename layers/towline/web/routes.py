@@ -9,7 +9,7 @@ from towline.access.caller import Role
 
 MAX_BODY_BYTES = 256 * 1024
 
-Access = Role | Literal["service", "anyone"]
+Access = Role | Literal["service", "token", "anyone"]
 F = TypeVar("F", bound=Callable[..., Any])
 
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from towline.settings import Finance, Retry, Settings
 from towline_cli.api import Api
-from towline_cli.demo import fees, vessels
+from towline_cli.demo import billing, fees, vessels
 from towline_cli.demo.link import Link
 from towline_cli.demo.stage import Stage
 from towline_cli.output import say
 from towline_infra.local.stack import LocalStack
 
-SCENES = (fees.life_of_a_fee, fees.outage, fees.dead_letter, vessels.requisition)
+SCENES = (fees.life_of_a_fee, fees.outage, billing.reissue, fees.dead_letter, vessels.requisition)
 QUICK_RETRIES = Retry(delays=[1], max_attempts=4)
 
 

@@ -1,0 +1,129 @@
+"""Keeps the claims on fees in step with their bills, a transaction at a time.
+
+A new bill claims its sources first, in order of ID, and stands once it has them all. A void or a reissue changes the
+bill first, and moves the claims afterwards. Either way a fee is claimed for as long as a standing bill shows it.
+"""
+
+from collections.abc import Iterable
+
+from towline.aws.records import Key
+from towline.aws.work import MAX_ACTIONS, Work
+from towline.casework.audit import Order, audit
+from towline.finance.billing import rules
+from towline.finance.billing.bills import (
+    Bill,
+    Change,
+    Chore,
+    Fault,
+    Line,
+    LinePage,
+    Party,
+    Reminder,
+    page_keys,
+    reminder_key,
+)
+from towline.finance.fees import Claim, FeeHead
+from towline.finance.holds import Supplier, supplier_key_of
+from towline.finance.reversals import Reversal, reversal_key
+from towline.settings import Billing
+
+SPARE_ACTIONS = 7  # three for the last line, and the bill, its reminder, its supplier and an audit entry
+MAX_STEP_BYTES = 1_000_000
+LEASE_SECONDS = 10
+"""How long after a step a chore is left to whoever took that step."""
+
+
+def lines_of(work: Work, bill: Bill, version: int) -> list[Line]:
+    work.load(keys := page_keys(bill, version))
+    return [line for page in filter(None, (work.get(LinePage, key) for key in keys)) for line in page.lines]
+
+
+class Claims:
+    def __init__(self, billing: Billing) -> None:
+        self._hold_on_gap = billing.hold_on_gap
+
+    def heads(self, work: Work, keys: Iterable[Key]) -> dict[Key, FeeHead]:
+        """With their suppliers, read ahead."""
+        work.load(keys := list(keys))
+        found = {key: head for key in keys if (head := work.get(FeeHead, key))}
+        work.load(filter(None, map(supplier_key_of, found.values())))
+        return found
+
+    def fault(
+        self, work: Work, source_id: str, tenant_id: str, head: FeeHead | None, party: Party | None
+    ) -> Fault | None:
+        key = supplier_key_of(head) if head else None
+        return rules.fault_of(
+            source_id, tenant_id, head, party, work.get(Supplier, key) if key else None, self._hold_on_gap
+        )
+
+    def step(self, work: Work, bill: Bill) -> Bill:
+        """Does as much of the bill's chore as fits this transaction, and writes the bill."""
+        chore = bill.chore
+        if chore is None:
+            return bill
+        lines = lines_of(work, bill, chore.version)
+        next_lines = lines[chore.done : chore.done + (MAX_ACTIONS if chore.kind == "claim" else 5 * MAX_ACTIONS)]
+        heads = self.heads(work, (line.head for line in next_lines))
+        if chore.kind == "claim":
+            faults = (
+                self.fault(work, line.source_id, bill.tenant_id, heads.get(line.head), bill) for line in next_lines
+            )
+            if found := tuple(filter(None, faults)):
+                return self._save(work, bill.but(faults=found, chore=Chore(kind="align", version=chore.version)))
+        standing = {line.head: line for line in lines_of(work, bill, bill.version)} if bill.status == "ISSUED" else {}
+        done, size = chore.done, 0
+        for line in next_lines:
+            if work.size > MAX_ACTIONS - SPARE_ACTIONS or size > MAX_STEP_BYTES:
+                break
+            head, written = heads[line.head], work.size
+            if chore.kind == "claim":
+                self._claim(work, bill, head)
+            else:
+                self._align(work, bill, head, standing.get(line.head))
+            done += 1
+            size += len(head.source.snapshot.encode()) if head.source and work.size > written else 0
+        return self._save(work, bill.but(chore=chore.but(done=done)) if done < len(lines) else _finished(work, bill))
+
+    def _claim(self, work: Work, bill: Bill, head: FeeHead) -> None:
+        work.put(head.but(claim=Claim(bill_id=bill.bill_id, fee_version=head.latest)))
+        if key := supplier_key_of(head):
+            work.guard(key)
+
+    def _align(self, work: Work, bill: Bill, head: FeeHead, line: Line | None) -> None:
+        """`line` is the fee's on what now stands. A source that is superseded or voided stays so."""
+        claim = head.claim
+        if claim is None or claim.bill_id != bill.bill_id or (line and line.fee_version == claim.fee_version):
+            return
+        now = work.clock.now()
+        if head.status != "BILLED" and (task := work.get(Reversal, reversal_key(head.source_id(claim.fee_version)))):
+            work.put(task.but(status="DONE", done_at=now))
+        head = work.put(head.but(claim=line and claim.but(fee_version=line.fee_version)))
+        if line and head.status != "BILLED":  # it changed again between the reissue and this step
+            cause = "VOIDED" if head.latest == line.fee_version else "SUPERSEDED"
+            work.put(Reversal(**dict(line), tenant_id=bill.tenant_id, bill_id=bill.bill_id, cause=cause, opened_at=now))
+
+    def _save(self, work: Work, bill: Bill) -> Bill:
+        known = work.get(Reminder, reminder_key(bill.bill_id))
+        if bill.chore:
+            since = known.since if known else work.clock.now()
+            work.put(Reminder(bill_id=bill.bill_id, due=work.clock.after(LEASE_SECONDS), since=since))
+        elif known:
+            work.delete(known.key)
+        return work.put(bill)
+
+
+def _finished(work: Work, bill: Bill) -> Bill:
+    if bill.status != "BUILDING":
+        return bill.but(chore=None)
+    asked = bill.history[0]
+    status = "FAILED" if bill.faults else "ISSUED"
+    record(work, bill, asked.but(action=status))
+    failure = asked.but(action="FAILED", at=work.clock.now(), reason=bill.faults[0].message) if bill.faults else None
+    return bill.but(chore=None, status=status, history=(failure or asked,))
+
+
+def record(work: Work, bill: Bill, change: Change) -> None:
+    detail = f"Version {change.version}: {change.line_count} lines, {change.total}"
+    order = Order(actor=change.actor, reason=change.reason)
+    audit(work, bill.bill_id, f"BILL_{change.action}", order, tenant_id=bill.tenant_id, detail=detail)

@@ -1,0 +1,61 @@
+"""A billed source that is superseded or voided gets one reversal task. It is open while the source is on a
+standing bill."""
+
+from typing import ClassVar, Literal
+
+from towline.aws.records import Key, Record, Spot, joined
+from towline.finance.fees import FeeHead
+from towline.model import Day, Instant, Model, digest, iso
+
+ReversalStatus = Literal["OPEN", "DONE"]
+
+
+class ReversalView(Model):
+    source_id: str
+    tenant_id: str
+    bill_id: str
+    status: ReversalStatus = "OPEN"
+    cause: Literal["SUPERSEDED", "VOIDED"]
+    total_amount: str
+    posting_date: Day
+    opened_at: Instant
+    done_at: Instant | None = None
+
+    @property
+    def position(self) -> str:
+        return joined(iso(self.opened_at), digest(self.source_id, 16))
+
+
+class Reversal(ReversalView, Record):
+    KIND: ClassVar[str] = "reversal"
+
+    @property
+    def key(self) -> Key:
+        return reversal_key(self.source_id)
+
+    @property
+    def spot(self) -> Spot:
+        return Spot(reversals_shelf(self.tenant_id, self.status), self.position)
+
+
+def reversal_key(source_id: str) -> Key:
+    return Key(joined("reversal", source_id))
+
+
+def reversals_shelf(tenant_id: str, status: str) -> str:
+    return joined("reversals", tenant_id, status)
+
+
+def reversal_for(before: FeeHead | None, after: FeeHead, now: Instant) -> Reversal | None:
+    """The task that this move of the head calls for."""
+    if not (before and before.source and before.claim and before.status == "BILLED") or after.status == "BILLED":
+        return None
+    return Reversal(
+        source_id=before.source_id(before.latest),
+        tenant_id=before.tenant_id,
+        bill_id=before.claim.bill_id,
+        cause="VOIDED" if after.latest == before.latest else "SUPERSEDED",
+        total_amount=str(before.source.total_amount),
+        posting_date=before.source.posting_date,
+        opened_at=now,
+    )

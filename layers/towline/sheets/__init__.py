@@ -1,0 +1,1 @@
+"""Spreadsheets, as people open and save them."""

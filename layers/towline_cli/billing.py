@@ -1,0 +1,252 @@
+"""A clerk's commands for the pool and for bills."""
+
+import secrets
+import sys
+from collections.abc import Callable
+from datetime import UTC, datetime
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from towline.errors import Invalid, Refused
+from towline.sheets import export
+from towline_cli.api import Api, connect, path
+from towline_cli.checks import until
+from towline_cli.files import replacing
+from towline_cli.options import A_DAY, A_FILE, tenant_of, tenant_option
+from towline_cli.output import fields, json_option, progress, say, show, show_list, table, wants_json
+
+MAX_LINES = 2000
+BUILD_SECONDS = 300
+POOL_COLUMNS = ("sourceId", "direction", "counterpartyId", "counterpartyName", "postingDate", "totalAmount")
+LINE_COLUMNS = ("sourceId", "feeItemName", "postingDate", "totalAmount")
+BILL_COLUMNS = ("billId", "version", "status", "counterpartyName", "lineCount", "total", "outstanding")
+REVERSAL_COLUMNS = ("sourceId", "billId", "status", "cause", "totalAmount", "openedAt")
+
+Command = Callable[..., None]
+reason_option = click.option("--reason", required=True, help="For the history and the audit.")
+
+
+def pool_options(command: Command) -> Command:
+    for option in (
+        json_option,
+        click.option("--to", "last", type=A_DAY, help="The latest posting date."),
+        click.option("--from", "first", type=A_DAY, help="The earliest posting date."),
+        click.option("--direction", type=click.Choice(["RECEIVABLE", "PAYABLE"], case_sensitive=False)),
+        tenant_option,
+    ):
+        command = option(command)
+    return command
+
+
+def _counterparty(api: Api, tenant: str, wanted: str, direction: str | None) -> dict[str, Any]:
+    known = [
+        each
+        for each in api.each("/finance/v1/counterparties", tenantId=tenant)
+        if direction in (None, each["direction"])
+    ]
+    by_name = [each for each in known if each["counterpartyName"].casefold() == wanted.casefold()]
+    match [each for each in known if each["counterpartyId"] == wanted] or by_name:
+        case [found]:
+            return {"direction": found["direction"], "counterpartyId": found["counterpartyId"]}
+        case []:
+            return {"direction": direction, "counterpartyId": wanted}
+        case several:
+            names = ", ".join(f"{each['counterpartyId']} ({each['direction']})" for each in several)
+            raise Invalid(f"{wanted} could be {names}. Give the ID, and --direction if it is both.")
+
+
+def _billable(
+    api: Api, tenant: str, counterparty: str | None, direction: str | None, first: str | None, last: str | None
+) -> Any:
+    party = _counterparty(api, tenant, counterparty, direction) if counterparty else {"direction": direction}
+    return api.each("/finance/v1/pool", tenantId=tenant, **party, **{"from": first, "to": last})
+
+
+def _save(sheet: export.Sheet, out: Path) -> None:
+    kind = out.suffix.lower().removeprefix(".")
+    if kind not in export.MEDIA_TYPES:
+        raise click.UsageError("The file's name must end in .csv or .xlsx.")
+    with replacing(out) as file, progress("Exporting"):
+        size = file.write(export.as_bytes(sheet, kind))
+    show({"file": str(out), "bytes": size})
+
+
+@click.command()
+@click.option("--counterparty", help="A customer's or supplier's ID or name.")
+@click.option("--out", type=A_FILE, help="Export to this .csv or .xlsx file.")
+@pool_options
+def pool(tenant: str | None, out: Path | None, **filters: Any) -> None:
+    """List or export what can be billed."""
+    api = connect()
+    sources = _billable(api, tenant_of(api, tenant), **filters)
+    return _save(export.pool_sheet(sources), out) if out else show_list(sources, POOL_COLUMNS, "Nothing is billable.")
+
+
+@click.command()
+@click.argument("source_id")
+@reason_option
+@json_option
+def release(source_id: str, reason: str) -> None:
+    """Let a source be billed although an earlier version is missing."""
+    source = connect().post(path("/finance/v1/sources/{}/release", source_id), {"reason": reason})
+    show(source, lambda: table([source], ("sourceId", "billable", "holds")))
+
+
+@click.command()
+@tenant_option
+@click.option("--status", type=click.Choice(["OPEN", "DONE"], case_sensitive=False), default="OPEN", show_default=True)
+@json_option
+def reversals(tenant: str | None, status: str) -> None:
+    """List billed sources that were adjusted or voided afterwards."""
+    api = connect()
+    show_list(
+        api.each("/finance/v1/reversals", tenantId=tenant_of(api, tenant), status=status), REVERSAL_COLUMNS, "No tasks."
+    )
+
+
+@click.group()
+def bill() -> None:
+    """Issue, void, reissue, settle and export bills."""
+
+
+def _bill_path(bill_id: str, ending: str = "") -> str:
+    return path("/finance/v1/bills/{}", bill_id) + ending
+
+
+def _show_bill(found: dict[str, Any], lines: bool = True) -> None:
+    def for_people() -> None:
+        fields({name: found[name] for name in (*BILL_COLUMNS, "currency")})
+        if lines:
+            say()
+            table(found["lines"], LINE_COLUMNS, "No lines.")
+            say()
+            table(found["history"], ("version", "action", "at", "actor", "total", "reason"))
+
+    show(found, for_people)
+
+
+@bill.command()
+@click.option("--counterparty", required=True, help="The customer's or supplier's ID or name.")
+@click.option("--id", "bill_id", help="The bill's ID. Default: today's date and a random suffix.")
+@click.option("--dry-run", is_flag=True, help="Only show the lines.")
+@click.option("--yes", is_flag=True, help="Issue without asking.")
+@pool_options
+def issue(tenant: str | None, bill_id: str | None, dry_run: bool, yes: bool, **filters: Any) -> None:
+    """Bill a counterparty for a range of dates, after a look at the lines."""
+    api = connect()
+    tenant = tenant_of(api, tenant)
+    found = list(islice(_billable(api, tenant, **filters), MAX_LINES + 1))
+    lines = [each["snapshot"] | each for each in found[:MAX_LINES]]
+    if not lines:
+        raise Refused("Nothing is billable for that counterparty and those dates. `towline sources` shows the holds.")
+    total = sum(Decimal(line["totalAmount"]) for line in lines)
+    if not wants_json():
+        table(lines, LINE_COLUMNS)
+    first = lines[0]
+    say(f"{len(lines)} lines for {first['counterpartyName']}, {first['direction']}: {total} {first['currency']}")
+    if len(found) > MAX_LINES:
+        say(f"A bill holds {MAX_LINES:,} lines. Run this again for the rest.")
+    if dry_run:
+        return show({"total": str(total), "lines": found[:MAX_LINES]}, lambda: None)
+    if not (
+        yes
+        or click.confirm(
+            "Issue this bill?", err=True, prompt_suffix=" " if sys.stdin.isatty() else " (--yes skips this) "
+        )
+    ):
+        raise Refused("Nothing was billed.")
+    target = _bill_path(bill_id or f"{datetime.now(UTC):%Y%m%d}-{secrets.token_hex(3)}")
+    request = {"tenantId": tenant, "sourceIds": [line["sourceId"] for line in lines]}
+    with progress("Issuing"):
+        issued = until(
+            "the bill", lambda: api.put(target, request), lambda now: now["status"] != "BUILDING", BUILD_SECONDS
+        )
+    return _show_bill(issued, lines=False)
+
+
+@bill.command("list")
+@tenant_option
+@json_option
+def list_(tenant: str | None) -> None:
+    """List bills, newest first."""
+    api = connect()
+    show_list(api.each("/finance/v1/bills", tenantId=tenant_of(api, tenant)), BILL_COLUMNS, "No bills.")
+
+
+@bill.command()
+@click.argument("bill_id")
+@click.option("--version", type=int, help="An earlier version.")
+@json_option
+def get(bill_id: str, version: int | None) -> None:
+    """Show a bill, with its lines and history."""
+    _show_bill(connect().get(_bill_path(bill_id), version=version))
+
+
+@bill.command("export")
+@click.argument("bill_id")
+@click.argument("out", type=A_FILE)
+@click.option("--version", type=int, help="An earlier version.")
+@json_option
+def export_(bill_id: str, out: Path, version: int | None) -> None:
+    """Write a bill's lines to OUT, a .csv or .xlsx file."""
+    _save(export.bill_sheet(connect().get(_bill_path(bill_id), version=version)), out)
+
+
+@bill.command()
+@click.argument("bill_id")
+@reason_option
+@json_option
+def void(bill_id: str, reason: str) -> None:
+    """Void a bill. Its sources that are still current return to the pool."""
+    _show_bill(connect().post(_bill_path(bill_id, "/void"), {"reason": reason}), lines=False)
+
+
+@bill.command()
+@click.argument("bill_id")
+@click.option("--from-version", type=int, help="The version that you looked at. Default: the latest.")
+@reason_option
+@json_option
+def reissue(bill_id: str, from_version: int | None, reason: str) -> None:
+    """Make the bill's next version from each fee's current version."""
+    api = connect()
+    command = {"fromVersion": from_version or api.get(_bill_path(bill_id))["version"], "reason": reason}
+    _show_bill(api.post(_bill_path(bill_id, "/reissue"), command))
+
+
+@bill.command()
+@click.argument("bill_id")
+@click.argument("settlement_id")
+@click.argument("amount")
+@click.option("--currency", default="CNY", show_default=True)
+@click.option("--paid-on", type=A_DAY)
+@click.option("--reference")
+@json_option
+def settle(
+    bill_id: str, settlement_id: str, amount: str, currency: str, paid_on: str | None, reference: str | None
+) -> None:
+    """Record a payment. Use the bank's number as SETTLEMENT_ID, and it cannot be entered twice."""
+    payment = {"amount": amount, "currency": currency.upper(), "paidOn": paid_on, "reference": reference}
+    show(connect().put(_bill_path(bill_id, path("/settlements/{}", settlement_id)), payment))
+
+
+@bill.command()
+@click.argument("bill_id")
+@json_option
+def settlements(bill_id: str) -> None:
+    """List a bill's payments."""
+    columns = ("settlementId", "status", "amount", "paidOn", "reference", "recordedBy", "reason")
+    show_list(connect().each(_bill_path(bill_id, "/settlements")), columns, "No settlements.")
+
+
+@bill.command()
+@click.argument("bill_id")
+@click.argument("settlement_id")
+@reason_option
+@json_option
+def reverse(bill_id: str, settlement_id: str, reason: str) -> None:
+    """Undo a payment. Its record stays."""
+    show(connect().post(_bill_path(bill_id, path("/settlements/{}/reverse", settlement_id)), {"reason": reason}))

@@ -1,0 +1,85 @@
+"""Commands for what all tenants share: the suppliers and the closed period."""
+
+import click
+
+from towline_cli.api import connect, path
+from towline_cli.options import A_DAY
+from towline_cli.output import heading, json_option, say, show, show_list, table
+
+
+@click.command()
+@json_option
+def tenants() -> None:
+    """List the tenants that have a source."""
+    show_list(connect().each("/finance/v1/tenants"), ("tenantId",), "No tenants.")
+
+
+@click.group()
+def supplier() -> None:
+    """Keep Finance's copy of the supplier directory."""
+
+
+@supplier.command("set")
+@click.argument("supplier_id")
+@click.argument("name")
+@click.option("--status", type=click.Choice(["ACTIVE", "DISABLED"], case_sensitive=False), default="ACTIVE")
+@click.option("--category")
+@json_option
+def set_(supplier_id: str, name: str, status: str, category: str | None) -> None:
+    """Write a supplier whole. Its sources are held or released at once."""
+    body = {"name": name, "status": status, "category": category}
+    show(connect().put(path("/finance/v1/suppliers/{}", supplier_id), body))
+
+
+@supplier.command("list")
+@json_option
+def list_() -> None:
+    """List suppliers."""
+    show_list(connect().each("/finance/v1/suppliers"), ("supplierId", "name", "status", "category"), "No suppliers.")
+
+
+@click.group()
+def period() -> None:
+    """Check and close the accounting period."""
+
+
+@period.command()
+@json_option
+def get() -> None:
+    """Show the last closed day."""
+    show(connect().get("/finance/v1/period"))
+
+
+@period.command()
+@click.argument("through", type=A_DAY)
+@click.option("--tenant")
+@json_option
+def check(through: str, tenant: str | None) -> None:
+    """Show what is not yet on a bill, up to a day."""
+    found = connect().get("/finance/v1/period/check", through=through, tenantId=tenant)
+
+    def for_people() -> None:
+        groups = {heading(name): found[name] for name in ("unbilled", "onItsWay", "refused", "reversals")}
+        groups |= {f"held: {hold}": tally for hold, tally in found["held"].items()}
+        rows = [
+            {
+                "what": name,
+                "count": tally["count"],
+                "total": [f"{total} {currency}" for currency, total in tally["totals"].items()],
+                "suchAs": tally["examples"][:2],
+            }
+            for name, tally in groups.items()
+        ]
+        table(rows, ("what", "count", "total", "suchAs"))
+        say("Nothing is left." if found["ready"] else "Counting stopped early; there is more." * found["capped"])
+
+    show(found, for_people)
+
+
+@period.command()
+@click.argument("through", type=A_DAY)
+@click.option("--reason", help="Needed to move the day back.")
+@json_option
+def close(through: str, reason: str | None) -> None:
+    """Close business dates through a day, for all tenants."""
+    show(connect().put("/finance/v1/period", {"closedThrough": through, "reason": reason}))

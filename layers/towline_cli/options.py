@@ -1,0 +1,40 @@
+"""Options and argument types that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from towline.errors import Invalid
+
+if TYPE_CHECKING:
+    from towline_cli.api import Api
+
+
+class Day(click.DateTime):
+    """Only spellings that have one reading."""
+
+    name = "date"
+
+    def __init__(self) -> None:
+        super().__init__(["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%Y年%m月%d日"])
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return "YYYY-MM-DD"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(value, param, ctx).date().isoformat()
+
+
+A_DAY = Day()
+A_FILE = click.Path(dir_okay=False, path_type=Path)
+tenant_option = click.option("--tenant", envvar="TOWLINE_TENANT", help="Needed where the token sees more than one.")
+
+
+def tenant_of(api: "Api", given: str | None) -> str:
+    if given:
+        return given
+    known = [each["tenantId"] for each in api.get("/finance/v1/tenants", limit=10)["items"]]
+    if len(known) != 1:
+        raise Invalid(f"Name the tenant with --tenant. Finance knows {', '.join(known) or 'none yet'}.")
+    return str(known[0])
