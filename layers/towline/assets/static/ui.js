@@ -1,0 +1,161 @@
+// Preact, htm, and the parts that every page is made of. Whatever they are given is rendered as text.
+import { ago, localTime } from "./format.js";
+
+export const { render } = preact;
+export const { useEffect, useLayoutEffect, useMemo, useRef, useState } = preactHooks;
+export const html = htm.bind(preact.h);
+
+const REFRESH_MS = 10_000;
+const loaders = new Set();
+
+export const refreshAll = () => loaders.forEach((load) => load());
+document.addEventListener("visibilitychange", () => document.hidden || refreshAll());
+
+/** Loads when `keys` change, every `every` ms (0: never) while the tab shows, and after any action.
+ *  A refresh keeps the last data until it has new data, so nothing on the page is rebuilt. */
+export function useLoad(fetcher, keys = [], every = REFRESH_MS) {
+  const key = JSON.stringify(keys);
+  const [state, setState] = useState({});
+  const latest = useRef();
+  latest.current = fetcher;
+  useEffect(() => {
+    let turn = 0, timer;
+    const load = async () => {
+      clearTimeout(timer);
+      const mine = ++turn;
+      const result = await latest.current().then((data) => ({ data, error: null }), (error) => ({ error }));
+      if (mine !== turn) return;
+      setState((old) => ({ ...(old.key === key && old), ...result, key }));
+      if (every) timer = setTimeout(() => document.hidden || load(), every);
+    };
+    loaders.add(load);
+    load();
+    return () => {
+      turn++;
+      clearTimeout(timer);
+      loaders.delete(load);
+    };
+  }, [key, every]);
+  return state.key === key ? state : {};
+}
+
+/** Runs one piece of work at a time, and keeps its error. */
+export function useAction() {
+  const [state, setState] = useState({});
+  const running = useRef(false);
+  const run = async (work) => {
+    if (running.current) return;
+    running.current = true;
+    setState({ busy: true });
+    try {
+      await work();
+      setState({});
+    } catch (error) {
+      setState({ error });
+    }
+    running.current = false;
+  };
+  return { ...state, run };
+}
+
+/** A submit handler that passes on the form's filled fields. */
+export const submitted = (handle) => (event) => {
+  event.preventDefault();
+  const fields = [...new FormData(event.currentTarget)].map(([name, value]) => [name, value.trim()]);
+  handle(Object.fromEntries(fields.filter(([, value]) => value)));
+};
+
+export function save(name, blob) {
+  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+export const Problem = ({ error }) =>
+  error && html`<div class="note bad" role="alert">
+    ${error.code && html`<code>${error.code}</code> `}${error.message}
+    ${error.details?.length > 0 && html`<ul>${error.details.map((line) => html`<li>${line}</li>`)}</ul>`}
+  </div>`;
+
+/** Calls its child with the data of `useLoad`. */
+export const Loaded = ({ from: { data, error }, children }) => html`
+  <${Problem} error=${error} />
+  ${data === undefined ? !error && html`<p class="empty">Loading…</p>` : children(data)}`;
+
+export const Card = ({ title, actions, children }) => html`
+  <section class="card" aria-label=${title}>
+    <header><h2>${title}</h2><div class="row">${actions}</div></header>
+    ${children}
+  </section>`;
+
+export const Badge = ({ tone = "", children }) => html`<span class="badge ${tone}">${children}</span>`;
+export const Time = ({ at }) => at && html`<time datetime=${at} title=${at}>${localTime(at)}</time>`;
+export const Ago = ({ at }) => at && html`<time datetime=${at} title=${localTime(at)}>${ago(at)}</time>`;
+
+export const Tile = ({ label, value, hint, tone = "" }) => html`
+  <div class="tile ${tone}"><span>${label}</span><strong>${value}</strong><small>${hint}</small></div>`;
+
+export const Facts = ({ of }) => html`<dl class="facts">
+  ${Object.entries(of).map(([name, value]) => value && html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}
+</dl>`;
+
+/** `columns` holds [heading, cell(row), class?]. On a phone each row becomes a block. */
+export function Table({ columns, rows, id, empty }) {
+  if (!rows.length) return html`<p class="empty">${empty}</p>`;
+  return html`<div class="scroll"><table class="list">
+    <thead><tr>${columns.map(([name, , kind]) => html`<th scope="col" class=${kind}>${name}</th>`)}</tr></thead>
+    <tbody>${rows.map((row, index) => html`<tr key=${id ? id(row) : index}>
+      ${columns.map(([name, cell, kind]) => html`<td class=${kind} data-label=${name}><div>${cell(row)}</div></td>`)}
+    </tr>`)}</tbody>
+  </table></div>`;
+}
+
+/** An input that the browser owns: `initial` is written only when it changes, so a refresh keeps typed text. */
+export function Field({ label, initial = "", ...input }) {
+  const element = useRef();
+  useLayoutEffect(() => void (element.current.value = initial), [initial]);
+  return html`<label class="field"><span>${label}</span><input ref=${element} autocomplete="off" ...${input} /></label>`;
+}
+
+/** `options` holds [value, text]. */
+export const Select = ({ label, options, value, onPick }) => html`
+  <label class="field"><span>${label}</span>
+    <select aria-label=${label} value=${value} onChange=${(event) => onPick(event.target.value)}>
+      ${options.map(([each, text]) => html`<option key=${each} value=${each}>${text}</option>`)}
+    </select>
+  </label>`;
+
+export function Modal({ title, onClose, children }) {
+  const element = useRef();
+  useLayoutEffect(() => {
+    const dialog = element.current;
+    dialog.showModal();
+    return () => dialog.close();
+  }, []);
+  return html`<dialog ref=${element} aria-label=${title} onClose=${onClose}><h2>${title}</h2>${children}</dialog>`;
+}
+
+export const closeModal = (event) => event.target.closest("dialog").close();
+
+function Question({ title, verb, danger, act, onClose, children }) {
+  const { busy, error, run } = useAction();
+  const answer = (fields) => run(() => act(fields).then(onClose).finally(refreshAll));
+  return html`<${Modal} title=${title} onClose=${onClose}>
+    <form class="stack" onSubmit=${submitted(answer)}>
+      ${children}
+      <${Problem} error=${error} />
+      <div class="row end">
+        <button type="button" onClick=${closeModal}>Cancel</button>
+        <button class=${danger ? "danger" : "primary"} aria-disabled=${busy}>${verb}</button>
+      </div>
+    </form>
+  <//>`;
+}
+
+/** A button that asks first, and then calls the async `act` with the fields among its children. */
+export function Ask({ label, primary, verb = label, ...question }) {
+  const [open, setOpen] = useState(false);
+  return html`
+    <button type="button" class=${primary && "primary"} onClick=${() => setOpen(true)}>${label}</button>
+    ${open && html`<${Question} verb=${verb} onClose=${() => setOpen(false)} ...${question} />`}`;
+}

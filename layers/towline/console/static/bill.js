@@ -1,0 +1,107 @@
+import { get, list, path, post, put } from "./api.js";
+import { amount, count } from "./assets/format.js";
+import { Ask, Card, Field, Loaded, Table, Tile, Time, html, useLoad, useState } from "./assets/ui.js";
+import { REVERSALS } from "./bills.js";
+import { Exports, Listing, Reason, Status, newId } from "./parts.js";
+import { link } from "./place.js";
+
+const LINES = [
+  ["Posted", (each) => each.postingDate, "tight"],
+  ["Item", (each) => html`${each.feeItemName} <span class="dim">${each.feeItemCode}</span>`],
+  ["Fee", (each) => `${each.feeId} v${each.feeVersion}`],
+  ["Belongs to", (each) => `${each.sourceType.toLowerCase()} ${each.parentId}`],
+  ["Amount", (each) => amount(each.totalAmount), "number"],
+];
+const FAULTS = [["Source", (each) => html`<code>${each.sourceId}</code>`], ["Why", (each) => each.message]];
+
+function Commands({ bill, url }) {
+  const [settlementId, setSettlementId] = useState(() => newId("S"));
+  const settle = async ({ id, ...payment }) => {
+    await put(url + path`/settlements/${id}`, { ...payment, currency: bill.currency });
+    setSettlementId(newId("S"));
+  };
+  const reissue = ({ reason }) => post(`${url}/reissue`, { fromVersion: bill.version, reason });
+  return html`
+    <${Ask} danger label="Void" title="Void this bill" act=${(order) => post(`${url}/void`, order)}>
+      <p>This is final. Sources that are still current return to the pool.</p><${Reason} />
+    <//>
+    <${Ask} label="Reissue" title="Reissue this bill" act=${reissue}>
+      <p>Makes version ${bill.version + 1} from each fee's current version. Settlements stay.</p><${Reason} />
+    <//>
+    <${Ask} primary label="Settle" title="Record a payment" verb="Record" act=${settle}>
+      <${Field} label="Amount in ${bill.currency}" name="amount" inputmode="decimal" required
+        placeholder="${bill.outstanding} is outstanding" />
+      <${Field} label="Paid on (optional)" name="paidOn" type="date" />
+      <${Field} label="Reference (optional)" name="reference" />
+      <${Field} label="Settlement ID" name="id" initial=${settlementId} required />
+    <//>`;
+}
+
+function Settlements({ url }) {
+  const reverse = ({ settlementId, status }) => status === "STANDING" && html`<div class="row">
+    <${Ask} danger label="Reverse" title="Reverse ${settlementId}" act=${(order) => post(url + path`/${settlementId}/reverse`, order)}>
+      <p>The payment is undone, and the record of both stays.</p><${Reason} />
+    <//>
+  </div>`;
+  return html`<${Card} title="Settlements">
+    <${Listing} url=${url} id=${(each) => each.settlementId} empty="No payment is recorded." columns=${[
+      ["Payment", (each) => html`${each.settlementId}<small>${[each.paidOn, each.reference, each.recordedBy].filter(Boolean).join(" · ")}</small>`],
+      ["Status", (each) => html`<${Status} of=${each.status} /><small>${each.reason}</small>`],
+      ["Amount", (each) => amount(each.amount), "number"],
+      ["", reverse, "actions"],
+    ]} />
+  <//>`;
+}
+
+function Reversals({ bill: { tenantId, billId } }) {
+  const open = useLoad(() => list("finance/v1/reversals", { tenantId, status: "OPEN" }), [tenantId]);
+  return html`<${Loaded} from=${open}>${({ items }) => {
+    const own = items.filter((each) => each.billId === billId);
+    return own.length > 0 && html`<${Card} title="Open reversals">
+      <p class="note warn">These fees changed after they were billed. Reissue the bill, or void it.</p>
+      <${Table} rows=${own} columns=${REVERSALS.slice(1)} />
+    <//>`;
+  }}<//>`;
+}
+
+function Details({ bill, url }) {
+  const { billId: id, version, currency } = bill;
+  const versionLink = (change) => (change.action === "FAILED" ? change.version
+    : html`<a href=${link("bills", { id, version: change.version })}>Version ${change.version}</a>`);
+  return html`
+    <div class="row apart">
+      <div class="row"><h1>Bill ${id}</h1><${Status} of=${bill.status} /></div>
+      <div class="row">${bill.status === "ISSUED" && html`<${Commands} bill=${bill} url=${url} />`}</div>
+    </div>
+    <p><strong>${bill.counterpartyName}</strong>
+      <span class="dim"> · ${bill.counterpartyId} · ${bill.direction.toLowerCase()} · tenant ${bill.tenantId}</span></p>
+    ${bill.status === "SUPERSEDED" && html`
+      <p class="note warn">This is an earlier version. <a href=${link("bills", { id })}>See the latest</a>.</p>`}
+    <div class="tiles">
+      <${Tile} label="Total" value=${amount(bill.total)} hint=${currency} />
+      <${Tile} label="Outstanding" value=${amount(bill.outstanding)} hint=${bill.outstanding.startsWith("-") ? `${currency}, overpaid` : currency} />
+      <${Tile} label="Lines" value=${count(bill.lineCount)} />
+      <${Tile} label="Version" value=${version} hint=${html`<${Time} at=${bill.issuedAt} />`} />
+    </div>
+    ${bill.faults.length > 0 && html`<${Card} title="Why it failed"><${Table} rows=${bill.faults} columns=${FAULTS} /><//>`}
+    <${Reversals} bill=${bill} />
+    <${Card} title="Lines" actions=${html`<${Exports} name=${id} url="${url}/export" query=${{ version }} />`}>
+      <${Table} rows=${bill.lines} columns=${LINES} id=${(each) => each.sourceId} empty="The bill has no lines." />
+    <//>
+    <div class="columns">
+      <${Settlements} url="${url}/settlements" />
+      <${Card} title="History"><${Table} rows=${bill.history} columns=${[
+        ["When", (each) => html`<${Time} at=${each.at} /><small>${versionLink(each)}</small>`],
+        ["Change", (each) => html`${each.action.toLowerCase()} by ${each.actor}<small>${each.reason}</small>`],
+        ["Total", (each) => amount(each.total), "number"],
+      ]} /><//>
+    </div>`;
+}
+
+export function Bill({ query: { id, version } }) {
+  const url = path`finance/v1/bills/${id}`;
+  const bill = useLoad(() => get(url, { version }), [id, version]);
+  return html`
+    <div><a href=${link("bills", { tenantId: bill.data?.tenantId })}>← Bills</a></div>
+    <${Loaded} from=${bill}>${(data) => html`<${Details} bill=${data} url=${url} />`}<//>`;
+}
