@@ -1,14 +1,17 @@
 """What differs between one deployment and another. Nothing here needs CDK."""
 
+import json
+import re
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, PositiveInt, ValidationError
 
 from towline.errors import Invalid, explain
 from towline.settings import Section, Settings, read_settings
 
 MOST_RECEIVES = 1000  # SQS allows no higher maxReceiveCount
+MOST_SETTINGS_BYTES = 2048  # half of a function's environment; the names of its resources need the rest
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,14 @@ class Tuning:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
+        text = settings.model_dump_json()
+        if (size := len(json.dumps(text))) > MOST_SETTINGS_BYTES:
+            raise Invalid(
+                f"The settings take {size:,} bytes, and Lambda's 4 KB of environment leave room for "
+                f"{MOST_SETTINGS_BYTES:,}. Shorten the URLs or retry.delays."
+            )
         # The table counts attempts. SQS also counts receives that spend none, so its limit leaves room for those.
-        return cls(settings.model_dump_json(), min(MOST_RECEIVES, 2 * settings.retry.max_attempts + 3))
+        return cls(text, min(MOST_RECEIVES, 2 * settings.retry.max_attempts + 3))
 
     def as_parameters(self) -> dict[str, str]:
         return {parameter_name(field): str(value) for field, value in asdict(self).items()}
@@ -31,24 +40,44 @@ def parameter_name(field: str) -> str:
     return field.title().replace("_", "")
 
 
-@dataclass(frozen=True)
-class Environment:
+class Thresholds(Section):
+    """Where an alarm rings. Counts are for one minute."""
+
+    oldest_waiting_seconds: PositiveInt = 900
+    stream_lag_seconds: PositiveInt = 300
+    silent_vessel_seconds: PositiveInt = 7 * 86400
+    auth_failures: PositiveInt = 1
+    rejections: PositiveInt = 1
+    api_5xx: PositiveInt = 5
+    function_errors: PositiveInt = 1
+
+
+class Vpc(Section):
+    subnets: list[Annotated[str, Field(pattern=r"^subnet-[0-9a-f]+$")]] = Field(min_length=1, max_length=16)
+    security_groups: list[Annotated[str, Field(pattern=r"^sg-[0-9a-f]+$")]] = Field(min_length=1, max_length=5)
+
+
+class _Choices(Section):
+    keep_data: bool = True
+    api_access_logs: bool = False
+    alarm_emails: list[Annotated[str, Field(pattern=r"^[^@\s]+@[^@\s]+$")]] = Field(default_factory=list)
+    alarms: Thresholds = Thresholds()
+    vpc: Vpc | None = None
+
+
+class _Block(_Choices):
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+
+class Environment(_Choices):
     name: str
-    keep_data: bool = False
-    alarm_emails: tuple[str, ...] = ()
 
     @property
     def stack_name(self) -> str:
         return f"towline-{self.name}"
 
 
-LOCAL = Environment("local")
-
-
-class _Block(Section):
-    keep_data: bool = True
-    alarm_emails: list[str] = Field(default_factory=list)
-    settings: dict[str, Any] = Field(default_factory=dict)
+LOCAL = Environment(name="local", keep_data=False)
 
 
 def read_environment(name: str | None, blocks: dict[str, Any]) -> tuple[Environment, Settings]:
@@ -56,9 +85,12 @@ def read_environment(name: str | None, blocks: dict[str, Any]) -> tuple[Environm
     if name is None or name not in blocks:
         fault = "No environment is named" if name is None else f"cdk.json has no environment {name!r}"
         raise Invalid(f"{fault}. Pass -c env=NAME, with one of: {', '.join(blocks)}.")
+    # Alarms are listed by the prefix `<stack>-`, so `dev` would list those of a `dev-2`.
+    if not re.fullmatch(r"[a-z][a-z0-9]{0,19}", name):
+        raise Invalid(f"Rename the environment {name!r}: a name is a small letter and up to 19 more, or digits.")
     origin = f"the {name} block of cdk.json"
     try:
         block = _Block.model_validate(blocks[name])
     except ValidationError as error:
         raise Invalid(f"Correct {origin}: {explain(error)}.") from None
-    return Environment(name, block.keep_data, tuple(block.alarm_emails)), read_settings(block.settings, origin)
+    return Environment(name=name, **block.model_dump(exclude={"settings"})), read_settings(block.settings, origin)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import click
 import httpx
 
 from towline import exact_json
@@ -12,6 +13,7 @@ from towline.errors import Invalid, Unavailable, error_from_reply
 from towline.outbound import Answer, Patience, call, segment
 from towline.settings import base_url
 from towline_cli.files import read_object
+from towline_cli.login import login_file
 
 DATA = Path(".towline")
 DEMO_DATA = DATA / "demo"
@@ -78,16 +80,21 @@ class Api:
 
 
 def connect() -> Api:
-    """The stack that the environment names, or else the local one."""
+    """The stack that the environment names, or else the local one, or else the one last logged in to."""
     url, token = os.environ.get("TOWLINE_URL"), os.environ.get("TOWLINE_TOKEN", "").strip()
     if url and token:
         return Api(url, token)
-    for file in (DATA / "local.json", DEMO_DATA / "local.json"):
+    for file in (DATA / "local.json", DEMO_DATA / "local.json", login_file()):
         if file.exists():
             with file.open("rb") as stream:
                 local = read_object(stream)
             if not url or url.rstrip("/") == local.get("url"):  # its token goes to no other address
+                if "env" in local:  # a stack that is starting has no local.json, and its user must not be misled
+                    click.echo(f"Environment: {local['env']}", err=True)
                 return Api(str(local.get("url")), token or str(local.get("adminToken")))
     if url:
         raise Invalid("TOWLINE_URL is set, but TOWLINE_TOKEN is not. Set both.")
-    raise Invalid("No stack is known here. Run `towline up` in this folder, or set TOWLINE_URL and TOWLINE_TOKEN.")
+    raise Invalid(
+        "No stack is known here. Run `towline up` in this folder, or `towline login`, "
+        "or set TOWLINE_URL and TOWLINE_TOKEN."
+    )

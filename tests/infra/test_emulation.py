@@ -152,8 +152,11 @@ def test_delayed_message_is_not_delivered_early(probes):
 
 
 def test_schedule_starts_with_a_restart_and_goes_on_with_the_rules_input(probes):
-    eventually(lambda: len(probes.calls("operations")) >= 2)
-    assert [call["event"] for call in probes.calls("operations")[:2]] == [{"sweep": {"restart": True}}, {"sweep": {}}]
+    eventually(lambda: len(probes.calls("operations_worker")) >= 2)
+    assert [call["event"] for call in probes.calls("operations_worker")[:2]] == [
+        {"sweep": {"restart": True}},
+        {"sweep": {}},
+    ]
 
 
 def test_hanging_calls_do_not_block_another(probes, tmp_path):

@@ -1,6 +1,7 @@
 """What the template must say for AWS to behave as the code expects."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,23 +10,39 @@ import pytest
 
 from towline.errors import Invalid
 from towline.settings import Retry, Settings
-from towline_infra.environments import Tuning, read_environment
+from towline_infra.environments import MOST_SETTINGS_BYTES, Tuning, read_environment
 from towline_infra.packages import empty_packages, layer_requirements
 
-BLOCKS = json.loads((Path(__file__).parents[2] / "cdk.json").read_text())["context"]["environments"]
+ROOT = Path(__file__).parents[2]
+BLOCKS = json.loads((ROOT / "cdk.json").read_text())["context"]["environments"]
+TUNED = {
+    "alarm_emails": ["on-call@example.com"],
+    "alarms": {"stream_lag_seconds": 7, "silent_vessel_seconds": 3600},
+    "vpc": {"subnets": ["subnet-0123abcd"], "security_groups": ["sg-0123abcd"]},
+}
 
 
 @pytest.fixture(scope="module")
-def templates(tmp_path_factory):
+def app(tmp_path_factory):
+    """The environments of cdk.json, and one that uses every option."""
     from towline_infra.cloud.stack import TowlineStack, new_app  # starts Node, which collecting tests should not
 
     app, packages = new_app(tmp_path_factory.mktemp("assembly")), empty_packages(tmp_path_factory.mktemp("packages"))
-    stacks = {}
-    for name in BLOCKS:
-        environment, settings = read_environment(name, BLOCKS)
-        stacks[name] = TowlineStack(app, environment, packages, Tuning.of(settings))
-    assembly = Path(app.synth().directory)
-    return {name: json.loads((assembly / stack.template_file).read_text()) for name, stack in stacks.items()}
+    blocks = BLOCKS | {"tuned": TUNED}
+    for name in blocks:
+        environment, settings = read_environment(name, blocks)
+        TowlineStack(app, environment, packages, Tuning.of(settings))
+    app.synth()
+    return app
+
+
+@pytest.fixture(scope="module")
+def templates(app):
+    return {name: json.loads(template_file(app, name).read_text()) for name in [*BLOCKS, "tuned"]}
+
+
+def template_file(app, name):
+    return Path(app.outdir, f"towline-{name}.template.json")
 
 
 @pytest.fixture
@@ -45,6 +62,10 @@ def functions(template):
     return {one["Handler"].split(".")[1]: one for one in of_kind(template, "Lambda::Function").values()}
 
 
+def alarms_of(template):
+    return {one["AlarmName"].split("-", 2)[2]: one for one in of_kind(template, "CloudWatch::Alarm").values()}
+
+
 def statements(template, function):
     role = {"Ref": function["Role"]["Fn::GetAtt"][0]}
     policies = [policy for policy in of_kind(template, "IAM::Policy").values() if role in policy["Roles"]]
@@ -59,7 +80,7 @@ def mappings(template, attribute):
 
 
 def test_there_are_three_environments_and_they_share_no_name(templates):
-    assert set(templates) == {"dev", "staging", "prod"}
+    assert set(BLOCKS) == {"dev", "staging", "prod"}
     for name, template in templates.items():
         assert not any("Export" in output for output in template["Outputs"].values())
         assert not of_kind(template, "ApiGateway::Account")
@@ -88,7 +109,7 @@ def test_logical_ids_of_what_holds_data_are_pinned(prod):
     kinds = ("DynamoDB::Table", "SQS::Queue", "SecretsManager::Secret", "S3::Bucket")
     assert {name for kind in kinds for name in of_kind(prod, kind)} == {
         *("AccessTable", "FinanceTable", "FirstlegTable"),
-        *("VesselTable", "FleetTable", "VesselBucket", "VesselJobs", "VesselDlq"),
+        *("VesselTable", "FleetTable", "VesselBucket", "VesselJobs", "VesselDlq", "AccessLogBucket"),
         *("FeesDlq", "FinanceRetry", "FirstlegRetry"),
         *("AdminSecret", "ServiceSecret"),
     }
@@ -116,6 +137,7 @@ def test_no_role_reaches_another_subjects_table(prod):
         "finance": {"FinanceTable", "AccessTable"},
         "finance_worker": {"FinanceTable"},
         "operations": {"AccessTable"},
+        "operations_worker": {"AccessTable"},
         "shore": {"VesselTable", "FleetTable"},
         "shore_worker": {"VesselTable", "FleetTable"},
         "erp": {"VesselTable", "FleetTable", "AccessTable"},
@@ -128,7 +150,11 @@ def test_roles_name_each_action_and_resource(prod):
         for statement in statements(prod, function):
             assert not any("*" in action for action in listed(statement["Action"]))
             if "*" in listed(statement["Resource"]):
-                assert set(listed(statement["Action"])) <= {"dynamodb:ListStreams", "cloudwatch:DescribeAlarms"}
+                assert set(listed(statement["Action"])) <= {
+                    "dynamodb:ListStreams",
+                    "cloudwatch:DescribeAlarms",
+                    "cloudwatch:GetMetricData",
+                }
 
 
 def test_functions_run_python_313_on_arm_with_no_reserved_concurrency(prod):
@@ -188,17 +214,20 @@ def test_receive_limit_stays_within_what_sqs_allows():
 
 
 def test_dead_letter_alarm_counts_visible_messages(prod):
-    alarms = {alarm["AlarmName"]: alarm for alarm in of_kind(prod, "CloudWatch::Alarm").values()}
-    alarm = alarms["towline-prod-fees-dead-letters"]
+    alarm = alarms_of(prod)["fees-dead-letters"]
     assert (alarm["MetricName"], alarm["TreatMissingData"]) == ("ApproximateNumberOfMessagesVisible", "notBreaching")
     assert alarm["Dimensions"] == [{"Name": "QueueName", "Value": {"Fn::GetAtt": ["FeesDlq", "QueueName"]}}]
 
 
 def test_each_alarm_notifies_the_topic_and_names_its_runbook_section(prod):
     (topic,) = of_kind(prod, "SNS::Topic")
-    for alarm in of_kind(prod, "CloudWatch::Alarm").values():
+    named = set()
+    for name, alarm in alarms_of(prod).items():
+        section = alarm["AlarmDescription"].partition("docs/runbook.md#")[2]
         assert alarm["AlarmActions"] == [{"Ref": topic}]
-        assert alarm["AlarmDescription"].endswith("docs/runbook.md#" + alarm["AlarmName"].removeprefix("towline-prod-"))
+        assert name.startswith(section)
+        named.add(section)
+    assert named == set(re.findall(r"(?m)^## (\S+)$", (ROOT / "docs/runbook.md").read_text()))
 
 
 def test_api_passes_every_body_as_binary_and_its_url_holds_the_stage(prod):
@@ -214,3 +243,75 @@ def test_layer_leaves_out_the_command_lines_packages():
     pins = [line.partition("==")[0] for line in layer_requirements().splitlines() if "==" in line]
     assert {"boto3", "pydantic", "httpx"} <= set(pins)
     assert not {"click", "rich", "pygments"} & set(pins)
+
+
+def test_cdk_nag_finds_only_what_is_waived(app, tmp_path):
+    from aws_cdk import Stack, aws_sqs
+    from cdk_nag import AwsSolutionsChecks
+
+    from towline_infra.cloud.stack import new_app
+
+    def findings(scope):
+        violations = AwsSolutionsChecks(scope).validate_scope(scope).violations
+        return [(one.rule_name, where.construct_path) for one in violations for where in one.violating_resources]
+
+    careless = new_app(tmp_path)
+    aws_sqs.Queue(Stack(careless, "careless"), "Queue")
+    assert findings(careless)
+    assert findings(app) == []
+
+
+def test_cfn_lint_passes(app, templates):
+    ignored = "W3005"  # CDK names a function's role in DependsOn as well as in Role, which is redundant and harmless
+    files = [template_file(app, name) for name in templates]
+    command = [Path(sys.executable).with_name("cfn-lint"), "--ignore-checks", ignored, "--template", *files]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_each_schedule_has_an_alarm_that_rings_on_silence(prod):
+    silent = [alarm for name, alarm in alarms_of(prod).items() if name.startswith("silent-sweeper")]
+    assert len(silent) == len(of_kind(prod, "Events::Rule")) == 4
+    assert {(one["ComparisonOperator"], one["TreatMissingData"]) for one in silent} == {
+        ("LessThanThreshold", "breaching")
+    }
+
+
+def test_the_one_dashboard_shows_every_alarm(prod):
+    (dashboard,) = of_kind(prod, "CloudWatch::Dashboard").values()
+    assert all(f'"{alarm}"' in json.dumps(dashboard) for alarm in of_kind(prod, "CloudWatch::Alarm"))
+
+
+def test_a_block_sets_thresholds_and_recipients(templates):
+    alarms = alarms_of(templates["tuned"])
+    assert (alarms["stream-lag-relay"]["Threshold"], alarms["silent-vessel"]["Threshold"]) == (7000, 3600)
+    assert [one["Endpoint"] for one in of_kind(templates["tuned"], "SNS::Subscription").values()] == TUNED[
+        "alarm_emails"
+    ]
+
+
+def test_only_functions_that_call_out_join_the_vpc(templates):
+    tuned = templates["tuned"]
+    for module, function in functions(tuned).items():
+        joins = module in ("relay", "snapshot", "shore_worker")
+        wanted = {"SubnetIds": ["subnet-0123abcd"], "SecurityGroupIds": ["sg-0123abcd"]}
+        assert function.get("VpcConfig") == (wanted if joins else None)
+        assert ("ec2:CreateNetworkInterface" in json.dumps(statements(tuned, function))) is joins
+
+
+def test_a_name_whose_alarms_another_environment_would_list_is_refused():
+    with pytest.raises(Invalid, match="Rename the environment 'dev-2'"):
+        read_environment("dev-2", {"dev": {}, "dev-2": {}})
+
+
+def test_settings_that_cannot_fit_are_refused():
+    with pytest.raises(Invalid, match="4 KB"):
+        Tuning.of(Settings(retry=Retry(delays=[1000.5] * 300)))
+
+
+def test_the_largest_settings_fit_beside_each_functions_other_variables(prod):
+    longest_reference = "x" * 160  # a queue's URL, with a name of 80 characters
+    for function in functions(prod).values():
+        variables = function["Environment"]["Variables"] | {"TOWLINE_SETTINGS": "x" * MOST_SETTINGS_BYTES}
+        resolved = {name: value if isinstance(value, str) else longest_reference for name, value in variables.items()}
+        assert len(json.dumps(resolved)) <= 4096

@@ -5,7 +5,7 @@ from aws_cdk import aws_secretsmanager as secretsmanager
 from constructs import Construct
 
 from towline_infra.cloud.blocks.functions import Function
-from towline_infra.cloud.blocks.site import Site, pin_logical_id
+from towline_infra.cloud.blocks.site import Site, pin_logical_id, waive
 from towline_infra.cloud.blocks.tables import table
 
 TOKEN_CHARACTERS = 48
@@ -36,6 +36,7 @@ class Access(Construct):
                 exclude_punctuation=True,
             ),
         )
+        waive(secret, "SMG4", "Callers outside AWS hold the token, so a person rotates it: `towline token rotate`.")
         pin_logical_id(secret)
         CfnOutput(Stack.of(self), f"{name}Arn", value=secret.secret_arn)
         return secret

@@ -5,8 +5,9 @@ from aws_cdk import aws_apigateway as apigateway
 from constructs import Construct
 
 from towline.errors import Invalid, NoSuchResource, TooLarge, TowlineError, Unavailable
+from towline_infra.cloud.blocks.alarms import PERIOD
 from towline_infra.cloud.blocks.functions import Function
-from towline_infra.cloud.blocks.site import Site, pin_logical_id
+from towline_infra.cloud.blocks.site import Site, pin_logical_id, waive
 
 API_TIMEOUT_SECONDS = 29  # API Gateway waits no longer
 
@@ -17,6 +18,13 @@ _GATEWAY_ERRORS: dict[str, type[TowlineError]] = {
     "THROTTLED": Unavailable,
     "DEFAULT_4XX": Invalid,
     "DEFAULT_5XX": Unavailable,
+}
+_WAIVED = {
+    "APIG2": "Each function validates its input, because the contract prescribes the code of each refusal.",
+    "APIG3": "A web ACL is the account owner's choice: managed rules would refuse large and binary bodies.",
+    "APIG4": "The functions check tokens and ships' signatures themselves, to refuse as the contract prescribes.",
+    "APIG6": "Execution logs add little to a proxy integration, whose functions keep their own logs.",
+    "COG4": "Callers are services and ships with Towline's own tokens and keys; there is no user pool.",
 }
 
 
@@ -30,7 +38,7 @@ class Api(Construct):
             rest_api_name=site.environment.stack_name,
             binary_media_types=["*/*"],
             endpoint_types=[apigateway.EndpointType.REGIONAL],
-            deploy_options=apigateway.StageOptions(stage_name=stage),
+            deploy_options=self._stage_options(site),
             cloud_watch_role=False,  # one for the whole account, which environments would then share
         )
         pin_logical_id(self._api)
@@ -38,6 +46,11 @@ class Api(Construct):
         # Not the stage's own URL: the stage depends on the functions, and some of them need this address.
         self.url = f"https://{self._api.rest_api_id}.execute-api.{Aws.REGION}.{Aws.URL_SUFFIX}/{stage}"
         CfnOutput(Stack.of(self), "ApiUrl", value=self.url)
+        CfnOutput(Stack.of(self), "ConsoleUrl", value=f"{self.url}/console")
+        self.requests = self._api.metric_count(period=PERIOD)
+        self.faults = self._api.metric_server_error(period=PERIOD)
+        for rule, reason in _WAIVED.items():
+            waive(self, rule, reason)
         for kind, error in _GATEWAY_ERRORS.items():
             self._answer(kind, error)
 
@@ -52,6 +65,16 @@ class Api(Construct):
     def route_the_rest(self, function: Function) -> None:
         self._api.root.add_method("ANY", _integration(function))
         self.route(function, "")
+
+    def _stage_options(self, site: Site) -> apigateway.StageOptions:
+        if not site.environment.api_access_logs:
+            waive(self, "APIG1", "Access logs need an account-wide role, which this environment does without.")
+            return apigateway.StageOptions(stage_name=site.environment.name)
+        return apigateway.StageOptions(
+            stage_name=site.environment.name,
+            access_log_destination=apigateway.LogGroupLogDestination(site.log_group(self, "AccessLogs")),
+            access_log_format=apigateway.AccessLogFormat.clf(),
+        )
 
     def _answer(self, kind: str, error: type[TowlineError]) -> None:
         envelope = (

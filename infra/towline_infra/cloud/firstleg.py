@@ -27,6 +27,7 @@ class Firstleg(Construct):
             .follows(fees, new_items_under="outbox#")
             .consumes(queues.firstleg)
             .sweeps()
+            .calls_out()
             .knows("API_URL", api.url)
             .writes("FIRSTLEG_TABLE", fees)
             .reads_secret("SERVICE_SECRET", access.service_secret)
@@ -36,6 +37,7 @@ class Firstleg(Construct):
         )
         self.snapshot = (
             Function(self, site, "snapshot", timeout_seconds=SNAPSHOT_TIMEOUT_SECONDS)
+            .calls_out()
             .reads("FIRSTLEG_TABLE", fees)
             .reads_secret("SERVICE_SECRET", access.service_secret)
         )

@@ -6,6 +6,7 @@ from constructs import Construct
 from towline_infra.cloud.access import Access
 from towline_infra.cloud.api import API_TIMEOUT_SECONDS, Api
 from towline_infra.cloud.blocks.functions import Function
+from towline_infra.cloud.blocks.queues import WORKER_TIMEOUT_SECONDS
 from towline_infra.cloud.blocks.site import Site
 
 
@@ -21,19 +22,21 @@ class Operations(Construct):
     ) -> None:
         """`desks` maps each subject to the function that answers for its cases."""
         super().__init__(scope, "Operations")
-        self.function = (
+        routes = (
             Function(self, site, "operations", timeout_seconds=API_TIMEOUT_SECONDS)
-            .sweeps()
-            .writes("ACCESS_TABLE", access.table)
-            .may(["secretsmanager:PutSecretValue"], access.service_secret.secret_arn)
-            .may(["cloudwatch:DescribeAlarms"], "*")  # a listing by prefix names no one alarm
+            .may(["secretsmanager:PutSecretValue"], access.service_secret.secret_arn, access.admin_secret.secret_arn)
+            .may_anywhere(["cloudwatch:GetMetricData"], "A metric has no ARN.")
         )
+        access.guard(routes)
+        api.route_the_rest(routes)
+        api.route(routes, "/ops", "/ops/v1")  # API Gateway does not back out of a branch that the fleet's routes open
+
+        worker = Function(self, site, "operations_worker", timeout_seconds=WORKER_TIMEOUT_SECONDS).sweeps()
         for name, queue in dead_letters.items():
-            self.function.tends(f"{name}_DEAD_LETTER_QUEUE", queue)
-        for name, desk in desks.items():
-            self.function.invokes(f"{name}_DESK", desk)
-        access.guard(self.function)
-        api.route_the_rest(self.function)
-        api.route(
-            self.function, "/ops", "/ops/v1"
-        )  # API Gateway does not back out of a branch that the fleet's routes open
+            routes.counts(f"{name}_DEAD_LETTER_QUEUE", queue)
+            worker.tends(f"{name}_DEAD_LETTER_QUEUE", queue)
+        for function in (routes, worker):
+            function.writes("ACCESS_TABLE", access.table)
+            function.may_anywhere(["cloudwatch:DescribeAlarms"], "A listing by prefix names no one alarm.")
+            for name, desk in desks.items():
+                function.invokes(f"{name}_DESK", desk)

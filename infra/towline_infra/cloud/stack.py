@@ -11,8 +11,9 @@ from towline_infra.cloud.access import Access
 from towline_infra.cloud.alarms import Alarms
 from towline_infra.cloud.api import Api
 from towline_infra.cloud.blocks.alarms import alarm_topic
-from towline_infra.cloud.blocks.functions import ARCHITECTURE, RUNTIME
+from towline_infra.cloud.blocks.functions import ARCHITECTURE, RUNTIME, Function
 from towline_infra.cloud.blocks.site import Site
+from towline_infra.cloud.dashboard import dashboard
 from towline_infra.cloud.fee_queues import FeeQueues
 from towline_infra.cloud.finance import Finance
 from towline_infra.cloud.firstleg import Firstleg
@@ -25,6 +26,7 @@ from towline_infra.packages import Packages
 _FEATURE_FLAGS = {
     "@aws-cdk/aws-iam:minimizePolicies": True,
     "@aws-cdk/aws-lambda:createNewPoliciesWithAddToRolePolicy": False,
+    "@aws-cdk/aws-s3:serverAccessLogsUseBucketPolicy": True,
 }
 
 
@@ -61,7 +63,9 @@ class TowlineStack(Stack):
         vessels = Vessels(self, site, api, access)
         desks = {"FIRSTLEG": firstleg.relay, "FINANCE": finance.worker, "VESSEL": vessels.worker}
         Operations(self, site, api, access, {"FEES": queues.dead_letters, "VESSEL": vessels.dead_letters}, desks)
-        Alarms(self, site)
+        functions = [each for each in self.node.find_all() if isinstance(each, Function)]
+        Alarms(self, site, api.faults, functions)
+        dashboard(self, site, [api.requests, api.faults], functions)
 
     def _parameters(self) -> Tuning:
         values: dict[str, Any] = {}

@@ -1,5 +1,7 @@
 """The shore: the ships' route, the ERP's routes, and the job that applies packets."""
 
+from typing import Any
+
 from aws_cdk import Duration
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
@@ -8,10 +10,11 @@ from towline_infra.cloud.access import Access
 from towline_infra.cloud.api import API_TIMEOUT_SECONDS, Api
 from towline_infra.cloud.blocks.functions import Function
 from towline_infra.cloud.blocks.queues import WORKER_TIMEOUT_SECONDS, dead_letter_queue, retry_queue
-from towline_infra.cloud.blocks.site import Site, pin_logical_id
+from towline_infra.cloud.blocks.site import Site, pin_logical_id, waive
 from towline_infra.cloud.blocks.tables import table
 
 OLD_VERSION_DAYS = 35  # as long as a table can be restored
+ACCESS_LOG_DAYS = 365
 
 
 class Vessels(Construct):
@@ -36,8 +39,13 @@ class Vessels(Construct):
             .reads("FLEET_TABLE", fleet)
             .consumes(queue)
             .sweeps()
+            .calls_out()
             .may(["s3:ListBucket"], bucket.bucket_arn)
             .may(["s3:DeleteObject"], bucket.arn_for_objects("pieces/*"))
+        )
+        waive(self.worker, "IAM5[Resource::<VesselBucket.Arn>/pieces/*]", "Pieces get their keys at run time.")
+        waive(
+            self, "IAM5[Resource::<VesselBucket.Arn>/*]", "The bucket is the shore's alone; keys are made at run time."
         )
         for function in (transport, erp, self.worker):
             function.writes("VESSEL_TABLE", register).knows("API_URL", api.url).knows(
@@ -47,19 +55,28 @@ class Vessels(Construct):
             function.sends("RETRY_QUEUE", queue).sends("DEAD_LETTER_QUEUE", self.dead_letters)
 
     def _bucket(self, site: Site) -> s3.Bucket:
-        keep = site.environment.keep_data
+        if not site.environment.keep_data:
+            bucket = self._private_bucket(site, "VesselBucket")
+            waive(bucket, "S1", "This environment keeps no data, and a bucket of logs would block its deletion.")
+            return bucket
         old_versions = s3.LifecycleRule(
             noncurrent_version_expiration=Duration.days(OLD_VERSION_DAYS), expired_object_delete_marker=True
         )
+        expiry = s3.LifecycleRule(expiration=Duration.days(ACCESS_LOG_DAYS))
+        logs = self._private_bucket(site, "AccessLogBucket", lifecycle_rules=[expiry])
+        return self._private_bucket(
+            site, "VesselBucket", versioned=True, lifecycle_rules=[old_versions], server_access_logs_bucket=logs
+        )
+
+    def _private_bucket(self, site: Site, name: str, **properties: Any) -> s3.Bucket:
         bucket = s3.Bucket(
             self,
-            "VesselBucket",
+            name,
             block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
             encryption=s3.BucketEncryption.S3_MANAGED,
             enforce_ssl=True,
-            versioned=keep,
-            lifecycle_rules=[old_versions] if keep else None,
             removal_policy=site.removal_policy,
+            **properties,
         )
         pin_logical_id(bucket)
         return bucket

@@ -42,20 +42,34 @@ def own_metric(site: Site, name: str, statistic: str = "Sum") -> cloudwatch.Metr
 
 
 def alarm(
-    scope: Construct, site: Site, slug: str, meaning: str, metric: cloudwatch.Metric, *, threshold: float = 1
-) -> cloudwatch.Alarm:
-    """Rings when one period reaches the threshold. `slug` names the alarm and its section of the runbook."""
+    scope: Construct,
+    site: Site,
+    section: str,
+    meaning: str,
+    metric: cloudwatch.Metric,
+    *,
+    of: str = "",
+    threshold: float = 1,
+    silent_minutes: int = 0,
+) -> None:
+    """Rings when one minute reaches the threshold or, given `silent_minutes`, when so many in a row do not.
+
+    It is named after its `section` of the runbook. `of` tells apart the alarms that share one.
+    """
+    slug = f"{section}-{of}" if of else section
+    compare, missing = cloudwatch.ComparisonOperator, cloudwatch.TreatMissingData
     made = cloudwatch.Alarm(
         scope,
         slug,
         alarm_name=f"{site.environment.stack_name}-{slug}",
-        alarm_description=f"{meaning} See docs/runbook.md#{slug}",
+        alarm_description=f"{meaning} See docs/runbook.md#{section}",
         metric=metric,
         threshold=threshold,
-        evaluation_periods=1,
-        comparison_operator=cloudwatch.ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
-        treat_missing_data=cloudwatch.TreatMissingData.NOT_BREACHING,
+        evaluation_periods=silent_minutes or 1,
+        comparison_operator=compare.LESS_THAN_THRESHOLD
+        if silent_minutes
+        else compare.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
+        treat_missing_data=missing.BREACHING if silent_minutes else missing.NOT_BREACHING,
     )
     made.add_alarm_action(actions.SnsAction(site.alarm_topic))
     made.add_ok_action(actions.SnsAction(site.alarm_topic))
-    return made

@@ -1,21 +1,22 @@
 """A function with a role and a log group of its own. Each method names a resource to it and grants the access."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, cast
 
 from aws_cdk import Duration
+from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_events as events
 from aws_cdk import aws_events_targets as targets
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_lambda_event_sources as sources
-from aws_cdk import aws_logs as logs
 from aws_cdk import aws_secretsmanager as secretsmanager
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from towline_infra.cloud.blocks.site import METRICS_NAMESPACE, Site
+from towline_infra.cloud.blocks.alarms import PERIOD
+from towline_infra.cloud.blocks.site import METRICS_NAMESPACE, Site, waive
 from towline_infra.cloud.blocks.tables import INDEX
 
 RUNTIME = lambda_.Runtime.PYTHON_3_13
@@ -27,13 +28,24 @@ QUEUE_CONCURRENT_BATCHES = 5
 STREAM_BATCH_RECORDS = 25
 STREAM_RETRIES = 2  # after these the shard moves on, and the sweeper finds what was left
 
+_NETWORK_ACTIONS = (
+    "ec2:AssignPrivateIpAddresses",
+    "ec2:CreateNetworkInterface",
+    "ec2:DeleteNetworkInterface",
+    "ec2:DescribeNetworkInterfaces",
+    "ec2:DescribeSubnets",
+    "ec2:UnassignPrivateIpAddresses",
+)
+
 
 class Function(Construct):
     def __init__(self, scope: Construct, site: Site, module: str, *, timeout_seconds: int) -> None:
         """Runs `towline_functions.<module>.handler`."""
         super().__init__(scope, module.title().replace("_", "") + "Function")
-        kept = logs.RetentionDays.ONE_YEAR if site.environment.keep_data else logs.RetentionDays.ONE_MONTH
-        log_group = logs.LogGroup(self, "Logs", retention=kept, removal_policy=site.removal_policy)
+        self.module, self._vpc = module, site.environment.vpc
+        self.consumes_a_queue = False
+        self.stream_lag: cloudwatch.Metric | None = None
+        log_group = site.log_group(self, "Logs")
         self.resource = lambda_.Function(
             self,
             "Default",
@@ -54,10 +66,24 @@ class Function(Construct):
             },
         )
         self.may(["logs:CreateLogStream", "logs:PutLogEvents"], log_group.log_group_arn)
+        waive(self, "L1", "The runtime is pinned to the Python for which the layer's wheels and bytecode are built.")
 
     def may(self, actions: Sequence[str], *arns: str) -> Self:
         self.resource.add_to_role_policy(iam.PolicyStatement(actions=list(actions), resources=list(arns)))
         return self
+
+    def may_anywhere(self, actions: Sequence[str], because: str) -> Self:
+        waive(self, "IAM5[Resource::*]", because)
+        return self.may(actions, "*")
+
+    def calls_out(self) -> Self:
+        """Runs in the environment's VPC, if it names one."""
+        if self._vpc is None:
+            return self
+        cast(lambda_.CfnFunction, self.resource.node.default_child).vpc_config = lambda_.CfnFunction.VpcConfigProperty(
+            subnet_ids=self._vpc.subnets, security_group_ids=self._vpc.security_groups
+        )
+        return self.may_anywhere(_NETWORK_ACTIONS, "Lambda requires these actions on every resource to join a VPC.")
 
     def knows(self, variable: str, value: str) -> Self:
         self.resource.add_environment(variable, value)
@@ -82,13 +108,17 @@ class Function(Construct):
     def sends(self, variable: str, queue: sqs.IQueue) -> Self:
         return self.may(["sqs:SendMessage"], queue.queue_arn).knows(variable, queue.queue_url)
 
+    def counts(self, variable: str, queue: sqs.IQueue) -> Self:
+        return self.may(["sqs:GetQueueAttributes"], queue.queue_arn).knows(variable, queue.queue_url)
+
     def tends(self, variable: str, queue: sqs.IQueue) -> Self:
         """Counts, reads and deletes messages by its own calls, as a sweeper does with dead letters."""
-        actions = ["sqs:ChangeMessageVisibility", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"]
-        return self.may(actions, queue.queue_arn).knows(variable, queue.queue_url)
+        actions = ["sqs:ChangeMessageVisibility", "sqs:DeleteMessage", "sqs:ReceiveMessage"]
+        return self.counts(variable, queue).may(actions, queue.queue_arn)
 
     def consumes(self, queue: sqs.IQueue) -> Self:
         """Is invoked with the queue's messages, and may change their visibility."""
+        self.consumes_a_queue = True
         self.resource.add_event_source(
             sources.SqsEventSource(
                 queue,
@@ -101,6 +131,8 @@ class Function(Construct):
 
     def follows(self, table: dynamodb.ITable, *, new_items_under: str) -> Self:
         """Is invoked with each new item whose `pk` has this prefix."""
+        self.stream_lag = self.resource.metric("IteratorAge", statistic="Maximum", period=PERIOD)
+        waive(self, "IAM5[Resource::*]", "CDK's event source grants dynamodb:ListStreams, which takes no resource.")
         pattern = {"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": new_items_under}]}}}}
         self.resource.add_event_source(
             sources.DynamoEventSource(

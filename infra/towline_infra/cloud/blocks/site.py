@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import cast
 
-from aws_cdk import CfnResource, RemovalPolicy
+from aws_cdk import Acknowledgment, CfnResource, RemovalPolicy, Validations
 from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_logs as logs
 from aws_cdk import aws_sns as sns
 from constructs import Construct
 
@@ -24,6 +25,15 @@ class Site:
     @property
     def removal_policy(self) -> RemovalPolicy:
         return RemovalPolicy.RETAIN if self.environment.keep_data else RemovalPolicy.DESTROY
+
+    def log_group(self, scope: Construct, name: str) -> logs.LogGroup:
+        kept = logs.RetentionDays.ONE_YEAR if self.environment.keep_data else logs.RetentionDays.ONE_MONTH
+        return logs.LogGroup(scope, name, retention=kept, removal_policy=self.removal_policy)
+
+
+def waive(scope: Construct, rule: str, reason: str) -> None:
+    """Suppresses one of cdk-nag's AwsSolutions rules for this construct and all within it."""
+    Validations.of(scope).acknowledge(Acknowledgment(id=f"AwsSolutions-{rule}", reason=reason))
 
 
 def pin_logical_id(resource: Construct) -> None:

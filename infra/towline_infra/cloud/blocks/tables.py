@@ -3,7 +3,7 @@
 from aws_cdk import aws_dynamodb as dynamodb
 from constructs import Construct
 
-from towline_infra.cloud.blocks.site import Site, pin_logical_id
+from towline_infra.cloud.blocks.site import Site, pin_logical_id, waive
 
 INDEX = "shelves"
 
@@ -29,5 +29,7 @@ def table(scope: Construct, site: Site, name: str, *, stream: bool = False) -> d
         ),
     )
     made.add_global_secondary_index(index_name=INDEX, partition_key=_text("shelf"), sort_key=_text("place"))
+    if not keep:
+        waive(made, "DDB3", "This environment keeps no data.")
     pin_logical_id(made)
     return made

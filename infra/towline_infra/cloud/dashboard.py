@@ -1,0 +1,44 @@
+"""The one CloudWatch dashboard."""
+
+from collections.abc import Sequence
+
+from aws_cdk import Stack
+from aws_cdk import aws_cloudwatch as cloudwatch
+
+from towline_infra.cloud.alarms import SWEEPERS
+from towline_infra.cloud.blocks.alarms import PERIOD, own_metric
+from towline_infra.cloud.blocks.functions import Function
+from towline_infra.cloud.blocks.site import Site
+
+COLUMNS = 24  # CloudWatch's grid
+GRAPHS_IN_A_ROW = 3
+
+_LATENCIES = ("SnapshotLatency", "EventToPoolLatency", "PacketLatency")
+_OWN_GRAPHS = (
+    ("Backlog", "Maximum", ("Pending", "Retrying")),
+    ("Needs a person", "Maximum", ("OpenCases", "OpenConflicts", "OpenRestores", "DeadLetters")),
+    ("Oldest waiting item, seconds", "Maximum", ("OldestWaitingSeconds",)),
+    ("Average latency, seconds", "Average", _LATENCIES),
+    ("p99 latency, seconds", "p99", _LATENCIES),
+    ("Refusals", "Sum", ("Rejections", "Conflicts", "AuthFailures", "TenantMismatches")),
+    ("Longest silence of a vessel, seconds", "Maximum", ("LongestSilenceSeconds",)),
+    ("Reconciliation differences", "Maximum", ("ReconcileDifferences",)),
+    ("Finished sweeps", "Sum", tuple(f"{owner}Sweeps" for owner in SWEEPERS)),
+)
+
+
+def dashboard(stack: Stack, site: Site, api_metrics: list[cloudwatch.Metric], functions: list[Function]) -> None:
+    """Shows every alarm that the stack has by now."""
+    alarms = [each for each in stack.node.find_all() if isinstance(each, cloudwatch.Alarm)]
+    graphs = [
+        *(_graph(title, [own_metric(site, name, how) for name in names]) for title, how, names in _OWN_GRAPHS),
+        _graph("API", api_metrics),
+        _graph("Function errors", [f.resource.metric_errors(period=PERIOD, label=f.module) for f in functions]),
+        _graph("Stream lag, milliseconds", [each.stream_lag for each in functions if each.stream_lag]),
+    ]
+    states = cloudwatch.AlarmStatusWidget(title="Alarms", alarms=alarms, width=COLUMNS, height=6)
+    cloudwatch.Dashboard(stack, "Dashboard", dashboard_name=site.environment.stack_name, widgets=[[states], graphs])
+
+
+def _graph(title: str, metrics: Sequence[cloudwatch.Metric]) -> cloudwatch.GraphWidget:
+    return cloudwatch.GraphWidget(title=title, left=metrics, width=COLUMNS // GRAPHS_IN_A_ROW)
