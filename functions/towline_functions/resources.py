@@ -37,7 +37,7 @@ def function(interface: Callable[..., T], variable: str, wait_seconds: float) ->
 
 @cache
 def shared_token(variable: str) -> SharedToken:
-    return SharedToken(Secret(client("secretsmanager"), os.environ[variable], CLOCK))
+    return SharedToken(Secret(client("secretsmanager"), os.environ[variable], CLOCK), CLOCK)
 
 
 def guard() -> Guard:

@@ -2,7 +2,7 @@
 
 from towline.casework.worker import Worker
 from towline.telemetry import measured
-from towline.vessel.shore.service import ShoreDesk
+from towline.vessel.shore.desk import ShoreDesk
 from towline_functions.resources import queue
 from towline_functions.shore_parts import SHORE
 

@@ -93,6 +93,8 @@ def _instant(value: Any) -> datetime:
 _Filled = Annotated[str, StringConstraints(strict=True, min_length=1)]
 Id = Annotated[_Filled, Field(max_length=MAX_ID_BYTES), AfterValidator(_identifier(MAX_ID_BYTES))]
 EventId = Annotated[_Filled, Field(max_length=MAX_EVENT_ID_BYTES), AfterValidator(_identifier(MAX_EVENT_ID_BYTES))]
+Subject = EventId
+"""The ID of anything that a person can ask about."""
 Text = Annotated[_Filled, Field(pattern=r"\S")]
 Name = Annotated[Text, Field(max_length=256)]
 Reason = Annotated[Text, Field(max_length=1000)]

@@ -1,6 +1,6 @@
 """Logs and metrics of the functions. No metric has a tenant or an ID as a dimension."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, Literal
 
@@ -12,16 +12,20 @@ Handler = Callable[[dict[str, Any], Any], Any]
 logger = Logger()
 metrics = Metrics(namespace="Towline")
 
-Count = Literal["AuthFailures", "TenantMismatches", "Rejections", "Conflicts"]
 Duration = Literal["SnapshotLatency", "EventToPoolLatency", "PacketLatency"]
 
 
-def count(name: Count, value: int = 1) -> None:
+def count(name: str, value: int = 1) -> None:
     metrics.add_metric(name, MetricUnit.Count, value)
 
 
 def duration(name: Duration, seconds: float) -> None:
     metrics.add_metric(name, MetricUnit.Seconds, max(seconds, 0))
+
+
+def gauges(levels: Mapping[str, float]) -> None:
+    for name, value in levels.items():
+        metrics.add_metric(name, MetricUnit.Seconds if name.endswith("Seconds") else MetricUnit.Count, value)
 
 
 def measured(handler: Handler) -> Handler:

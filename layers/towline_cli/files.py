@@ -1,5 +1,6 @@
 """Reads the files that commands take, and writes the ones that they give."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,3 +45,16 @@ def replacing(path: Path, sparing: Path | None = None) -> Iterator[IO[bytes]]:
         with draft.open("wb") as file:
             yield file
         draft.replace(path)
+
+
+def json_values(file: IO[bytes], most_line_bytes: int = MAX_FILE_BYTES) -> Iterator[tuple[str, Any]]:
+    """The values of JSON Lines, or the members of one JSON array, each with where it stands."""
+    for number, line in enumerate(iter(lambda: file.readline(most_line_bytes), b""), 1):
+        where, start = f"{name_of(file)}, line {number}", line.removeprefix(BOM_UTF8).strip()[:1]
+        if start == b"[" and number == 1:
+            members = exact_json.loads(line + read_bytes(file), name_of(file), exact_json.MAX_DEPTH + 2)
+            yield from ((f"{name_of(file)}, item {index}", each) for index, each in enumerate(members, 1))
+        elif len(line) == most_line_bytes:
+            raise TooLarge(f"{where} is larger than the limit of {most_line_bytes:,} bytes.")
+        elif start:
+            yield where, exact_json.loads(line, where, exact_json.MAX_DEPTH + 1)

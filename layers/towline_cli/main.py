@@ -22,7 +22,13 @@ COMMANDS = {
     "ship": ("ship", "Work with a ship's own database, with or without a link."),
     "vessel": ("vessels", "Manage the fleet and its keys."),
     "status": ("operations", "Show what waits, what needs a person, and the alarms."),
-    "cases": ("operations", "List what needs a person."),
+    "cases": ("cases", "Show, replay and dismiss what needs a person."),
+    "trace": ("operations", "Show the timeline of an event, fee, bill, packet or document."),
+    "audit": ("operations", "Show who did what, when and why."),
+    "reconcile": ("operations", "Prove that fees, bills and packets agree on both sides."),
+    "contract": ("contract", "Check another team's service or event against the fee contract."),
+    "smoke": ("smoke", "Check a deployed stack end to end."),
+    "login": ("login", "Find a deployed stack with your AWS credentials, and remember it."),
     "token": ("tokens", "Manage tokens."),
 }
 

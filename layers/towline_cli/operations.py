@@ -1,11 +1,21 @@
 """Commands for the person on call."""
 
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, Any
+
 import click
 
-from towline_cli.api import connect
-from towline_cli.output import fields, json_option, show, show_list
+from towline import exact_json
+from towline.errors import Invalid
+from towline_cli.api import Api, connect, path
+from towline_cli.cases import show_causes
+from towline_cli.files import json_values
+from towline_cli.output import fields, json_option, progress, say, show, show_list, table
+from towline_cli.vessels import VESSEL_COLUMNS
 
-CASE_COLUMNS = ("caseId", "kind", "code", "status", "openedAt", "subject")
+AUDIT_COLUMNS = ("at", "action", "actor", "subject", "code", "reason", "detail")
+OUTBOX_EVENTS_PER_CALL = 200
 
 
 @click.command()
@@ -13,14 +23,98 @@ CASE_COLUMNS = ("caseId", "kind", "code", "status", "openedAt", "subject")
 def status() -> None:
     """Show what waits, what needs a person, and the alarms."""
     state = connect().get("/ops/v1/status")
-    firing = [alarm["name"] for alarm in state["alarms"] if alarm["state"] == "ALARM"]
-    summary = {name: state[name] for name in ("pending", "retrying", "openCases", "deadLetters", "oldest")}
-    show(state, lambda: fields(summary | {"alarms": firing}))
+
+    def for_people() -> None:
+        oldest, dead = state["oldest"], state["deadLetters"]
+        fields(
+            {name: state[name] for name in ("pending", "retrying", "openCases")}
+            | {"deadLetters": f"{dead['fees']} of fees, {dead['vessel']} of vessels"}
+            | {"oldestWaiting": oldest and f"{oldest['ageSeconds']} s: {oldest['subject']}"}
+            | {"alarms": [alarm["name"] for alarm in state["alarms"] if alarm["state"] == "ALARM"]}
+        )
+        say()
+        show_causes(state["causes"])
+        if state["vessels"]:
+            say()
+            table(state["vessels"], VESSEL_COLUMNS)
+
+    show(state, for_people)
 
 
 @click.command()
-@click.option("--status", type=click.Choice(["OPEN", "RESOLVED", "DISMISSED"], case_sensitive=False), default="OPEN")
+@click.argument("subject", required=False)
+@click.option("--subject", "named", help="The same as the argument.")
+@click.option("--limit", type=click.IntRange(1), default=200, show_default=True)
 @json_option
-def cases(status: str) -> None:
-    """List what needs a person."""
-    show_list(connect().each("/ops/v1/cases", status=status), CASE_COLUMNS, "No cases.")
+def audit(subject: str | None, named: str | None, limit: int) -> None:
+    """Show who did what, when and why: to SUBJECT, or lately to anything."""
+    lines = connect().each("/ops/v1/audit", subject=subject or named, limit=min(limit, 1000))
+    show_list(islice(lines, limit), AUDIT_COLUMNS, "Nothing is on record.")
+
+
+@click.command()
+@click.argument("identifier", metavar="ID")
+@json_option
+def trace(identifier: str) -> None:
+    """Show the timeline of an event, fee, source, bill, case, packet or document."""
+    found = connect().get(path("/ops/v1/trace/{}", identifier))
+    show(found, lambda: table(found["steps"], ("at", "place", "what", "detail", "subject")))
+
+
+def _last_events(file: IO[bytes]) -> list[str]:
+    """Each fee's latest event. A void comes after the publication of its version."""
+    last: dict[tuple[str, str], tuple[tuple[int, bool], str]] = {}
+    for where, event in json_values(file):
+        match event:
+            case {
+                "aggregateType": str(kind),
+                "eventType": str(name),
+                "payload": {"feeId": str(fee), "feeVersion": int(version)},
+            }:
+                this = (version, name.endswith("VOIDED")), exact_json.dumps(event)
+                last[kind, fee] = max(last.get((kind, fee), this), this)
+            case _:
+                raise Invalid(
+                    f"{where} is no event envelope: it needs aggregateType, eventType, payload.feeId and feeVersion."
+                )
+    return [text for _, text in last.values()]
+
+
+def _stretches(api: Api, repair: bool, outbox: list[str]) -> Iterator[dict[str, Any]]:
+    for start in range(0, len(outbox), OUTBOX_EVENTS_PER_CALL):
+        yield api.post(
+            "/ops/v1/reconcile/outbox", {"events": outbox[start : start + OUTBOX_EVENTS_PER_CALL], "repair": repair}
+        )
+    cursor = None
+    while True:
+        yield (found := api.post("/ops/v1/reconcile", {"cursor": cursor, "repair": repair}))
+        if (cursor := found["nextCursor"]) is None:
+            return
+
+
+def reconciled(api: Api, repair: bool = False, outbox: list[str] | None = None) -> dict[str, Any]:
+    checked, differences, notes = 0, list[dict[str, Any]](), dict[str, None]()
+    with progress("Checked") as report:
+        for found in _stretches(api, repair, outbox or []):
+            checked, differences = checked + found["checked"], differences + found["differences"]
+            notes |= dict.fromkeys(note for note in found["notes"] if not (outbox and "--outbox" in note))
+            report(checked, None)
+    agree = all(each["mended"] for each in differences)
+    return {"agree": agree, "checked": checked, "differences": differences, "notes": list(notes)}
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Send or apply again what that can mend.")
+@click.option("--outbox", type=click.File("rb"), help="Another team's outbox: envelopes as JSON Lines or a JSON array.")
+@json_option
+def reconcile(repair: bool, outbox: IO[bytes] | None) -> None:
+    """Prove that fees, bills and packets agree on both sides. Exits 1 if a difference is left."""
+    found = reconciled(connect(), repair, _last_events(outbox) if outbox else None)
+
+    def for_people() -> None:
+        table(found["differences"], ("kind", "mended", "subject", "detail"), "No differences.")
+        for line in (f"Checked {found['checked']:,} fees, bills and packets.", *found["notes"]):
+            say(line)
+
+    show(found, for_people)
+    click.get_current_context().exit(0 if found["agree"] else 1)

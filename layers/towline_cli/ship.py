@@ -8,11 +8,10 @@ from typing import IO, Any
 
 import click
 
-from towline import exact_json
-from towline.errors import Invalid, TooLarge, TowlineError, Unavailable
+from towline.errors import Invalid, Refused, TooLarge, Unavailable
 from towline.vessel.documents import MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Document, Ship
-from towline_cli.files import name_of, read_object, replacing
+from towline_cli.files import json_values, read_object, replacing
 from towline_cli.options import A_FILE
 from towline_cli.output import fields, json_option, progress, say, show, show_list, wants_json
 
@@ -91,30 +90,25 @@ def put(vessel: Ship, document_type: str, document_id: str, file: IO[bytes], **o
 @click.argument("file", type=click.File("rb"))
 def import_(vessel: Ship, file: IO[bytes]) -> None:
     """Write many documents, all or none, from JSON Lines of {type, id, body}."""
-    number = 0
+    where = ""
 
     def documents(report: Callable[[int, int | None], None]) -> Iterator[tuple[str, str, Any]]:
-        nonlocal number
-        while line := file.readline(MAX_LINE_BYTES):
-            number += 1
-            if len(line) == MAX_LINE_BYTES:
-                raise TooLarge("The document is larger than the limit of 5 MB.")
-            if not line.removeprefix(b"\xef\xbb\xbf").strip():
-                continue
-            match exact_json.loads(line, "It", exact_json.MAX_DEPTH + 1):
+        nonlocal where
+        for number, (place, value) in enumerate(json_values(file, MAX_LINE_BYTES), 1):
+            where = f"{place}: "
+            match value:
                 case {"type": str(document_type), "id": str(document_id), "body": body, **rest} if not rest:
                     yield document_type, document_id, body
                 case _:
                     raise Invalid('It must be an object with the texts "type" and "id", a "body", and nothing else.')
+            where = ""
             report(number, None)
 
     with progress("Importing") as report:
         try:
             result = vessel.put_many(documents(report))
-        except Unavailable:
-            raise
-        except TowlineError as error:
-            raise Invalid(f"{name_of(file)}, line {number}: {error} Nothing was imported.", code=error.code) from None
+        except (Invalid, Refused, TooLarge) as error:
+            raise Invalid(f"{where}{error} Nothing was imported.", code=error.code) from None
     show(result, lambda: say(f"{result.written} written, {result.unchanged} unchanged."))
 
 

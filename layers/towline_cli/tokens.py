@@ -5,7 +5,9 @@ from typing import IO
 import click
 
 from towline_cli.api import connect, path
-from towline_cli.output import json_option, say, show
+from towline_cli.output import json_option, say, show, show_list
+
+A_TOKEN_FILE = click.File(encoding="utf-8-sig", errors="replace")
 
 
 @click.group()
@@ -25,9 +27,38 @@ def create(name: str, role: str, tenant: str | None) -> None:
 
 @token.command("import")
 @click.argument("peer", type=click.Choice(["finance", "firstleg"]))
-@click.argument("file", type=click.File(encoding="utf-8-sig", errors="replace"))
+@click.argument("file", type=A_TOKEN_FILE)
 @json_option
 def import_(peer: str, file: IO[str]) -> None:
     """Store the service token, read from FILE, that another team's service wants from this stack."""
     stored = connect().put(path("/ops/v1/service-tokens/{}", peer), {"token": file.read(8192).strip()})
     show(stored, lambda: say(f"Calls to the other team's {peer} now carry this token."))
+
+
+@token.command("list")
+@json_option
+def list_() -> None:
+    """List tokens, without their secrets."""
+    columns = ("tokenId", "name", "role", "tenantId", "createdAt", "createdBy", "revokedAt")
+    show_list(connect().each("/ops/v1/tokens"), columns, "No tokens.")
+
+
+@token.command()
+@click.argument("token_id")
+@json_option
+def revoke(token_id: str) -> None:
+    """End a token at once."""
+    show(connect().post(path("/ops/v1/tokens/{}/revoke", token_id)))
+
+
+@token.command()
+@click.argument("name", type=click.Choice(["service", "admin"]), default="service")
+@click.option(
+    "--overlap", type=click.FloatRange(0), default=86400, show_default=True, help="Seconds that the old one lasts."
+)
+@click.option("--from-file", "file", type=A_TOKEN_FILE, help="Use this token, such as one that another team chose.")
+@json_option
+def rotate(name: str, overlap: float, file: IO[str] | None) -> None:
+    """Replace the service token for calls in, or the first administrator's, and show the new one."""
+    rotation = {"overlap": overlap, "token": file and file.read(8192).strip()}
+    show(connect().post(path("/ops/v1/shared-tokens/{}/rotate", name), rotation))

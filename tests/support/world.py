@@ -3,7 +3,6 @@
 import json
 import uuid
 from functools import partial
-from types import SimpleNamespace
 
 from tests.support.clock import VirtualClock
 from tests.support.memory_aws import memory_clients
@@ -24,19 +23,24 @@ from towline.contract.delivery import EVENT_PATH
 from towline.contract.snapshot import Snapshots
 from towline.finance import routes as finance_routes
 from towline.finance.billing import routes as billing_routes
+from towline.finance.desk import FinanceDesk
 from towline.finance.foreign_snapshots import ForeignSnapshots
 from towline.finance.service import Finance
 from towline.firstleg import routes as firstleg_routes
 from towline.firstleg.courier import Courier
+from towline.firstleg.desk import FirstlegDesk
 from towline.firstleg.relay import Relay
 from towline.firstleg.service import Firstleg
 from towline.firstleg.snapshots import OwnSnapshots
 from towline.operations import routes as operations_routes
+from towline.operations import token_routes
 from towline.operations.service import Operations
+from towline.operations.watch import Watch
 from towline.settings import read_settings
 from towline.vessel.shore import routes as shore_routes
+from towline.vessel.shore.desk import ShoreDesk
 from towline.vessel.shore.fleet import Fleet
-from towline.vessel.shore.service import Shore, ShoreDesk
+from towline.vessel.shore.service import Shore
 from towline.web.gateway import Gateway
 from towline_cli.api import Api
 from towline_infra.contracts.samples import queue_event, stream_event
@@ -100,9 +104,10 @@ class World:
         )
         self.inbox = finance.inbox
         self.owners = {"firstleg": self.relay, "finance": finance.follow_up}
+        desks = {"firstleg": FirstlegDesk(self.relay), "finance": FinanceDesk(finance)}
         for name, owner in self.owners.items():
             peers = {other: self.queues[other] for other in self.owners if other != name}
-            self.functions[name] = Worker(owner, Desk(owner), self.queues[name], peers)
+            self.functions[name] = Worker(owner, desks[name], self.queues[name], peers)
 
         cases = Casebook("vessel", self.tables["vessel"], self.queues["vessel-dlq"])
         self.shore = Shore(cases, Fleet(self.tables["fleet"], URL), self.bucket, self.queues["vessel"], settings)
@@ -112,16 +117,19 @@ class World:
         self.operations = Operations(
             desks={name: remote(Desk, lambdas, name) for name in self.owners},
             dead_letters={name: self.queues[f"{name}-dlq"] for name in ("fees", "vessel")},
-            alarms=SimpleNamespace(read=list),
-            guard=self.guard,
-            clock=self.clock,
+            table=self.tables["access"],
+            alarms=list,
+            charts=lambda minutes: [],
+            settings=settings,
+            fan_out=map,
         )
+        self.watch = Watch(self.operations, self.tables["access"])
         self._apis = {
             "firstleg": (firstleg_routes.ROUTES, Firstleg(self.tables["firstleg"], settings.rollout)),
             "finance": ([*finance_routes.ROUTES, *billing_routes.ROUTES], finance),
             "vessel": (shore_routes.SHIP_ROUTES, self.shore),
             "erp": (shore_routes.ROUTES, self.shore),
-            "ops": (operations_routes.ROUTES, self.operations),
+            "ops": ([*operations_routes.ROUTES, *token_routes.ROUTES], self.operations),
         }
         self._gateways = {}
 
@@ -136,7 +144,7 @@ class World:
     def _token(self, name, token):
         client = self.clients["secretsmanager"]
         client.create_secret(Name=name + self._suffix, SecretString=json.dumps({"token": token}))
-        return SharedToken(Secret(client, name + self._suffix, self.clock))
+        return SharedToken(Secret(client, name + self._suffix, self.clock), self.clock)
 
     def _casebook(self, owner):
         return Casebook(owner, self.tables[owner], self.queues["fees-dlq"])
@@ -200,7 +208,7 @@ class World:
     def sweep(self, restart=False):
         for name in self.owners:
             self.functions[name]({"sweep": {"restart": restart}})
-        self.operations.sweep()
+        self.watch.sweep()
 
     def run(self, after=0):
         """Lets time pass, then runs the stream and the queues until they are quiet."""

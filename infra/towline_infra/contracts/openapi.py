@@ -13,11 +13,12 @@ from towline.finance.billing.routes import ROUTES as BILLING
 from towline.finance.routes import ROUTES as FINANCE
 from towline.firstleg.routes import ROUTES as FIRSTLEG
 from towline.operations.routes import ROUTES as OPERATIONS
+from towline.operations.token_routes import ROUTES as TOKENS
 from towline.vessel.shore.routes import ROUTES as SHORE
 from towline.vessel.shore.routes import SHIP_ROUTES
 from towline.web.routes import Content, Route
 
-ALL_ROUTES = [*FIRSTLEG, *FINANCE, *BILLING, *OPERATIONS, *SHIP_ROUTES, *SHORE]
+ALL_ROUTES = [*FIRSTLEG, *FINANCE, *BILLING, *OPERATIONS, *TOKENS, *SHIP_ROUTES, *SHORE]
 
 _FAILURES = {
     "401": "No valid credential",
@@ -74,7 +75,7 @@ def _operation(route: Route, schemas: dict[JsonSchemaMode, dict[str, Any]]) -> d
         "operationId": "_".join([tag, route.handler.__name__, *map(str.lower, route.fixed.values())]),
         "tags": [tag],
         "description": inspect.getdoc(route.handler),
-        "security": [{scheme: [route.access] if scheme == "bearer" else []}] if scheme else [],
+        "security": [{scheme: [route.access] if route.access not in ("service", "token") else []}] if scheme else [],
         "parameters": _parameters(route),
         "responses": {"200": done} | {status: {"$ref": f"#/components/responses/{status}"} for status in _FAILURES},
     }

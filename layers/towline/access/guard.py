@@ -24,10 +24,9 @@ class Guard:
     def bearer(self, authorization: str) -> Caller:
         scheme, _, token = authorization.partition(" ")
         token = token.strip() if scheme.lower() == "bearer" else ""
-        if token.startswith(PREFIX):
-            if caller := self.tokens.holder(token):
-                return caller
-        elif self.admin_token.accepts(token):
+        if token.startswith(PREFIX) and (caller := self.tokens.holder(token)):
+            return caller
+        if self.admin_token.accepts(token):
             return ADMIN
         telemetry.count("AuthFailures")
         raise Unauthenticated("The token is missing, wrong or revoked. Send one as 'Authorization: Bearer TOKEN'.")

@@ -1,12 +1,18 @@
 """Tokens that live in Secrets Manager: the services' and the first administrator's."""
 
+import secrets
 from hmac import compare_digest
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from towline.aws.secret import Secret
-from towline.model import Input, Model, digest
+from towline.clock import Clock
+from towline.model import Input, Instant, Model, digest
+
+TOKEN_BYTES = 24
+DEFAULT_OVERLAP_SECONDS = 86400
+MAX_RETIRING = 10
 
 Peer = Literal["finance", "firstleg"]
 TokenText = Annotated[str, Field(pattern=r"^[!-~]+( [!-~]+)?$", max_length=4096)]
@@ -16,31 +22,58 @@ class ImportedToken(Input):
     token: TokenText
 
 
+class Rotation(Input):
+    overlap: float = Field(default=DEFAULT_OVERLAP_SECONDS, ge=0, le=365 * 86400, description="Seconds")
+    token: Annotated[TokenText, Field(min_length=16)] | None = Field(default=None, description="Default: a random one")
+
+
+class Rotated(Model):
+    token: str
+    previous_expires_at: Instant
+
+
+class _Retiring(Model):
+    token: str
+    expires_at: Instant
+
+
 class _Values(Model):
     token: str = ""
     """What callers must present."""
+    retiring: tuple[_Retiring, ...] = ()
     peers: dict[str, str] = Field(default_factory=dict)
     """What other teams' services want from us."""
 
 
 class SharedToken:
-    def __init__(self, secret: Secret) -> None:
-        self._secret = secret
+    def __init__(self, secret: Secret, clock: Clock) -> None:
+        self._secret, self._clock = secret, clock
 
     def _values(self, fresh: bool = False) -> _Values:
-        return _Values.model_validate(self._secret.read(fresh))
+        values = _Values.model_validate(self._secret.read(fresh))
+        return values.but(retiring=tuple(each for each in values.retiring if each.expires_at > self._clock.now()))
 
     def accepts(self, presented: str) -> bool:
         """Compares in constant time. A mismatch is checked against a fresh copy, so a new token works at once."""
-        return bool(presented) and any(
-            compare_digest(digest(presented), digest(self._values(fresh).token)) for fresh in (False, True)
-        )
+        copies = map(self._values, (False, True))
+        known = (token for values in copies for token in (values.token, *(each.token for each in values.retiring)))
+        return bool(presented) and any(compare_digest(digest(presented), digest(token)) for token in known)
 
     def for_calls_to(self, peer: Peer | None, fresh: bool = False) -> str:
-        """The token imported for another team's service. Until there is one, both teams share ours."""
+        """The token imported for another team's service. Until there is one, both teams share ours: during an
+        overlap the old one goes first, and the new one where that is refused."""
         values = self._values(fresh)
-        return values.peers.get(peer or "", values.token)
+        shared = values.retiring[0].token if peer and values.retiring and not fresh else values.token
+        return values.peers.get(peer or "", shared)
 
     def import_for(self, peer: Peer, token: str) -> None:
         values = self._values(fresh=True)
         self._secret.write(values.but(peers=values.peers | {peer: token}))
+
+    def rotate(self, rotation: Rotation) -> Rotated:
+        values, end = self._values(fresh=True), self._clock.after(rotation.overlap)
+        older = (each.but(expires_at=min(each.expires_at, end)) for each in values.retiring)
+        retiring = (*older, _Retiring(token=values.token, expires_at=end))[-MAX_RETIRING:]
+        token = rotation.token or secrets.token_hex(TOKEN_BYTES)
+        self._secret.write(values.but(token=token, retiring=retiring))
+        return Rotated(token=token, previous_expires_at=end)

@@ -5,8 +5,11 @@ from typing import ClassVar
 
 from towline.access.caller import Caller, Role
 from towline.aws.records import Key, Record, Spot, joined
-from towline.aws.table import Table
-from towline.model import Id, Input, Instant, Model, Name, digest
+from towline.aws.table import Span, Table
+from towline.aws.work import Work
+from towline.errors import NotFound
+from towline.model import Id, Input, Instant, Model, Name, Page, Paging, digest
+from towline.paging import page_of, position_of
 
 PREFIX = "tl_"
 SHELF = "tokens"
@@ -25,6 +28,7 @@ class TokenView(Model):
     tenant_id: str | None = None
     created_at: Instant
     created_by: str
+    revoked_at: Instant | None = None
 
 
 class IssuedToken(TokenView):
@@ -57,16 +61,25 @@ class Tokens:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def issue(self, wanted: NewToken, caller: Caller) -> IssuedToken:
+    def issue(self, work: Work, wanted: NewToken, caller: Caller) -> IssuedToken:
         token = PREFIX + secrets.token_urlsafe(32)
         view = TokenView(
             token_id=_id_of(token), created_at=self._table.clock.now(), created_by=caller.name, **dict(wanted)
         )
-        self._table.change(lambda work: work.put(Token(token_hash=digest(token), **dict(view))))
+        work.put(Token(token_hash=digest(token), **dict(view)))
         return IssuedToken(token=token, **dict(view))
+
+    def revoke(self, work: Work, token_id: str) -> TokenView:
+        if (stored := work.get(Token, token_key(token_id))) is None:
+            raise NotFound("No token has this ID. `towline token list` shows them.")
+        return TokenView(**dict(work.put(stored.but(revoked_at=stored.revoked_at or work.clock.now()))))
+
+    def listed(self, paging: Paging) -> Page[TokenView]:
+        found = self._table.shelf(Token, [SHELF], Span(after=position_of(paging), fetch=paging.limit))
+        return page_of(((each.token_id, TokenView(**dict(each))) for each in found), paging.limit)
 
     def holder(self, token: str) -> Caller | None:
         stored = self._table.get(Token, token_key(_id_of(token)))
-        if stored is None or not secrets.compare_digest(stored.token_hash, digest(token)):
+        if stored is None or stored.revoked_at or not secrets.compare_digest(stored.token_hash, digest(token)):
             return None
         return Caller(name=stored.name, role=stored.role, tenant_id=stored.tenant_id)

@@ -6,14 +6,20 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from pydantic import TypeAdapter, ValidationError
+
 from towline.aws.clients import Passing, retrying
 from towline.aws.records import Item, Key, Record, Unreadable
 from towline.aws.work import Contended, Overfull, Work
 from towline.clock import Clock
+from towline.errors import Invalid
+from towline.model import Text
+from towline.paging import BAD_CURSOR
 
 INDEX = "shelves"
 MAX_KEYS_PER_READ = 100
 FIRST, LAST = " ", "\U0010ffff"
+_KEY = TypeAdapter[Any](tuple[Text, Text], config={"defer_build": True})
 
 R = TypeVar("R", bound=Record)
 S = TypeVar("S")
@@ -120,6 +126,17 @@ class Table:
     ) -> Iterator[R]:
         return readable(kind, self.shelf_items(shelves, span), unreadable)
 
+    def scan(self, cursor: str | None, limit: int) -> tuple[list[Item], str | None]:
+        """One stretch of the whole table, and where the next begins. Only reconciliation reads this way."""
+        try:
+            start = {"ExclusiveStartKey": Key(*_KEY.validate_json(cursor)).attributes()} if cursor else {}
+        except ValidationError:
+            raise Invalid(BAD_CURSOR) from None
+        read = partial(self.client.scan, TableName=self.name, Limit=limit, ConsistentRead=True, **start)
+        reply = retrying(self.clock, read)
+        last = reply.get("LastEvaluatedKey")
+        return reply["Items"], last and _KEY.dump_json(tuple(Key.of(last))).decode()
+
     def _query(self, partition: str, sort: str, value: str, span: Span, **options: Any) -> Iterator[Item]:
         low, high = span.ends()
         if low > high:
@@ -156,3 +173,7 @@ def readable(
             if unreadable is None:
                 raise
             unreadable(error)
+
+
+def of_kind(kind: type[R], items: Iterable[Item], unreadable: Callable[[Unreadable], None]) -> list[R]:
+    return list(readable(kind, (item for item in items if item.get("t") == {"S": kind.KIND}), unreadable))

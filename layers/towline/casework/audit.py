@@ -2,9 +2,12 @@
 
 from typing import ClassVar
 
+from towline.access.caller import Caller
 from towline.aws.records import Key, Record, Spot, joined
+from towline.aws.table import Span, Table
 from towline.aws.work import Work
-from towline.model import Input, Instant, Model, Reason, iso
+from towline.model import Input, Instant, Model, Page, Paging, Reason, Subject, iso
+from towline.paging import page_of, position_of
 
 SHELF = "audit"
 
@@ -40,6 +43,10 @@ class AuditLine(Model):
     @property
     def position(self) -> str:
         return f"{iso(self.at)}#{self.entry_id}"
+
+
+class AuditQuery(Paging):
+    subject: Subject | None = None
 
 
 class AuditEntry(AuditLine, Record):
@@ -81,3 +88,14 @@ def audit(
             tenant_id=tenant_id,
         )
     )
+
+
+def audit_page(table: Table, query: AuditQuery, caller: Caller) -> Page[AuditLine]:
+    """One subject's entries in order, or all of them, newest first."""
+    span = Span(after=position_of(query), backwards=query.subject is None, fetch=query.limit)
+    if query.subject is None:
+        entries = table.shelf(AuditEntry, [SHELF], span)
+    else:
+        entries = table.partition(AuditEntry, audit_partition(query.subject), span)
+    rows = ((each.position, AuditLine(**dict(each)) if caller.sees(each.tenant_id) else None) for each in entries)
+    return page_of(rows, query.limit)

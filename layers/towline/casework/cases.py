@@ -11,6 +11,7 @@ from towline.model import Id, Instant, Model, Paging, iso
 MAX_ATTEMPTS_KEPT = 50
 MAX_CAUSE_CHARACTERS = 1000
 LETTERS = "letters"
+REPLAYABLE = ("REJECTED", "CONFLICT", "SOURCE_UNAVAILABLE", "OUTBOX_FAILED", "OUTBOX_REJECTED", "JOB_FAILED")
 
 CaseStatus = Literal["OPEN", "RESOLVED", "DISMISSED"]
 Code = Annotated[str, Field(max_length=64)]
@@ -55,6 +56,11 @@ class Case(CaseSummary, Record):
     KIND: ClassVar[str] = "case"
 
     attempts: tuple[Attempt, ...] = ()
+
+    @property
+    def replayable(self) -> bool:
+        """The others record something that happened, and leave nothing to run again."""
+        return self.kind in REPLAYABLE
 
     @property
     def key(self) -> Key:

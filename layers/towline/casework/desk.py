@@ -1,21 +1,41 @@
 """The desk is what the operations function may ask of a table's owner, since no role reads another's table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice
-from typing import Protocol, get_args
+from typing import Literal, Protocol, get_args
 
 from pydantic import Field
 
-from towline.access.caller import Caller
+from towline.access.caller import TOWLINE, Caller
+from towline.aws.records import Item
 from towline.aws.table import Span
-from towline.casework.audit import Order
-from towline.casework.casebook import UNREADABLE, Casebook
-from towline.casework.cases import Case, CaseQuery, CaseStatus, CaseSummary, case_key
+from towline.aws.work import Work
+from towline.casework.audit import AuditLine, AuditQuery, Order, audit_page
+from towline.casework.casebook import Casebook
+from towline.casework.cases import (
+    Case,
+    CaseFilter,
+    CaseQuery,
+    CaseStatus,
+    CaseSummary,
+    Evidence,
+    case_key,
+    evidence_key,
+)
+from towline.casework.dossier import Cause, Dossier, causes_of, dossier
+from towline.casework.inquiry import ITEMS_PER_INSPECTION, Difference, FeeFact, Inspection, Step, Trail
 from towline.casework.messages import DeadLetter, Nudge, read_message
 from towline.casework.waiting import MAX_COUNTED, Waiting, count_waiting
+from towline.contract.envelope import SourceType
+from towline.errors import NotFound
 from towline.model import Instant, Model, Page
 from towline.paging import page_of, position_of
+
+MAX_STEPS = 500
+NO_CASE = "No case has this ID. `towline cases list` shows them."
+
+Action = Literal["replay", "dismiss"]
 
 
 class Owner(Protocol):
@@ -52,28 +72,107 @@ class VesselState(Model):
 
 class Backlog(Model):
     waiting: list[Waiting]
-    open_cases: int
+    causes: list[Cause]
     dead_letter_cases: int
     vessels: list[VesselState] = Field(default_factory=list)
 
 
 class Desk:
+    """Each owner's subclass adds what only it knows: `_steps`, `_inspect`, and for fees `fee_facts` and `resend`."""
+
     def __init__(self, owner: Owner) -> None:
         self._owner, self._book, self._table = owner, owner.cases, owner.cases.table
 
     def backlog(self) -> Backlog:
-        cases = list(islice(self._book.listed(span=Span(fetch=1000)), MAX_COUNTED))
+        cases = list(self._open_cases())
         return Backlog(
             waiting=[count_waiting(self._table, state) for state in self._owner.waiting_states],
-            open_cases=len(cases),
+            causes=causes_of(cases),
             dead_letter_cases=sum(case.dead_letter for case in cases),
         )
 
+    def _open_cases(self) -> Iterator[Case]:
+        return islice(self._book.listed(span=Span(fetch=1000)), MAX_COUNTED)
+
+    def causes(self, wanted: CaseFilter, caller: Caller) -> list[Cause]:
+        return causes_of(case for case in self._open_cases() if wanted.matches(case) and caller.sees(case.tenant_id))
+
     def cases(self, query: CaseQuery, caller: Caller) -> Page[CaseSummary]:
+        def shown(case: Case) -> CaseSummary | None:
+            return CaseSummary(**dict(case)) if query.matches(case) and caller.sees(case.tenant_id) else None
+
         statuses = [query.status] if query.status else get_args(CaseStatus)
         cases = self._book.listed(statuses, Span(after=position_of(query), fetch=query.limit))
-        shown = ((case.position, case, query.matches(case) and caller.sees(case.tenant_id)) for case in cases)
-        return page_of(((at, CaseSummary(**dict(case)) if ok else None) for at, case, ok in shown), query.limit)
+        return page_of(((case.position, shown(case)) for case in cases), query.limit)
+
+    def case(self, case_id: str, caller: Caller) -> Dossier:
+        case = self._book.get(case_id)
+        if case is None or not caller.sees(case.tenant_id):
+            raise NotFound(NO_CASE)
+        return dossier(case, self._table.partition(Evidence, evidence_key(case_id, "").pk))
+
+    def act(self, action: Action, case_ids: list[str], order: Order, caller: Caller) -> list[CaseSummary]:
+        """Acts on those that are open, and returns them as they are afterwards."""
+        keys = [case_key(case_id) for case_id in dict.fromkeys(case_ids)]
+        found = self._table.get_many(Case, keys)
+        cases = [
+            case for key in keys if (case := found.get(key)) and case.status == "OPEN" and caller.sees(case.tenant_id)
+        ]
+
+        def dismiss(work: Work, some: Sequence[Case]) -> list[None]:
+            for case in some:
+                self._book.close(work, case.case_id, "DISMISSED", order)
+            return []
+
+        def note(work: Work, some: Sequence[Case]) -> list[None]:
+            for case in some:
+                self._book.replayed(work, case.case_id, order, False, case.code, "There is nothing to run again.")
+            return []
+
+        if action == "dismiss":
+            self._table.change_each(dismiss, cases, cases)
+        else:
+            self._owner.replay([case for case in cases if case.replayable], order)
+            self._table.change_each(note, [case for case in cases if not case.replayable], cases)
+        return [CaseSummary(**dict(case)) for case in self._table.get_many(Case, (case.key for case in cases)).values()]
+
+    def audit(self, query: AuditQuery, caller: Caller) -> Page[AuditLine]:
+        return audit_page(self._table, query, caller)
+
+    def trace(self, identifier: str, caller: Caller) -> Trail:
+        related: list[str] = []
+        steps = list(islice(self._steps(identifier, caller, related), MAX_STEPS))
+        if (case := self._book.get(identifier)) and caller.sees(case.tenant_id):
+            related.append(case.subject)
+        for line in self.audit(AuditQuery(subject=identifier, limit=MAX_STEPS), caller).items:
+            detail = " ".join(filter(None, (line.code, line.detail, line.reason and f"({line.reason})")))
+            steps.append(
+                Step(
+                    at=line.at, place="audit", subject=identifier, what=f"{line.action} by {line.actor}", detail=detail
+                )
+            )
+        return Trail(steps=steps, related=related)
+
+    def _steps(self, identifier: str, caller: Caller, related: list[str]) -> Iterator[Step]:
+        raise NotImplementedError
+
+    def inspect(self, cursor: str | None, repair: bool) -> Inspection:
+        items, next_cursor = self._table.scan(cursor, ITEMS_PER_INSPECTION)
+        checked, differences, fees = self._inspect(items, repair)
+        return Inspection(checked=checked, differences=differences, fees=fees, next_cursor=next_cursor)
+
+    def _inspect(self, items: list[Item], repair: bool) -> tuple[int, list[Difference], list[FeeFact]]:
+        raise NotImplementedError
+
+    def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
+        """Of those that this side knows."""
+        return []
+
+    def keeps_fees(self) -> bool:
+        return False
+
+    def resend(self, events: list[str], order: Order) -> None:
+        """Firstleg sends the events with these IDs again; Finance takes these envelopes in again."""
 
     def open_cases_behind(self, bodies: list[str]) -> list[str | None]:
         """For each dead letter, the open case that it points at. A message with no case yet gets one, with a
@@ -92,8 +191,7 @@ class Desk:
 
     def redrive(self, case_ids: list[str]) -> None:
         """Replays the cases of dead letters that someone moved back; those that fail get their letter again."""
-        cases = [case for case in self._table.get_many(Case, map(case_key, case_ids)).values() if case.status == "OPEN"]
         order = Order(actor="sqs-redrive", reason="Moved back from the dead-letter queue")
-        self._owner.replay([case for case in cases if case.kind != UNREADABLE], order)
-        after = self._table.get_many(Case, [case.key for case in cases]).values()
-        self._book.send_letters(case.case_id for case in after if case.status == "OPEN")
+        self._book.send_letters(
+            case.case_id for case in self.act("replay", case_ids, order, TOWLINE) if case.status == "OPEN"
+        )

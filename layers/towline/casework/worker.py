@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from towline import telemetry
 from towline.aws.clients import left_to_the_sweeper
 from towline.aws.queue import Message, Queue, messages_in
 from towline.aws.remote import serve
@@ -17,7 +18,7 @@ class Worker:
 
     def __call__(self, event: dict[str, Any], context: Any = None) -> Any:
         if "call" in event:
-            return serve(type(self._desk), self._desk, event)
+            return serve(Desk, self._desk, event)
         if "sweep" in event:
             return self.sweep(restart=bool(event["sweep"].get("restart")))
         return {"batchItemFailures": [{"itemIdentifier": each.id} for each in self.take(messages_in(event))]}
@@ -25,6 +26,7 @@ class Worker:
     def sweep(self, restart: bool = False) -> None:
         self._owner.cases.post_owed_letters(again=restart)
         self._owner.sweep(restart)
+        telemetry.count(f"{self._owner.cases.owner.title()}Sweeps")
 
     def take(self, messages: list[Message]) -> list[Message]:
         """Returns the messages that must come back. They back off by visibility: sending them again would stop

@@ -9,6 +9,7 @@ import httpx
 from towline import exact_json
 from towline.contract.codes import Code
 from towline.contract.delivery import SERVICE_TOKEN_HEADER
+from towline.contract.envelope import FeeRef
 from towline.contract.snapshot import MAX_SNAPSHOT_BYTES, Lookup, SnapshotAnswer
 from towline.errors import Unavailable
 from towline.outbound import Answer, Patience, call, segment
@@ -17,6 +18,13 @@ from towline.settings import Firstleg
 PATIENCE = Patience(connect_seconds=3, read_seconds=5, total_seconds=7)
 PARALLEL_READS = 25
 INBOUND_PATH = "/internal/firstleg/v1/inbounds/{inboundId}/fees/{feeId}/source-snapshot"
+
+
+def snapshot_path(firstleg: Firstleg, fee: FeeRef) -> str:
+    template = INBOUND_PATH if fee.source_type == "INBOUND" else firstleg.container_snapshot_path
+    parent = segment(fee.parent_id)
+    path = template.format(inboundId=parent, containerId=parent, feeId=segment(fee.fee_id))
+    return f"{path}?feeVersion={fee.fee_version}"
 
 
 def _unreachable(detail: str) -> SnapshotAnswer:
@@ -70,9 +78,6 @@ class ForeignSnapshots:
         return answer
 
     def _get(self, lookup: Lookup, token: str) -> SnapshotAnswer:
-        fee, parent = lookup.fee, segment(lookup.fee.parent_id)
-        template = INBOUND_PATH if fee.source_type == "INBOUND" else self._firstleg.container_snapshot_path
-        path = template.format(inboundId=parent, containerId=parent, feeId=segment(fee.fee_id))
-        url = f"{self._firstleg.url}{path}?feeVersion={fee.fee_version}"
+        url = f"{self._firstleg.url}{snapshot_path(self._firstleg, lookup.fee)}"
         headers = {SERVICE_TOKEN_HEADER: token, "X-Trace-Id": lookup.trace_id, "Accept": "application/json"}
         return interpret(call(self._client, "GET", url, headers, PATIENCE, most_bytes=MAX_SNAPSHOT_BYTES))

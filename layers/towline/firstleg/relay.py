@@ -10,7 +10,7 @@ from towline.aws.clients import left_to_the_sweeper
 from towline.aws.queue import Queue
 from towline.aws.table import readable
 from towline.aws.work import Work
-from towline.casework.audit import Order
+from towline.casework.audit import Order, audit
 from towline.casework.casebook import Casebook
 from towline.casework.cases import Case, Finding
 from towline.casework.messages import TICKET_BYTES, Nudge
@@ -62,6 +62,17 @@ class Relay:
         for start in range(0, len(cases), MAX_BATCH_EVENTS):
             items = self._read([case.subject for case in cases[start : start + MAX_BATCH_EVENTS]])
             self._attempt([Try(item, item.attempts + 1, "") for item in items], order)
+
+    def resend(self, event_ids: list[str], order: Order) -> None:
+        """Whatever the outbox says, since Finance may have lost what it acknowledged."""
+        items = self._read(event_ids)
+
+        def record(work: Work) -> None:
+            for item in items:
+                audit(work, item.event_id, "RESENT", order, tenant_id=item.tenant_id)
+
+        self._table.change(record)
+        self._nudge(self._attempt([Try(item, item.attempts + 1, self._ticket()) for item in items]))
 
     def abandon(self, nudge: Nudge) -> None:
         def give_up(work: Work, key: Any) -> None:
@@ -126,7 +137,7 @@ class Relay:
         if before.status in WAITING and item.status in ("FAILED", "REJECTED"):
             return self._hand_to_a_person(work, item)
         if before.status not in WAITING and item.status == "DELIVERED":
-            self.cases.close(work, case_id, "RESOLVED", detail="An attempt that was still on its way was delivered.")
+            self.cases.close(work, case_id, "RESOLVED", detail="Another attempt delivered it.")
         return work.put(item)
 
     def _hand_to_a_person(self, work: Work, item: OutboxItem) -> OutboxItem:

@@ -1,10 +1,16 @@
 """The operator's HTTP routes."""
 
+from pydantic import Field
+
 from towline.access.caller import Caller
-from towline.access.shared_tokens import ImportedToken, Peer
-from towline.access.tokens import IssuedToken, NewToken
-from towline.casework.cases import CaseQuery, CaseSummary
-from towline.model import Input, Model, Page
+from towline.aws.metrics import Series
+from towline.casework.audit import AuditLine, AuditQuery, Because, Order
+from towline.casework.cases import CaseFilter, CaseQuery, CaseSummary
+from towline.casework.dossier import Cause, Dossier
+from towline.casework.inquiry import Step
+from towline.model import Id, Input, Model, Page, Subject
+from towline.operations.bulk import BulkOrder, BulkView
+from towline.operations.reconciliation import Findings, ForeignOutbox, Stretch
 from towline.operations.service import Operations, Status
 from towline.web.routes import Routes
 
@@ -15,8 +21,32 @@ class Health(Model):
     status: str
 
 
-class PeerParams(Input):
-    peer: Peer
+class CaseParams(Input):
+    case_id: Id
+
+
+class CauseQuery(CaseFilter, Input):
+    pass
+
+
+class BulkParams(Input):
+    bulk_id: Id
+
+
+class TraceParams(Input):
+    id: Subject
+
+
+class Timeline(Model):
+    steps: list[Step]
+
+
+class ChartQuery(Input):
+    minutes: int = Field(default=60, ge=1, le=14 * 24 * 60)
+
+
+class Chart(Model):
+    series: list[Series]
 
 
 @ROUTES.add("GET", "/health", "anyone")
@@ -27,8 +57,20 @@ def health() -> Health:
 
 @ROUTES.add("GET", "/ops/v1/status", "operator", shared=True)
 def status(service: Operations) -> Status:
-    """What waits, what needs a person, and the alarms."""
-    return service.status()
+    """What waits, what needs a person, each vessel's last contact, and the alarms."""
+    return service.status().but(alarms=service.alarms())
+
+
+@ROUTES.add("GET", "/ops/v1/metrics", "operator", shared=True)
+def metrics(service: Operations, params: ChartQuery) -> Chart:
+    """Backlog and latency over time."""
+    return Chart(series=service.charts(params.minutes))
+
+
+@ROUTES.add("GET", "/ops/v1/causes", "operator")
+def causes(service: Operations, caller: Caller, params: CauseQuery) -> Page[Cause]:
+    """Open cases, grouped by cause, with the next step for each."""
+    return Page(items=service.causes(params, caller))
 
 
 @ROUTES.add("GET", "/ops/v1/cases", "operator")
@@ -37,14 +79,57 @@ def cases(service: Operations, caller: Caller, params: CaseQuery) -> Page[CaseSu
     return service.cases(params, caller)
 
 
-@ROUTES.add("POST", "/ops/v1/tokens", "admin", shared=True)
-def create_token(service: Operations, caller: Caller, body: NewToken) -> IssuedToken:
-    """Makes a token. It is shown this once."""
-    return service.guard.tokens.issue(body, caller)
+@ROUTES.add("GET", "/ops/v1/cases/{caseId}", "operator")
+def case(service: Operations, caller: Caller, params: CaseParams) -> Dossier:
+    """A case with its next step, its attempts, and its bodies with their differences."""
+    return service.desk_of(params.case_id).case(params.case_id, caller)
 
 
-@ROUTES.add("PUT", "/ops/v1/service-tokens/{peer}", "admin", shared=True)
-def import_service_token(service: Operations, params: PeerParams, body: ImportedToken) -> PeerParams:
-    """Stores the token that another team's Finance or Firstleg wants from this stack."""
-    service.guard.service_token.import_for(params.peer, body.token)
-    return params
+@ROUTES.add("POST", "/ops/v1/cases/{caseId}/replay", "operator")
+def replay(service: Operations, caller: Caller, params: CaseParams, body: Because) -> Dossier:
+    """Runs a case through the normal path again. It is resolved only if that works."""
+    service.desk_of(params.case_id).act("replay", [params.case_id], body.order(caller.name), caller)
+    return case(service, caller, params)
+
+
+@ROUTES.add("POST", "/ops/v1/cases/{caseId}/dismiss", "operator")
+def dismiss(service: Operations, caller: Caller, params: CaseParams, body: Because) -> Dossier:
+    """Closes a case, and keeps its record."""
+    service.desk_of(params.case_id).act("dismiss", [params.case_id], body.order(caller.name), caller)
+    return case(service, caller, params)
+
+
+@ROUTES.add("POST", "/ops/v1/bulk", "operator")
+def start_bulk(service: Operations, caller: Caller, body: BulkOrder) -> BulkView:
+    """Replays or dismisses every open case that matches, on the server, at up to 100 a second."""
+    return service.bulk.start(body, caller)
+
+
+@ROUTES.add("GET", "/ops/v1/bulk/{bulkId}", "operator")
+def bulk(service: Operations, caller: Caller, params: BulkParams) -> BulkView:
+    """How far a bulk action has got."""
+    return service.bulk.get(params.bulk_id, caller)
+
+
+@ROUTES.add("GET", "/ops/v1/audit", "operator")
+def audit(service: Operations, caller: Caller, params: AuditQuery) -> Page[AuditLine]:
+    """Who did what, when and why: one subject's in order, or everything, newest first."""
+    return service.audit(params, caller)
+
+
+@ROUTES.add("GET", "/ops/v1/trace/{id}", "operator")
+def trace(service: Operations, caller: Caller, params: TraceParams) -> Timeline:
+    """The timeline of an event, fee, source, bill, case, packet or document."""
+    return Timeline(steps=service.trace(params.id, caller))
+
+
+@ROUTES.add("POST", "/ops/v1/reconcile", "operator", shared=True)
+def reconcile(service: Operations, caller: Caller, body: Stretch) -> Findings:
+    """Checks the next stretch of fees, bills and packets. Call it again with `nextCursor` until that is null."""
+    return service.reconciliation.next(body, Order(actor=caller.name, reason="Reconciliation"))
+
+
+@ROUTES.add("POST", "/ops/v1/reconcile/outbox", "operator", shared=True, max_body_bytes=4 * 1024 * 1024)
+def reconcile_outbox(service: Operations, caller: Caller, body: ForeignOutbox) -> Findings:
+    """Checks Finance against the last event of each of another team's fees."""
+    return service.reconciliation.of_foreign_outbox(body, Order(actor=caller.name, reason="Reconciliation"))

@@ -57,9 +57,13 @@ class Types:
     def __init__(self, extra: Mapping[str, DocumentType] | None = None) -> None:
         self._types = {**(extra or {}), **BUILT_IN}
 
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._types)
+
     def named(self, name: str) -> DocumentType:
         if name not in self._types:
-            known = ", ".join(sorted(self._types))
+            known = ", ".join(self.names)
             raise Invalid(f"There is no document type {name[:64]!r}. The types are: {known}.", code=Code.BAD_DOCUMENT)
         return self._types[name]
 

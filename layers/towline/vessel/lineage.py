@@ -22,6 +22,8 @@ class Lineage(Model):
         """Takes in a revision that has not been seen before. What was shown stays shown, unless this replaces it."""
         gone = set(replaces)
         heads = [head for head in self.heads if head not in gone]
+        if revision_id in self.heads:
+            return self
         if revision_id not in self.replaced:
             heads.insert(0 if self.heads and self.heads[0] in gone else len(heads), revision_id)
         early = (each for each in replaces if each not in self.heads)

@@ -65,7 +65,12 @@ class Gateway:
         return _response(result if isinstance(result, Reply) else Reply(result), trace)
 
     def _run(self, route: Route, event: BaseProxyEvent, path: dict[str, str], trace: Trace) -> Any:
-        given: dict[str, Any] = {"service": self._service, "caller": self._admit(route, event), "trace": trace}
+        given: dict[str, Any] = {
+            "service": self._service,
+            "guard": self._guard,
+            "caller": self._admit(route, event),
+            "trace": trace,
+        }
         body = b64decode(event.body or "") if event.is_base64_encoded else (event.body or "").encode()
         if len(body) > route.max_body_bytes:
             raise TooLarge(f"The body has {len(body):,} bytes, and this route takes {route.max_body_bytes:,}.")

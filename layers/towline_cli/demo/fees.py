@@ -6,10 +6,11 @@ from towline import exact_json
 from towline.contract.delivery import EVENT_PATH, SERVICE_TOKEN_HEADER
 from towline.contract.envelope import canonical_hash
 from towline_cli.api import path
+from towline_cli.cases import CASE_COLUMNS
 from towline_cli.checks import expect, until
 from towline_cli.demo.stage import Stage
 from towline_cli.fees import SOURCE_COLUMNS
-from towline_cli.operations import CASE_COLUMNS
+from towline_cli.operations import reconciled
 from towline_cli.output import say, table
 
 TENANT = "123"
@@ -126,3 +127,14 @@ def _alarm_becomes(stage: Stage, state: str, dead_letters: int) -> None:
 
     found = until(f"the alarm to be {state}", read, lambda found: found == (state, dead_letters))
     say("Alarm fees-dead-letters: {}. Dead letters: {}.".format(*found))
+
+
+def recovery(stage: Stage) -> None:
+    stage.scene("The operator replays the case. The event arrives, the alarm clears, and both sides agree.")
+    run = stage.api.post("/ops/v1/bulk", {"kind": "OUTBOX_FAILED", "reason": "Finance is back"})
+    until("the replay", lambda: stage.api.get(f"/ops/v1/bulk/{run['bulkId']}")["closed"])
+    _outbox_becomes(stage, "791", "DELIVERED")
+    _alarm_becomes(stage, "OK", dead_letters=0)
+    found = reconciled(stage.api)
+    say(f"Reconciled {found['checked']} fees and bills: {len(found['differences'])} differences.")
+    expect("the differences", found["differences"], [])

@@ -10,7 +10,7 @@ from towline_cli.demo.stage import Stage
 from towline_cli.output import say
 from towline_infra.local.stack import LocalStack
 
-SCENES = (fees.life_of_a_fee, fees.outage, billing.reissue, fees.dead_letter, vessels.requisition)
+SCENES = (fees.life_of_a_fee, fees.outage, billing.reissue, fees.dead_letter, fees.recovery, vessels.requisition)
 QUICK_RETRIES = Retry(delays=[1], max_attempts=4)
 
 
@@ -24,5 +24,5 @@ def run(data: Path, keep: bool) -> None:
         say()
         say("Every result was read back over HTTP, and is as it should be.")
         if keep:
-            say(f"The stack stays up at {stack.url} until Ctrl-C. Try `towline status` in this folder.")
+            say(f"The console is at {stack.url}/console until Ctrl-C; sign in with adminToken from {data}/local.json.")
             stack.wait()

@@ -111,7 +111,8 @@ class Applier:
         return [self._enter(work, record) for record in records]
 
     def _enter(self, work: Work, new: RevisionRecord) -> RevisionRecord:
-        if known := work.get(RevisionRecord, new.key):
+        known = work.get(RevisionRecord, new.key)
+        if known and work.get(DocumentRecord, document_record_key(new.vessel_id, new.name.document_key)):
             return (
                 known if new.packets[0] in known.packets else work.put(known.but(packets=known.packets + new.packets))
             )

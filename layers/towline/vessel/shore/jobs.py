@@ -96,13 +96,13 @@ class Jobs:
 
     def replay(self, cases: Sequence[Case], order: Order) -> None:
         for case in cases:
-            job = self._table.get(Job, job_key(case.subject)) if case.kind == FAILED_JOB else None
+            job = self._table.get(Job, job_key(case.subject))
             failure = self._perform(job) if job else None
-            if case.kind != FAILED_JOB:
-                failure = TowlineError(
-                    "This case records what happened; there is nothing to run again.", code=case.code
-                )
             self._table.change(partial(self._replayed, case=case, job=job, failure=failure, order=order))
+
+    def run_now(self, subject: str) -> None:
+        if job := self._table.get(Job, job_key(subject)):
+            self._attempt(job, None, job.ticket)
 
     def abandon(self, nudge: Nudge) -> None:
         def give_up(work: Work) -> None:

@@ -3,7 +3,6 @@
 from towline.aws.bucket import Bucket
 from towline.aws.queue import Queue
 from towline.casework.casebook import Casebook
-from towline.casework.desk import Backlog, Desk
 from towline.settings import Settings
 from towline.vessel.documents import Types
 from towline.vessel.shore.applying import Applier
@@ -21,7 +20,7 @@ from towline.vessel.shore.transport import Transport
 class Shore:
     def __init__(self, cases: Casebook, fleet: Fleet, bucket: Bucket, queue: Queue, settings: Settings) -> None:
         types, depot, register = Types(), Depot(cases, bucket), Register(cases.table, bucket)
-        self.fleet = fleet
+        self.fleet, self.types, self.register = fleet, types, register
         self.jobs = Jobs(cases, queue, settings.retry)
         self.jobs.workers = {"parcel": Applier(depot, register, types)}
         self.transport = Transport(fleet, depot, self.jobs)
@@ -29,12 +28,3 @@ class Shore:
         self.catalogue = Catalogue(depot, types)
         self.reading = Reading(register, types)
         self.feed = Feed(fleet, register, self.reading)
-
-
-class ShoreDesk(Desk):
-    def __init__(self, shore: Shore) -> None:
-        super().__init__(shore.jobs)
-        self._shore = shore
-
-    def backlog(self) -> Backlog:
-        return super().backlog().but(vessels=self._shore.reading.fleet(self._shore.fleet.listed()))

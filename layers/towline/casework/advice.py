@@ -1,0 +1,45 @@
+"""What a person should do about a case, in plain words."""
+
+_BY_CODE = {
+    "FIN-AUTH-001": "The service token was refused. Import the right one with `towline token import`, then replay.",
+    "FIN-EVT-002": "Two bodies share one eventId. If the first is right, dismiss. If the second is, adjust the fee in "
+    "Firstleg; a replay takes the second only where the first created nothing.",
+    "FIN-EVT-003": "The sender uses an eventVersion that this Finance does not know. Have it send version 1, "
+    "then dismiss.",
+    "FIN-EVT-004": "The body is no valid envelope. Have the sender correct it and send it again, then dismiss.",
+    "FIN-EVT-010": "The amount is zero or less. Void or adjust the fee in Firstleg, then dismiss.",
+    "FIN-EVT-015": "Firstleg does not show this version as published. Publish it there, then replay.",
+    "FIN-SRC-001": "Firstleg has no snapshot of this version. Once it has, replay.",
+    "FIN-SRC-002": "The fee's status in Firstleg does not fit the event. Correct it there, then replay.",
+    "FIN-SRC-003": "The event names another tenant or parent than the fee has. Find out who sent it before you "
+    "dismiss.",
+    "FIN-SRC-004": "A hash does not match. `towline contract check --event FILE` shows what is hashed. A stored source "
+    "is never overwritten: adjust the fee to change it, then dismiss.",
+    "FIN-SRC-005": "The snapshot lacks a field or has a bad one. Correct it in Firstleg, then replay.",
+    "FIN-TIME-001": "The fee's date is in a closed period. Adjust it in Firstleg and dismiss, or reopen the "
+    "period and replay.",
+    "VSL-DB-001": "If the ship's database is lost, run `towline vessel replace`. If not, find the stray one. "
+    "Then dismiss.",
+    "VSL-DOC-004": "Ask the crew to run `towline ship conflicts` and choose. The case then closes by itself.",
+    "VSL-PKT-001": "The ship keeps its documents. If this repeats, check its disk and its release. Then dismiss.",
+    "VSL-PKT-002": "Both packets were applied. Check that only one copy of the ship's database is in use, then "
+    "dismiss.",
+    "VSL-PKT-003": "The ship runs a later release. Upgrade the shore, then replay.",
+    "VSL-PKT-004": "The packet builds on one that has not come. Replay after the ship's next sync.",
+    "VSL-RST-001": "The ship is being given back what it lost. Check that only one copy of it is in use, then dismiss.",
+    "VSL-RST-002": "Have the ERP write again what the cause says, then dismiss. Ships send their own documents again.",
+}
+_BY_KIND = {
+    "OUTBOX_FAILED": "Finance could not be reached. Once it is back, replay.",
+    "OUTBOX_REJECTED": "Finance refused the request and stored nothing. Mend the URL, the token or the fee, "
+    "then replay.",
+    "JOB_FAILED": "The ERP or AWS kept failing. Once it is back, replay.",
+    "SHIP_REFUSED": "Correct the document in the ERP and write it again, then dismiss.",
+    "UNREADABLE": "Something stored is damaged, or is from a later release. `towline reconcile` shows what it affects.",
+}
+
+
+def next_step(kind: str, code: str) -> str:
+    by_kind = _BY_KIND.get(kind)
+    own = by_kind if kind.startswith("OUTBOX") and code != "FIN-AUTH-001" else _BY_CODE.get(code, by_kind)
+    return own or "Read the cause, mend it at its origin, then dismiss."

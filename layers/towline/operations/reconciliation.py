@@ -1,0 +1,125 @@
+"""Proves that the two sides agree. It walks each table once, a stretch at a time, and keeps only a cursor."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from towline.casework.audit import Order
+from towline.casework.desk import Desk
+from towline.casework.inquiry import Difference, FeeFact
+from towline.contract.delivery import MAX_BATCH_EVENTS
+from towline.contract.envelope import Event, EventType, Malformed, SourceType, read_event
+from towline.errors import Invalid
+from towline.model import Input, Model, Paging
+from towline.operations.comparison import RESENDABLE, compare
+from towline.paging import BAD_CURSOR, cursor_at, position_of
+from towline.settings import Settings
+
+OWNERS = ("firstleg", "finance", "vessel")
+MAX_CURSOR_BYTES = 8192
+MAX_OUTBOX_EVENTS = 200
+
+
+class Stretch(Input):
+    cursor: str | None = Field(default=None, max_length=2 * MAX_CURSOR_BYTES)
+    repair: bool = False
+
+
+class ForeignOutbox(Input):
+    events: list[Annotated[str, Field(description="A fee's last envelope, as text")]] = Field(
+        max_length=MAX_OUTBOX_EVENTS
+    )
+    repair: bool = False
+
+
+class Findings(Model):
+    checked: int
+    """Fees, bills and packets."""
+    differences: list[Difference]
+    notes: list[str]
+    """What could not be checked."""
+    next_cursor: str | None = None
+
+
+class Reconciliation:
+    def __init__(self, desks: Mapping[str, Desk], settings: Settings) -> None:
+        self._desks, self._settings = desks, settings
+        self._firstleg, self._finance = desks["firstleg"], desks["finance"]
+
+    def next(self, stretch: Stretch, order: Order) -> Findings:
+        position = position_of(Paging.model_construct(cursor=stretch.cursor), MAX_CURSOR_BYTES) or f"{OWNERS[0]} "
+        owner, _, cursor = position.partition(" ")
+        if owner not in OWNERS:
+            raise Invalid(BAD_CURSOR)
+        found = self._desks[owner].inspect(cursor or None, stretch.repair)
+        checked, differences, notes = found.checked, list(found.differences), []
+        if owner == "firstleg" and found.fees:
+            visible = not self._settings.firstleg.url and (not self._settings.finance.url or self._finance.keeps_fees())
+            notes += ["Finance is another team's, so only its acknowledgements were checked."] * (not visible)
+            checked += len(found.fees)
+            differences += self._of_firstleg(found.fees, visible, order if stretch.repair else None)
+        elif found.fees and self._settings.firstleg.url:
+            notes.append("Firstleg is another team's. Give their outbox to `towline reconcile --outbox FILE`.")
+        elif found.fees:
+            known = {fact.name for fact in self._firstleg.fee_facts([fact.name for fact in found.fees])}
+            differences += filter(None, (compare(None, fact) for fact in found.fees if fact.name not in known))
+        later = OWNERS[OWNERS.index(owner) + 1 :]
+        onward = f"{owner} {found.next_cursor}" if found.next_cursor else f"{later[0]} " if later else None
+        return Findings(checked=checked, differences=differences, notes=notes, next_cursor=onward and cursor_at(onward))
+
+    def _of_firstleg(self, facts: list[FeeFact], visible: bool, repair: Order | None) -> list[Difference]:
+        """A fee may change between the two reads, so a difference counts only if Firstleg still says the same."""
+        suspects = self._differing(facts, visible)
+        steady = [fact for fact in self._firstleg.fee_facts(list(suspects)) if fact in facts] if suspects else []
+        found = {fact.name: suspects[fact.name] for fact in steady}
+        resendable = [fact for fact in steady if found[fact.name].kind in RESENDABLE]
+        if not (repair and resendable):
+            return list(found.values())
+        for start in range(0, len(resendable), MAX_BATCH_EVENTS):
+            self._firstleg.resend(
+                [fact.event_id or "" for fact in resendable[start : start + MAX_BATCH_EVENTS]], repair
+            )
+        return _marked(found, self._differing(self._firstleg.fee_facts(list(found)), visible))
+
+    def of_foreign_outbox(self, outbox: ForeignOutbox, order: Order) -> Findings:
+        events = [_event(number, text) for number, text in enumerate(outbox.events)]
+        facts = list(map(_fact, events))
+        found = self._differing(facts, True)
+        again = [
+            event.text
+            for event, fact in zip(events, facts, strict=True)
+            if fact.name in found and found[fact.name].kind in RESENDABLE
+        ]
+        for start in range(0, len(again) * outbox.repair, MAX_BATCH_EVENTS):
+            self._finance.resend(again[start : start + MAX_BATCH_EVENTS], order)
+        left = self._differing(facts, True) if outbox.repair and again else found
+        return Findings(checked=len(facts), differences=_marked(found, left), notes=[])
+
+    def _differing(self, facts: Sequence[FeeFact], visible: bool) -> dict[tuple[SourceType, str], Difference]:
+        theirs = {fact.name: fact for fact in self._finance.fee_facts([fact.name for fact in facts])} if visible else {}
+        return {fact.name: found for fact in facts if (found := compare(fact, theirs.get(fact.name), visible))}
+
+
+def _marked(
+    before: Mapping[tuple[SourceType, str], Difference], left: Mapping[tuple[SourceType, str], Difference]
+) -> list[Difference]:
+    return [left.get(name) or difference.but(mended=True) for name, difference in before.items()]
+
+
+def _event(number: int, text: str) -> Event:
+    event = read_event(text.encode())
+    if isinstance(event, Malformed):
+        raise Invalid(f"events.{number} ({event.event_id}): {event.message}")
+    return event
+
+
+def _fact(event: Event) -> FeeFact:
+    return FeeFact(
+        **dict(event.fee),
+        tenant_id=event.envelope.tenant_id,
+        version=event.fee.fee_version,
+        voided=event.type is EventType.VOIDED,
+        source_hash=event.envelope.source_hash,
+        event_id=event.id,
+    )

@@ -1,0 +1,120 @@
+"""Commands for cases: what needs a person."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from towline_cli.api import connect, path
+from towline_cli.checks import until
+from towline_cli.output import fields, json_option, progress, say, show, show_list, table, wants_json
+
+CASE_COLUMNS = ("caseId", "kind", "code", "status", "openedAt", "subject")
+BULK_PATIENCE_SECONDS = 86400
+
+Command = Callable[..., None]
+_STATUSES = click.Choice(["OPEN", "RESOLVED", "DISMISSED"], case_sensitive=False)
+status_option = click.option("--status", type=_STATUSES, default="OPEN", show_default=True)
+
+
+def filter_options(command: Command) -> Command:
+    names = {"--code": "code", "--kind": "kind", "--tenant": "tenantId", "--vessel": "vesselId"}
+    for flag, name in names.items():
+        command = click.option(flag, name)(command)
+    for flag in ("--since", "--until"):
+        command = click.option(flag, metavar="TIME", help="Such as 2026-08-10T00:00Z.")(command)
+    return json_option(command)
+
+
+def show_causes(causes: list[dict[str, Any]]) -> None:
+    table(causes, ("count", "kind", "code", "oldestAt", "cause"), "No open cases.")
+    for cause in causes:
+        say()
+        say(f"{cause['kind']} {cause['code']}: {cause['nextStep']}")
+        action = "replay" if cause["replayable"] else "dismiss"
+        say(f"  towline cases {action} --kind {cause['kind']} --code {cause['code']} --reason REASON")
+
+
+@click.group(invoke_without_command=True)
+@status_option
+@filter_options
+@click.pass_context
+def cases(ctx: click.Context, /, status: str, **filters: Any) -> None:
+    """Show what needs a person, grouped by cause. With --json it lists each case."""
+    if ctx.invoked_subcommand:
+        if any(filters.values()):
+            raise click.UsageError(f"Put the filters after `{ctx.invoked_subcommand}`.")
+    elif wants_json() or status != "OPEN":
+        ctx.invoke(list_, status=status, **filters)
+    else:
+        show_causes(connect().get("/ops/v1/causes", **filters)["items"])
+
+
+@cases.command("list")
+@status_option
+@filter_options
+def list_(status: str, **filters: Any) -> None:
+    """List cases, oldest first."""
+    show_list(connect().each("/ops/v1/cases", status=status, **filters), CASE_COLUMNS, "No cases.")
+
+
+def _show_case(case: dict[str, Any]) -> None:
+    def for_people() -> None:
+        fields({name: case[name] for name in (*CASE_COLUMNS, "cause", "nextStep")})
+        say()
+        table(case["attempts"], ("at", "actor", "code", "message"))
+        if case["differences"]:
+            say()
+            table(case["differences"], ("path", "stored", "incoming"))
+
+    show(case, for_people)
+
+
+@cases.command("show")
+@click.argument("case_id")
+@json_option
+def show_(case_id: str) -> None:
+    """Show a case: its cause, next step, attempts and differences. --json adds the bodies."""
+    _show_case(connect().get(path("/ops/v1/cases/{}", case_id)))
+
+
+def _in_bulk(order: dict[str, Any]) -> bool:
+    api = connect()
+    run = api.post("/ops/v1/bulk", order)
+    with progress("Cases") as report:
+
+        def finished(now: dict[str, Any]) -> bool:
+            report(now["done"], now["total"])
+            return bool(now["status"] == "DONE")
+
+        if run["status"] == "RUNNING":
+            say(f"Bulk action {run['bulkId']} runs on the server, and goes on if you leave.")
+            target = path("/ops/v1/bulk/{}", run["bulkId"])
+            run = until("the bulk action", lambda: api.get(target), finished, BULK_PATIENCE_SECONDS)
+    done = f"{run['total']} cases match." if order["dryRun"] else f"{run['closed']} of {run['done']} cases are closed."
+    show(run, lambda: say(done))
+    return bool(run["closed"] == run["done"])
+
+
+def _action(name: str, summary: str) -> None:
+    @cases.command(name, help=f"{summary} Name one case, or all that match the filters. Exits 1 if any stays open.")
+    @click.argument("case_id", required=False)
+    @click.option("--reason", help="For the audit. Needed unless it is a dry run.")
+    @click.option("--all", "everything", is_flag=True, help="Every open case.")
+    @click.option("--dry-run", is_flag=True, help="Only count the cases.")
+    @filter_options
+    def act(case_id: str | None, reason: str | None, everything: bool, dry_run: bool, **filters: Any) -> None:
+        if bool(case_id) == (everything or any(filters.values())) or (case_id and dry_run):
+            raise click.UsageError("Name one case; or give filters or --all, which --dry-run can count first.")
+        if not (reason or dry_run):
+            raise click.UsageError("Say why, with --reason.")
+        if case_id:
+            _show_case(case := connect().post(path("/ops/v1/cases/{}/{}", case_id, name), {"reason": reason}))
+            closed = case["status"] != "OPEN"
+        else:
+            closed = _in_bulk(filters | {"action": name, "reason": reason or "Dry run", "dryRun": dry_run})
+        click.get_current_context().exit(0 if closed else 1)
+
+
+_action("replay", "Run cases through the normal path again.")
+_action("dismiss", "Close cases, and keep their record.")
