@@ -13,7 +13,6 @@ from towline.errors import Invalid, Unavailable, error_from_reply
 from towline.outbound import Answer, Patience, call, segment
 from towline.settings import base_url
 from towline_cli.files import read_object
-from towline_cli.login import login_file
 
 DATA = Path(".towline")
 DEMO_DATA = DATA / "demo"
@@ -77,6 +76,10 @@ class Api:
             if not page["nextCursor"]:
                 return
             query["cursor"] = page["nextCursor"]
+
+
+def login_file() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "towline" / "login.json"
 
 
 def connect() -> Api:

@@ -1,21 +1,15 @@
 """Finds a deployed stack with the user's AWS credentials, and remembers how to call it."""
 
-import os
-from pathlib import Path
-
 import click
 
 from towline import exact_json
 from towline.errors import TowlineError, Unavailable
+from towline_cli.api import login_file
 from towline_cli.extras import require
 from towline_cli.files import replacing
 from towline_cli.output import json_option, say, show
 
 AWS_WAIT_SECONDS = 10
-
-
-def login_file() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "towline" / "login.json"
 
 
 def _look_up(stack: str, profile: str | None, region: str | None) -> tuple[dict[str, str], str]:
