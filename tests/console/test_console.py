@@ -89,6 +89,24 @@ def test_a_wrong_token_is_refused_and_a_right_one_lasts_until_signing_out(page, 
     expect(page.get_by_label("Token")).to_be_visible()
 
 
+def test_every_request_keeps_the_stage_in_front_of_the_page(page, stack):
+    asked = []
+
+    def stage(route):
+        asked.append(route.request.url)
+        route.fulfill(response=route.fetch(url=route.request.url.replace("/prod/", "/", 1)))
+
+    page.route("**/*", stage)
+    page.goto(f"{stack.url}/prod/console")
+    page.get_by_label("Token").fill(stack.admin_token)
+    page.keyboard.press("Enter")
+    expect(page.locator("canvas")).to_have_count(2)
+    expect(card(page, "Open cases by cause")).to_be_visible()
+    expect(page.get_by_text("Loading…")).to_have_count(0)
+    page.unroute_all(behavior="ignoreErrors")
+    assert [url for url in asked if not url.startswith(f"{stack.url}/prod/")] == []
+
+
 @pytest.mark.parametrize(
     ("role", "tenant", "views"),
     [
@@ -134,6 +152,7 @@ def test_a_replay_says_when_it_failed_and_closes_cases_once_the_cause_is_gone(pa
         publish(stack.api, fee, tenantId="replay", businessDate="2020-01-10")
     until("the cases", lambda: len(stack.api.get("/ops/v1/cases", kind="REJECTED", tenantId="replay")["items"]) == 3)
     sign_in(page, stack, place="cases?kind=REJECTED&tenantId=replay")
+    expect(card(page, "Open cases by cause").get_by_role("cell", name="3", exact=True)).to_be_visible()
     card(page, "Case list").get_by_role("link").first.click()
     confirm(page, "Replay", Reason="Trying")
     expect(page.get_by_role("alert")).to_contain_text("The replay did not work")

@@ -1,12 +1,12 @@
 // Open cases, one line for each cause.
-import { list } from "./api.js";
+import { get } from "./api.js";
 import { count } from "./assets/format.js";
 import { Ago, Card, Loaded, Table, html, useLoad, useState } from "./assets/ui.js";
 import { Bulk } from "./bulk.js";
 import { link } from "./place.js";
 
 export function Causes() {
-  const causes = useLoad(() => list("ops/v1/causes"));
+  const causes = useLoad(() => get("ops/v1/causes"));
   // The dialog is kept outside the table, because its row goes when the work succeeds.
   const [bulk, setBulk] = useState();
   const actions = ({ kind, code, replayable }) => html`<div class="row">
