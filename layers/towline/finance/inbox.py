@@ -41,6 +41,7 @@ class Arrival:
     """Of the queue message that brought it, which stays its one message."""
     replay: Order | None = None
     answer: SnapshotAnswer | None = None
+    at: datetime | None = None
 
     @cached_property
     def event(self) -> Event | Malformed:
@@ -53,6 +54,9 @@ class Inbox:
         self._snapshots, self._queue, self._settings = snapshots, queue, settings
 
     def receive(self, arrivals: Sequence[Arrival]) -> list[EventReply]:
+        now = self._clock.now()
+        for arrival in arrivals:
+            arrival.at = now
         replies = self._table.change_each(self._take, arrivals)
         for arrival, reply in zip(arrivals, replies, strict=True):
             _log(arrival, reply)
@@ -178,7 +182,7 @@ class Inbox:
             event_id=event.id,
             envelope=earlier.envelope if earlier else event.text,
             trace_id=earlier.trace_id if earlier else arrival.trace_id,
-            received_at=earlier.received_at if earlier else now,
+            received_at=earlier.received_at if earlier else arrival.at or now,
             decided_at=now,
             status=verdict.status,
             code=verdict.code,
