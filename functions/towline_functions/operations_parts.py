@@ -7,7 +7,7 @@ from towline.aws.clients import client
 from towline.aws.metrics import Charts
 from towline.casework.desk import Desk
 from towline.operations.service import OWNERS_BY_QUEUE, Operations
-from towline_functions.resources import CLOCK, SETTINGS, function, queue, table
+from towline_functions.resources import CLOCK, SETTINGS, function, queue, shared_token, table
 
 DESK_WAIT_SECONDS = 25
 
@@ -21,4 +21,5 @@ OPERATIONS = Operations(
     alarms=Alarms(*_cloudwatch).read,
     charts=Charts(*_cloudwatch).read,
     settings=SETTINGS,
+    erp_token=lambda: shared_token("ERP_SECRET"),
 )

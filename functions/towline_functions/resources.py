@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 from towline.access.guard import Guard
@@ -20,7 +21,9 @@ from towline.settings import Settings
 T = TypeVar("T")
 
 CLOCK = Clock()
-SETTINGS = Settings.model_validate_json(os.environ["TOWLINE_SETTINGS"])
+SETTINGS = Settings.model_validate_json(
+    os.environ.get("TOWLINE_SETTINGS") or Path(__file__).with_name("settings.json").read_bytes()
+)
 
 
 def table(variable: str) -> Table:

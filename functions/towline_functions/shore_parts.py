@@ -12,7 +12,7 @@ S3_WAIT_SECONDS = 20
 
 SHORE = Shore(
     casebook("vessel", "VESSEL_TABLE"),
-    Fleet(table("FLEET_TABLE"), os.environ["API_URL"]),
+    Fleet(table("FLEET_TABLE"), os.environ["API_URL"], SETTINGS.vessel.types),
     Bucket(client("s3", S3_WAIT_SECONDS), os.environ["VESSEL_BUCKET"], CLOCK),
     queue("RETRY_QUEUE"),
     SETTINGS,

@@ -1,17 +1,17 @@
 """What differs between one deployment and another. Nothing here needs CDK."""
 
-import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveInt, ValidationError
 
+from towline.configuration import read_settings
 from towline.errors import Invalid, explain
-from towline.settings import Section, Settings, read_settings
+from towline.settings import Section, Settings
 
 MOST_RECEIVES = 1000  # SQS allows no higher maxReceiveCount
-MOST_SETTINGS_BYTES = 2048  # half of a function's environment; the names of its resources need the rest
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,14 @@ class Tuning:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        text = settings.model_dump_json()
-        if (size := len(json.dumps(text))) > MOST_SETTINGS_BYTES:
-            raise Invalid(
-                f"The settings take {size:,} bytes, and Lambda's 4 KB of environment leave room for "
-                f"{MOST_SETTINGS_BYTES:,}. Shorten the URLs or retry.delays."
-            )
         # The table counts attempts. SQS also counts receives that spend none, so its limit leaves room for those.
-        return cls(text, min(MOST_RECEIVES, 2 * settings.retry.max_attempts + 3))
+        return cls(settings.model_dump_json(), min(MOST_RECEIVES, 2 * settings.retry.max_attempts + 3))
+
+    def beside(self, code: Path) -> Self:
+        """Moves the settings into the functions' code: a fleet's schemas outgrow Lambda's 4 KB of environment."""
+        (code / "towline_functions").mkdir(exist_ok=True)
+        (code / "towline_functions" / "settings.json").write_text(self.settings_json, encoding="utf-8")
+        return replace(self, settings_json="")
 
     def as_parameters(self) -> dict[str, str]:
         return {parameter_name(field): str(value) for field, value in asdict(self).items()}
@@ -93,4 +93,10 @@ def read_environment(name: str | None, blocks: dict[str, Any]) -> tuple[Environm
         block = _Block.model_validate(blocks[name])
     except ValidationError as error:
         raise Invalid(f"Correct {origin}: {explain(error)}.") from None
-    return Environment(name=name, **block.model_dump(exclude={"settings"})), read_settings(block.settings, origin)
+    settings = read_settings(block.settings, origin)
+    unapproved = [what for what, who in settings.erp.approvals if who is None]
+    if name == "prod" and settings.erp.url and unapproved:
+        raise Invalid(
+            f"prod takes erp.url only once erp.approvals names who approved: {', '.join(unapproved)}. See docs/erp.md."
+        )
+    return Environment(name=name, **block.model_dump(exclude={"settings"})), settings

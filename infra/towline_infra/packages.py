@@ -15,7 +15,10 @@ from towline_infra.cache import cache_folder, fingerprint
 
 LAMBDA_PYTHON = "3.13"
 LAMBDA_PLATFORM = "aarch64-manylinux_2_34"
-COMMAND_LINE_ONLY = frozenset({"click", "markdown-it-py", "mdurl", "pygments", "rich"})
+COMMAND_LINE_ONLY = frozenset(
+    {"click", "markdown-it-py", "mdurl", "pygments", "rich"}
+    | {"blinker", "flask", "itsdangerous", "jinja2", "markupsafe", "waitress", "werkzeug"}
+)
 
 
 @dataclass(frozen=True)

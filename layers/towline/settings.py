@@ -1,13 +1,14 @@
 """The one settings model, read by the functions and by CDK. Times are in seconds."""
 
+from functools import cached_property
 from ipaddress import ip_address
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from towline import exact_json
-from towline.errors import Invalid, explain
+from towline.model import Name
 
 LONGEST_DELAY_SECONDS = 6 * 3600  # SQS hides a message for 12 hours at most
 
@@ -82,9 +83,36 @@ class Finance(Section):
     url: BaseUrl | None = None
 
 
+class Approvals(Section):
+    """Who approved each of the things that a company must settle before an ERP goes live."""
+
+    target_objects: Name | None = None
+    field_mappings: Name | None = None
+    statuses_and_posting: Name | None = None
+    reference_links: Name | None = None
+    responsible_people: Name | None = None
+    pilot_transport: Name | None = None
+
+
 class Erp(Section):
     url: Annotated[str, AfterValidator(safe_url)] | None = None
     confirms: bool = False
+    approvals: Approvals = Approvals()
+
+
+class FleetType(Section):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    owner: Literal["ship", "erp"]
+    json_schema: dict[str, Any] = Field(alias="schema")
+
+    @cached_property
+    def schema_text(self) -> str:
+        return exact_json.dumps(self.json_schema)
+
+
+class Vessel(Section):
+    types: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")], FleetType] = Field(default_factory=dict)
 
 
 class Rollout(Section):
@@ -102,12 +130,5 @@ class Settings(Section):
     firstleg: Firstleg = Firstleg()
     finance: Finance = Finance()
     erp: Erp = Erp()
+    vessel: Vessel = Vessel()
     rollout: Rollout = Rollout()
-
-
-def read_settings(values: Any, origin: str) -> Settings:
-    """Checks parsed JSON; `origin` says where it came from, for the error."""
-    try:
-        return Settings.model_validate_json(exact_json.dumps(values))
-    except ValidationError as error:
-        raise Invalid(f"The settings in {origin} are not valid: {explain(error)}.") from None

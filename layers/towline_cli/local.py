@@ -8,7 +8,8 @@ from typing import IO
 
 import click
 
-from towline.settings import Settings, read_settings
+from towline.configuration import read_settings
+from towline.settings import Settings
 from towline_cli.api import DATA, DEMO_DATA
 from towline_cli.extras import require
 from towline_cli.files import name_of, read_object

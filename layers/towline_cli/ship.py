@@ -11,9 +11,10 @@ import click
 from towline.errors import Invalid, Refused, TooLarge, Unavailable
 from towline.vessel.documents import MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Document, Ship
+from towline_cli.document_files import body_options, read_body
 from towline_cli.files import json_values, read_object, replacing
 from towline_cli.options import A_FILE
-from towline_cli.output import fields, json_option, progress, say, show, show_list, wants_json
+from towline_cli.output import fields, json_option, progress, say, show, show_list, table, wants_json
 
 DEFAULT_DB = "ship.db"
 DOCUMENT_COLUMNS = ("type", "id", "revision", "state", "reason")
@@ -80,9 +81,12 @@ def init(enrolment: IO[bytes]) -> None:
 )
 @click.option("--detach", multiple=True, metavar="NAME", help="Drop an attachment.")
 @click.option("--urgent", is_flag=True, help="Send it before routine documents.")
+@body_options
 def put(vessel: Ship, document_type: str, document_id: str, file: IO[bytes], **options: Any) -> None:
-    """Write a document from the JSON in FILE (- is standard input)."""
-    document = vessel.put(document_type, document_id, read_object(file), **options)
+    """Write a document from the JSON in FILE, or its lines from CSV or XLSX (- is standard input)."""
+    sending = {name: options.pop(name) for name in ("attach", "detach", "urgent")}
+    body = read_body(vessel, document_type, document_id, file, **options)
+    document = vessel.put(document_type, document_id, body, **sending)
     show(document, lambda: say(f"{document.type} {document.id}: revision {document.revision}, {document.state}"))
 
 
@@ -190,3 +194,30 @@ def rekey(vessel: Ship, enrolment: IO[bytes]) -> None:
     """Take a new key."""
     vessel.rekey(read_object(enrolment))
     show(vessel.status().model_dump(), lambda: say("The new key is in use."))
+
+
+@ship.command()
+@click.argument("file", type=A_FILE)
+@db_option
+def restore(file: Path) -> None:
+    """Go back to a backup. The present file and key are kept, and the next sync fetches what the shore has."""
+    restored = Ship.restore(db_path(), file)
+    kept = f" The file before it, with anything that was never sent, is now {restored.kept}." if restored.kept else ""
+    show(restored, lambda: say(f"Restored.{kept} Run `towline ship sync` next."))
+
+
+@on_board()
+def conflicts(vessel: Ship) -> None:
+    """Show both versions of each document that two histories changed."""
+    found = [conflict.model_dump() for conflict in vessel.conflicts()]
+    versions = [version for conflict in found for version in conflict["versions"]]
+    show({"items": found}, lambda: table(versions, ("type", "id", "keep", "revision", "body"), "No conflicts."))
+
+
+@on_board()
+@click.argument("document_type", metavar="TYPE")
+@click.argument("document_id", metavar="ID")
+@click.option("--keep", required=True, metavar="mine|other|REVISION_ID", help="`mine` is the one that this ship shows.")
+def resolve(vessel: Ship, document_type: str, document_id: str, keep: str) -> None:
+    """End a conflict, by a new revision with the content that you keep."""
+    show(vessel.resolve(document_type, document_id, keep).model_dump())

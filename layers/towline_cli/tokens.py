@@ -26,7 +26,7 @@ def create(name: str, role: str, tenant: str | None) -> None:
 
 
 @token.command("import")
-@click.argument("peer", type=click.Choice(["finance", "firstleg"]))
+@click.argument("peer", type=click.Choice(["finance", "firstleg", "erp"]))
 @click.argument("file", type=A_TOKEN_FILE)
 @json_option
 def import_(peer: str, file: IO[str]) -> None:

@@ -118,3 +118,13 @@ def exchange(file: IO[bytes], out: Path) -> None:
     with replacing(out) as answer, progress("Parts sent") as report:
         size = frames.write_file(answer, _answers(connect(), file, report))
     show({"file": str(out), "bytes": size})
+
+
+@vessel.command()
+@click.argument("vessel_id")
+@reason_option
+@out_option
+@json_option
+def replace(vessel_id: str, reason: str | None, out: Path | None) -> None:
+    """Let a new database take the place of a lost one, which is refused from then on."""
+    _enrol(lambda: _act(vessel_id, "replace", {"reason": reason}), out)

@@ -10,7 +10,7 @@ import pytest
 
 from towline.errors import Invalid
 from towline.settings import Retry, Settings
-from towline_infra.environments import MOST_SETTINGS_BYTES, Tuning, read_environment
+from towline_infra.environments import Tuning, read_environment
 from towline_infra.packages import empty_packages, layer_requirements
 
 ROOT = Path(__file__).parents[2]
@@ -111,7 +111,7 @@ def test_logical_ids_of_what_holds_data_are_pinned(prod):
         *("AccessTable", "FinanceTable", "FirstlegTable"),
         *("VesselTable", "FleetTable", "VesselBucket", "VesselJobs", "VesselDlq", "AccessLogBucket"),
         *("FeesDlq", "FinanceRetry", "FirstlegRetry"),
-        *("AdminSecret", "ServiceSecret"),
+        *("AdminSecret", "ErpSecret", "ServiceSecret"),
     }
 
 
@@ -304,14 +304,12 @@ def test_a_name_whose_alarms_another_environment_would_list_is_refused():
         read_environment("dev-2", {"dev": {}, "dev-2": {}})
 
 
-def test_settings_that_cannot_fit_are_refused():
-    with pytest.raises(Invalid, match="4 KB"):
-        Tuning.of(Settings(retry=Retry(delays=[1000.5] * 300)))
-
-
-def test_the_largest_settings_fit_beside_each_functions_other_variables(prod):
+def test_settings_of_any_size_travel_with_the_code_and_leave_lambdas_environment_small(prod, tmp_path):
+    settings = Settings(retry=Retry(delays=[1000.5] * 3000))
+    assert Tuning.of(settings).beside(tmp_path).settings_json == ""
+    assert Settings.model_validate_json((tmp_path / "towline_functions/settings.json").read_bytes()) == settings
     longest_reference = "x" * 160  # a queue's URL, with a name of 80 characters
     for function in functions(prod).values():
-        variables = function["Environment"]["Variables"] | {"TOWLINE_SETTINGS": "x" * MOST_SETTINGS_BYTES}
+        variables = function["Environment"]["Variables"]
         resolved = {name: value if isinstance(value, str) else longest_reference for name, value in variables.items()}
-        assert len(json.dumps(resolved)) <= 4096
+        assert (variables["TOWLINE_SETTINGS"], len(json.dumps(resolved)) <= 4096) == ("", True)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from towline.settings import read_settings
+from towline.configuration import read_settings
 from towline_cli.api import Api
 from towline_infra.local.stack import LocalStack
 

@@ -19,6 +19,7 @@ from towline.aws.table import Table
 from towline.casework.casebook import Casebook
 from towline.casework.desk import Desk
 from towline.casework.worker import Worker
+from towline.configuration import read_settings
 from towline.contract.delivery import EVENT_PATH
 from towline.contract.snapshot import Snapshots
 from towline.finance import routes as finance_routes
@@ -36,10 +37,10 @@ from towline.operations import routes as operations_routes
 from towline.operations import token_routes
 from towline.operations.service import Operations
 from towline.operations.watch import Watch
-from towline.settings import read_settings
 from towline.vessel.shore import routes as shore_routes
 from towline.vessel.shore.desk import ShoreDesk
 from towline.vessel.shore.fleet import Fleet
+from towline.vessel.shore.pushing import Pusher
 from towline.vessel.shore.service import Shore
 from towline.web.gateway import Gateway
 from towline_cli.api import Api
@@ -78,6 +79,7 @@ class World:
         self.clients["s3"].create_bucket(Bucket=f"bucket{self._suffix}")
         self.bucket = Bucket(Tapped(self.clients["s3"], self.tap), f"bucket{self._suffix}", self.clock)
         tokens = self._token("service", SERVICE_TOKEN), self._token("admin", ADMIN_TOKEN)
+        self.erp_token = self._token("erp", "erp-token-of-the-tests")
         self.guard = Guard(Tokens(self.tables["access"]), *tokens)
         self.http = http_client(self.tap, "request", self.serve)
         self.api = self.client(ADMIN_TOKEN)
@@ -110,7 +112,13 @@ class World:
             self.functions[name] = Worker(owner, desks[name], self.queues[name], peers)
 
         cases = Casebook("vessel", self.tables["vessel"], self.queues["vessel-dlq"])
-        self.shore = Shore(cases, Fleet(self.tables["fleet"], URL), self.bucket, self.queues["vessel"], settings)
+        self.shore = Shore(
+            cases, Fleet(self.tables["fleet"], URL, settings.vessel.types), self.bucket, self.queues["vessel"], settings
+        )
+        credential = partial(self.erp_token.for_calls_to, "erp")
+        self.shore.jobs.workers["push"] = Pusher(
+            self.shore.register, http_client(self.tap, "post_document", self.peer), settings.erp.url, credential
+        )
         self.owners["vessel"] = self.shore.jobs
         self.functions["vessel"] = Worker(self.shore.jobs, ShoreDesk(self.shore), self.queues["vessel"], {})
 
@@ -121,6 +129,7 @@ class World:
             alarms=list,
             charts=lambda minutes: [],
             settings=settings,
+            erp_token=lambda: self.erp_token,
             fan_out=map,
         )
         self.watch = Watch(self.operations, self.tables["access"])

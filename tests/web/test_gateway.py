@@ -6,7 +6,7 @@ import pytest
 from tests.support.fees import DRAFT, event, fee_path, inbox_record, publish, sources
 from tests.support.refusals import refused
 from tests.support.world import ADMIN_TOKEN
-from towline.settings import read_settings
+from towline.configuration import read_settings
 from towline_infra.contracts.samples import api_event
 
 

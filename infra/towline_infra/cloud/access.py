@@ -1,4 +1,4 @@
-"""Who may call: the table of tokens, and the two generated secrets."""
+"""Who may call: the table of tokens, and the generated secrets."""
 
 from aws_cdk import CfnOutput, Stack
 from aws_cdk import aws_secretsmanager as secretsmanager
@@ -17,6 +17,7 @@ class Access(Construct):
         self.table = table(self, site, "AccessTable")
         self.service_secret = self._secret(site, "ServiceSecret", "The token of calls between services")
         self.admin_secret = self._secret(site, "AdminSecret", "The token that has every role")
+        self.erp_secret = self._secret(site, "ErpSecret", "The credential of calls to the ERP")
 
     def guard(self, function: Function) -> None:
         """Gives an API function what it needs to check its callers."""

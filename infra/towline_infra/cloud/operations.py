@@ -25,6 +25,8 @@ class Operations(Construct):
         routes = (
             Function(self, site, "operations", timeout_seconds=API_TIMEOUT_SECONDS)
             .may(["secretsmanager:PutSecretValue"], access.service_secret.secret_arn, access.admin_secret.secret_arn)
+            .reads_secret("ERP_SECRET", access.erp_secret)
+            .may(["secretsmanager:PutSecretValue"], access.erp_secret.secret_arn)
             .may_anywhere(["cloudwatch:GetMetricData"], "A metric has no ARN.")
         )
         access.guard(routes)

@@ -52,6 +52,7 @@ class TowlineStack(Stack):
             compatible_runtimes=[RUNTIME],
             compatible_architectures=[ARCHITECTURE],
         )
+        tuning = tuning and tuning.beside(packages.code)
         code = lambda_.Code.from_asset(str(packages.code))
         site = Site(environment, tuning or self._parameters(), code, layer, alarm_topic(self, environment))
 

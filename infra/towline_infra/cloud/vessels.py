@@ -37,6 +37,7 @@ class Vessels(Construct):
         self.worker = (
             Function(self, site, "shore_worker", timeout_seconds=WORKER_TIMEOUT_SECONDS)
             .reads("FLEET_TABLE", fleet)
+            .reads_secret("ERP_SECRET", access.erp_secret)
             .consumes(queue)
             .sweeps()
             .calls_out()

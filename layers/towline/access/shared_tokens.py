@@ -14,7 +14,7 @@ TOKEN_BYTES = 24
 DEFAULT_OVERLAP_SECONDS = 86400
 MAX_RETIRING = 10
 
-Peer = Literal["finance", "firstleg"]
+Peer = Literal["finance", "firstleg", "erp"]
 TokenText = Annotated[str, Field(pattern=r"^[!-~]+( [!-~]+)?$", max_length=4096)]
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from towline.access.caller import Caller
+from towline.access.shared_tokens import SharedToken
 from towline.aws.alarms import Alarm
 from towline.aws.metrics import Series
 from towline.aws.queue import Queue
@@ -68,6 +69,7 @@ class Operations:
     alarms: Callable[[], list[Alarm]]
     charts: Callable[[int], list[Series]]
     settings: Settings
+    erp_token: Callable[[], SharedToken]
     fan_out: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = side_by_side
 
     @cached_property

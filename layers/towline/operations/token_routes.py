@@ -78,5 +78,5 @@ def import_service_token(
 ) -> PeerParams:
     """Stores the token that another team's service wants from this stack."""
     service.table.change(lambda work: audit(work, f"{params.peer}-token", "TOKEN_IMPORT", Order(actor=caller.name)))
-    guard.service_token.import_for(params.peer, body.token)
+    (service.erp_token() if params.peer == "erp" else guard.service_token).import_for(params.peer, body.token)
     return params

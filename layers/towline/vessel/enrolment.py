@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from towline.model import Model
-from towline.settings import BaseUrl
+from towline.settings import BaseUrl, FleetType
 from towline.vessel.names import PartyId
 
 
@@ -15,3 +15,4 @@ class Enrolment(Model):
     name: str = ""
     key: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{43}=$", repr=False)]
     url: BaseUrl
+    types: dict[str, FleetType] = Field(default_factory=dict)

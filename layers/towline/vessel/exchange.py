@@ -3,8 +3,9 @@
 from pydantic import Field
 
 from towline.model import Model
+from towline.settings import FleetType
 from towline.vessel.log import Progress, Receipt, Stretch
-from towline.vessel.names import Checksum, PartyId
+from towline.vessel.names import Checksum, PartyId, Tag
 from towline.vessel.pieces import Piece, Range
 
 PATH = "/vessel/v1/exchange"
@@ -38,6 +39,8 @@ class Request(Message):
     """How long the shore may hold its reply for a receipt, which saves the ship a second request."""
     open: int = Field(default=0, ge=0, lt=2**31)
     """Documents without a receipt, for the fleet's status."""
+    types: Tag = ""
+    """The fingerprint of the fleet's own document types, as the ship last heard them."""
 
 
 class Refusal(Model):
@@ -55,3 +58,4 @@ class Reply(Message):
     """What has arrived of each parcel that the request named, and that the entries of this reply do not show
     as stored."""
     damaged: tuple[Checksum, ...] = ()
+    types: dict[str, FleetType] | None = None

@@ -11,13 +11,12 @@ from towline.clock import Clock
 from towline.errors import Invalid, NotFound, TowlineError
 from towline.settings import base_url
 from towline.vessel import stock
-from towline.vessel.documents import Types
 from towline.vessel.enrolment import Enrolment
-from towline.vessel.ship import backups, database
+from towline.vessel.ship import backups, conflicts, database
 from towline.vessel.ship.database import Database
 from towline.vessel.ship.parcels import Parcels
 from towline.vessel.ship.register import Register, attachments_of
-from towline.vessel.ship.views import Document, Imported, Status, SyncResult
+from towline.vessel.ship.views import Conflict, Document, Imported, Restored, Status, SyncResult
 
 if TYPE_CHECKING:
     import httpx
@@ -30,7 +29,7 @@ AnyPath = str | PathLike[str]
 class Ship:
     def __init__(self, db: Database) -> None:
         self.db, self._parcels = db, Parcels(db)
-        self._register = Register(db, self._parcels, Types())
+        self._register = Register(db, self._parcels)
 
     @classmethod
     def create(cls, path: AnyPath, enrolment: Enrolment | Mapping[str, Any], clock: Clock | None = None) -> Self:
@@ -45,8 +44,13 @@ class Ship:
             db.sql("PRAGMA journal_mode = WAL")  # a backup that was copied into place has none
         return cls(db)
 
+    @staticmethod
+    def restore(path: AnyPath, backup: AnyPath, clock: Clock | None = None) -> Restored:
+        """Goes back to a backup, whether the database is in use, damaged or gone."""
+        return backups.restore(Path(path), Path(backup), clock or Clock())
+
     def close(self) -> None:
-        self.db.connection.close()
+        self.db.close()
 
     def __enter__(self) -> Self:
         return self
@@ -97,6 +101,15 @@ class Ship:
             if row is None or row["state"] not in ("kept", "whole"):
                 raise NotFound(f"This ship holds no whole attachment {name!r} of that document.")
             into.writelines(self._parcels.chunks(row["seq"]))
+
+    def conflicts(self) -> list[Conflict]:
+        with self.db.transaction(write=False):
+            return conflicts.conflicts(self.db, self._register)
+
+    def resolve(self, type: str, id: str, keep: str) -> Document:
+        with self.db.transaction():
+            conflicts.resolve(self._register, type, id, keep)
+            return self._register.view(self._register.heads(type, id)[0])
 
     def stock(self) -> list[stock.StockDifference]:
         """Physical against book stock."""
@@ -171,7 +184,7 @@ class Ship:
                 raise Invalid(f"That enrolment is for the vessel {new.vessel_id}, and this is {old.vessel_id}.")
             if new.key != old.key:
                 self.db.set("previousKey", old.key)
-            self.db.set("enrolment", new.model_dump_json())
+            self.db.set("enrolment", new.but(types=old.types | new.types).model_dump_json())
 
 
 def _enrolment(given: Enrolment | Mapping[str, Any]) -> Enrolment:

@@ -87,6 +87,9 @@ class Database:
         if (found := self.value("PRAGMA user_version")) != FORMAT:
             raise Invalid(f"{self.path} has format {found}, and this release knows {FORMAT}. Upgrade Towline.")
 
+    def close(self) -> None:
+        self.connection.close()
+
     @contextmanager
     def transaction(self, write: bool = True) -> Iterator[None]:
         with explaining(self.path):

@@ -62,6 +62,7 @@ class Mailroom:
                 wants=asked,
                 rejections=self._rejections(),
                 open=self._register.counts()["open"],
+                types=self._db.setting("typesFingerprint") or "",
             )
 
     def _unsent(self) -> Iterator[sqlite3.Row]:
@@ -144,6 +145,8 @@ class Mailroom:
             raise Refused(reply.refusal.message, code=reply.refusal.code)
         with self._db.transaction():
             self._db.set("lastContact", self._db.now())
+            if reply.types is not None:
+                self._register.learn(reply.types)
             for checksum, held in reply.held.items():
                 self._db.sql(
                     "UPDATE parcels SET held = ? WHERE checksum = ? AND position IS NULL", (json.dumps(held), checksum)

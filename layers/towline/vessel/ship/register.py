@@ -2,14 +2,18 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from towline import exact_json
 from towline.errors import Invalid, NotFound
+from towline.settings import FleetType
 from towline.vessel.codes import Code
 from towline.vessel.documents import MAX_ATTACHMENTS, State, Types, body_text, is_urgent, same_content
+from towline.vessel.enrolment import Enrolment
+from towline.vessel.fleet_types import fingerprint, types_with
 from towline.vessel.log import Result
 from towline.vessel.names import REVISION_ID_BYTES, random_name
 from towline.vessel.packet import Attachment
@@ -30,9 +34,25 @@ def attachments_of(row: sqlite3.Row) -> list[Attachment]:
     return [] if row["attachments"] == "[]" else [Attachment(**each) for each in json.loads(row["attachments"])]
 
 
+@lru_cache(maxsize=4)
+def _types_in(enrolment: str) -> Types:
+    return types_with(Enrolment.model_validate_json(enrolment).types)
+
+
 class Register:
-    def __init__(self, db: Database, parcels: Parcels, types: Types) -> None:
-        self._db, self._parcels, self.types = db, parcels, types
+    def __init__(self, db: Database, parcels: Parcels) -> None:
+        self._db, self._parcels = db, parcels
+
+    @property
+    def types(self) -> Types:
+        """Read each time, since a sync in another program may have brought new ones."""
+        return _types_in(self._db.setting("enrolment"))
+
+    def learn(self, fleet_types: Mapping[str, FleetType]) -> None:
+        """A type that the fleet has dropped stays known, since its documents do."""
+        enrolment = self._db.enrolment
+        self._db.set("enrolment", enrolment.but(types=enrolment.types | dict(fleet_types)).model_dump_json())
+        self._db.set("typesFingerprint", fingerprint(fleet_types))
 
     def write(
         self,

@@ -70,9 +70,10 @@ class Unpacker:
     def _from_erp(self, row: sqlite3.Row, content: Packet) -> Receipt | None:
         """Returns a receipt where something was refused; the cursor speaks for the rest."""
         results: dict[int, Result | None] = {}
+        types = self._register.types
         for slot, (revision, body) in enumerate(content):
             try:
-                self._register.types.accept(revision.type, revision.id, body, "erp")
+                types.accept(revision.type, revision.id, body, "erp")
             except TowlineError as error:
                 results[slot] = Result(state="REJECTED", message=str(error))
                 continue

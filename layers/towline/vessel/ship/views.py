@@ -57,3 +57,19 @@ class SyncResult(Model):
     open: int
     rejected: int
     conflicts: int
+
+
+class Version(Document):
+    keep: str
+    """What to pass to `resolve`: `mine` for the version that this ship shows, and otherwise `other` or its ID."""
+
+
+class Conflict(Model):
+    type: str
+    id: str
+    versions: list[Version]
+
+
+class Restored(Model):
+    kept: str | None
+    """Where the file that was replaced is now."""

@@ -7,6 +7,7 @@ from functools import partial
 from towline import telemetry
 from towline.aws.work import Work
 from towline.errors import Invalid, TowlineError
+from towline.settings import Erp
 from towline.vessel import packet
 from towline.vessel.codes import Code
 from towline.vessel.documents import Types
@@ -15,15 +16,16 @@ from towline.vessel.names import checksum_of, document_key
 from towline.vessel.packet import MAX_BASE_BYTES, MAX_SHIP_REVISIONS, SHORE, Base, Packet
 from towline.vessel.shore import logbook
 from towline.vessel.shore.depot import Depot, StoredParcel, StoredReceipt, Upload, parcel_key, receipt_key, upload_key
-from towline.vessel.shore.jobs import Job
+from towline.vessel.shore.jobs import Job, Jobs
 from towline.vessel.shore.register import DocumentRecord, Register, RevisionRecord, document_record_key, revision_key
 
-DOCUMENTS_PER_TRANSACTION = 45
+DOCUMENTS_PER_TRANSACTION = 32
 APPLIED = Result(state="APPLIED")
 
 
 class Applier:
-    def __init__(self, depot: Depot, register: Register, types: Types) -> None:
+    def __init__(self, depot: Depot, register: Register, types: Types, jobs: Jobs, erp: Erp) -> None:
+        self._jobs, self._erp = jobs, erp
         self._depot, self._register, self._types, self._table = depot, register, types, depot.table
 
     def __call__(self, job: Job) -> None:
@@ -136,7 +138,10 @@ class Applier:
         elif before.lineage.in_conflict:
             self._depot.cases.close(work, self._depot.case_id("DOCUMENT_CONFLICT", document.subject), "RESOLVED")
             announces += set(lineage.heads) - {revision_id}
-        return work.put(new.but(result=APPLIED, announces=tuple(announces)))
+        if self._erp.url and not lineage.in_conflict:
+            self._jobs.ask(work, "push", new.vessel_id, document.name, document.subject)
+        result = known.result if known else None if self._erp.url or self._erp.confirms else APPLIED
+        return work.put(new.but(result=result, announces=tuple(announces)))
 
     def _both(self, work: Work, document: DocumentRecord, new: RevisionRecord) -> dict[str, bytes]:
         """Bodies that are too large for a case are in the register all the same."""

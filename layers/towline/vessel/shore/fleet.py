@@ -2,7 +2,7 @@
 the documents revives no revoked key."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from typing import Annotated, ClassVar
 
@@ -15,6 +15,7 @@ from towline.aws.work import Work
 from towline.casework.audit import Order, audit
 from towline.errors import NotFound, Refused
 from towline.model import Input, Instant, Model, Name
+from towline.settings import FleetType
 from towline.vessel.codes import Code
 from towline.vessel.enrolment import Enrolment
 from towline.vessel.frames import KEY_BYTES
@@ -72,7 +73,8 @@ def _known(vessel: Vessel | None) -> Vessel:
 
 
 class Fleet:
-    def __init__(self, table: Table, url: str) -> None:
+    def __init__(self, table: Table, url: str, types: Mapping[str, FleetType]) -> None:
+        self.types = dict(types)
         self.table, self._url, self._clock = table, url, table.clock
 
     def find(self, vessel_id: str) -> Vessel | None:
@@ -112,6 +114,15 @@ class Fleet:
     def revoke(self, vessel_id: str, order: Order) -> Vessel:
         return self._change(vessel_id, "KEYS_REVOKED", order, lambda vessel: vessel.but(issued=()))
 
+    def replace(self, vessel_id: str, order: Order) -> Enrolment:
+        """Frees the vessel for the next database that makes contact."""
+
+        def unbind(vessel: Vessel) -> Vessel:
+            replaced = (*vessel.replaced_databases, *filter(None, [vessel.database_id]))
+            return vessel.but(database_id=None, replaced_databases=replaced, issued=vessel.issued or (_new_key(),))
+
+        return self._enrolment(self._change(vessel_id, "DATABASE_REPLACED", order, unbind))
+
     def bind(self, vessel: Vessel, database_id: str) -> None:
         """The first database to make contact is the vessel's. Any other is refused."""
 
@@ -140,4 +151,6 @@ class Fleet:
         return self.table.change(commit)
 
     def _enrolment(self, vessel: Vessel) -> Enrolment:
-        return Enrolment(vessel_id=vessel.vessel_id, name=vessel.name, key=vessel.issued[0].key, url=self._url)
+        return Enrolment(
+            vessel_id=vessel.vessel_id, name=vessel.name, key=vessel.issued[0].key, url=self._url, types=self.types
+        )

@@ -1,9 +1,10 @@
 """The shore's work in the background. A job is a record that commits with its cause; a queue message only
 hurries it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import takewhile
 from typing import ClassVar, Literal
 
 from towline.aws.clients import left_to_the_sweeper
@@ -24,6 +25,8 @@ from towline.vessel.codes import Code
 
 LEASE_SECONDS = 60
 """How long an attempt may take before another starts: the function's own timeout."""
+LAST_START_SECONDS = 30
+"""A batch starts no job later than this, so that a slow ERP cannot run the function into its timeout."""
 FAILED_JOB = "JOB_FAILED"
 
 Kind = Literal["parcel", "push"]
@@ -66,8 +69,8 @@ class Jobs:
     def __init__(self, cases: Casebook, queue: Queue, retry: Retry) -> None:
         self.cases, self._table, self._clock = cases, cases.table, cases.table.clock
         self._queue, self._retry = queue, retry
-        self.workers: Mapping[Kind, Callable[[Job], None]] = {}
-        """What does each kind of job; each must be safe to repeat. The API functions only ask, and have none."""
+        self.workers: dict[Kind, Callable[[Job], None]] = {}
+        """What does each kind of job; each must be safe to repeat."""
 
     def ask(self, work: Work, kind: Kind, vessel_id: str, about: str, subject: str) -> None:
         known, now = work.get(Job, job_key(subject)), self._clock.now()
@@ -82,7 +85,10 @@ class Jobs:
     def retry(self, nudges: Sequence[Nudge]) -> dict[Nudge, datetime]:
         items = self._table.items(job_key(nudge.subject) for nudge in nudges).values()
         live = [job for job in readable(Job, items, self.cases.unreadable_item) if self._nudge_for(job) in nudges]
-        after = (self._attempt(job, self._clock.now(), job.ticket) for job in sorted(live, key=lambda job: job.since))
+        last_start, live = self._clock.after(LAST_START_SECONDS), sorted(live, key=lambda job: (job.kind, job.since))
+        after = (
+            self._attempt(job, now, job.ticket) if (now := self._clock.now()) < last_start else job for job in live
+        )
         return {nudge: job.due for job in after if job and job.due and (nudge := self._nudge_for(job)) in nudges}
 
     def sweep(self, restart: bool) -> None:
@@ -95,7 +101,8 @@ class Jobs:
                         self._nudge(after)
 
     def replay(self, cases: Sequence[Case], order: Order) -> None:
-        for case in cases:
+        last_start = self._clock.after(LAST_START_SECONDS)
+        for case in takewhile(lambda _: self._clock.now() < last_start, cases):
             job = self._table.get(Job, job_key(case.subject))
             failure = self._perform(job) if job else None
             self._table.change(partial(self._replayed, case=case, job=job, failure=failure, order=order))

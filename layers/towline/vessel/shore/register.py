@@ -66,6 +66,8 @@ class RevisionRecord(Record):
     position: int = 0
     """Of the ERP's packet, in the log."""
     result: Result | None = None
+    handed_over: bool = False
+    """The ERP has taken it, and said that its verdict comes later."""
     announces: tuple[str, ...] = ()
     """The revisions that its arrival puts into the ERP's feed: itself, and one whose conflict it ends."""
 

@@ -21,6 +21,7 @@ from towline.vessel.shore.feed import Changes, FeedQuery
 from towline.vessel.shore.fleet import DEFAULT_OVERLAP_SECONDS, NewVessel
 from towline.vessel.shore.reading import DocumentView, DocumentWithHistory, Download
 from towline.vessel.shore.service import Shore
+from towline.vessel.shore.verdicts import NewVerdict, confirm
 from towline.vessel.stock import StockDifference
 from towline.web.routes import Content, Routes
 
@@ -102,6 +103,12 @@ def revoke_vessel(service: Shore, caller: Caller, params: VesselParams, body: Wh
     return service.reading.fleet([service.fleet.revoke(params.vessel_id, body.order(caller))])[0]
 
 
+@ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/replace", "operator", shared=True)
+def replace_database(service: Shore, caller: Caller, params: VesselParams, body: Why) -> Enrolment:
+    """Lets a new database take the place of a lost one. It is filled from the shore."""
+    return service.fleet.replace(params.vessel_id, body.order(caller))
+
+
 @ROUTES.add("GET", "/erp/v1/vessels/{vesselId}/documents", "erp", shared=True)
 def documents(service: Shore, params: DocumentsQuery) -> Page[DocumentView]:
     """A vessel's documents, in order of type and ID."""
@@ -118,6 +125,13 @@ def document(service: Shore, params: DocumentParams) -> DocumentWithHistory:
 def write_document(service: Shore, params: DocumentParams, body: bytes) -> DocumentWithHistory:
     """Writes a document that the ERP owns. The same content again makes no new revision."""
     service.writes.write(service.fleet.get(params.vessel_id).vessel_id, params.type, params.id, exact_json.loads(body))
+    return document(service, params)
+
+
+@ROUTES.add("PUT", _DOCUMENT + "/receipt", "erp", shared=True)
+def give_receipt(service: Shore, caller: Caller, params: DocumentParams, body: NewVerdict) -> DocumentWithHistory:
+    """The ERP's verdict on a revision, where it confirms for itself or answered 202."""
+    confirm(service.register, params.vessel_id, params.type, params.id, body, Order(actor=caller.name))
     return document(service, params)
 
 

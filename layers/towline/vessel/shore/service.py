@@ -4,7 +4,7 @@ from towline.aws.bucket import Bucket
 from towline.aws.queue import Queue
 from towline.casework.casebook import Casebook
 from towline.settings import Settings
-from towline.vessel.documents import Types
+from towline.vessel.fleet_types import types_with
 from towline.vessel.shore.applying import Applier
 from towline.vessel.shore.catalogue import Catalogue
 from towline.vessel.shore.depot import Depot
@@ -19,10 +19,10 @@ from towline.vessel.shore.transport import Transport
 
 class Shore:
     def __init__(self, cases: Casebook, fleet: Fleet, bucket: Bucket, queue: Queue, settings: Settings) -> None:
-        types, depot, register = Types(), Depot(cases, bucket), Register(cases.table, bucket)
+        types, depot, register = types_with(settings.vessel.types), Depot(cases, bucket), Register(cases.table, bucket)
         self.fleet, self.types, self.register = fleet, types, register
         self.jobs = Jobs(cases, queue, settings.retry)
-        self.jobs.workers = {"parcel": Applier(depot, register, types)}
+        self.jobs.workers = {"parcel": Applier(depot, register, types, self.jobs, settings.erp)}
         self.transport = Transport(fleet, depot, self.jobs)
         self.writes = ErpWrites(depot, register, types)
         self.catalogue = Catalogue(depot, types)

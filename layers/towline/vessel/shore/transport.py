@@ -13,6 +13,7 @@ from towline.telemetry import logger
 from towline.vessel import frames
 from towline.vessel.codes import Code
 from towline.vessel.exchange import Refusal, Reply, Request, Want
+from towline.vessel.fleet_types import fingerprint
 from towline.vessel.log import Cursor, Receipt
 from towline.vessel.names import checksum_of
 from towline.vessel.pieces import Piece, Range
@@ -90,6 +91,8 @@ class Transport:
             if entry.erp
         ]
         pieces = tuple(self._pieces(vessel_id, [*request.wants, *offers][:MAX_PIECES_PER_REPLY], room))
+        if request.types != fingerprint(self._fleet.types):
+            reply = reply.but(types=self._fleet.types)
         return reply.but(log=log, catalogue=catalogue, pieces=pieces, held=held, damaged=damaged)
 
     def _greet(self, work: Work, vessel_id: str, request: Request) -> Reply | None:

@@ -1,0 +1,69 @@
+"""An outside ERP's verdict on a revision, which becomes the ship's receipt."""
+
+from pydantic import Field
+
+from towline.aws.work import Work
+from towline.casework.audit import AUTOMATIC, Order, audit
+from towline.errors import NotFound, Refused
+from towline.model import Input
+from towline.vessel.codes import Code
+from towline.vessel.log import MAX_REASON_CHARACTERS, Receipt, Result, Verdict
+from towline.vessel.names import RevisionId, document_key
+from towline.vessel.packet import Base
+from towline.vessel.shore import logbook
+from towline.vessel.shore.register import Register, RevisionRecord, document_subject, revision_key
+
+
+class NewVerdict(Input):
+    revision: int = Field(strict=True, ge=1)
+    revision_id: RevisionId | None = Field(default=None, description="Needed where two histories share the number")
+    state: Verdict
+    message: str | None = Field(default=None, max_length=10_000)
+
+
+def result_of(state: Verdict, message: object) -> Result:
+    return Result(
+        state=state, message=message[:MAX_REASON_CHARACTERS] if message and isinstance(message, str) else None
+    )
+
+
+def give(work: Work, vessel_id: str, name: Base, result: Result, order: Order = AUTOMATIC) -> Result:
+    """The first verdict stands, and is returned."""
+    record = work.get(RevisionRecord, revision_key(vessel_id, name))
+    assert record is not None, "a revision is never deleted"
+    if record.result:
+        return record.result
+    work.put(record.but(result=result))
+    for checksum, slot in record.packets:
+        logbook.append(work, vessel_id, receipt=Receipt.of(checksum, {slot: result}))
+    if result.state == "REJECTED":
+        subject = document_subject(vessel_id, record.revision.type, record.revision.id)
+        audit(work, subject, "REJECTED_BY_ERP", order, detail=result.message)
+    return result
+
+
+def confirm(
+    register: Register, vessel_id: str, document_type: str, document_id: str, verdict: NewVerdict, order: Order
+) -> None:
+    history = register.history(vessel_id, document_key(document_type, document_id))
+    named = [
+        each
+        for each in history
+        if each.owner == "ship"
+        and each.revision.number == verdict.revision
+        and verdict.revision_id in (None, each.name.revision_id)
+    ]
+    if not named:
+        raise NotFound("The ship has sent no such revision of this document.")
+    waiting = [each for each in named if each.result is None] or named[-1:]
+    if len(waiting) > 1:
+        choices = ", ".join(each.name.revision_id for each in waiting)
+        raise Refused(
+            f"Two histories have a revision {verdict.revision}. Give its revisionId: {choices}.", code=Code.CONFLICT
+        )
+    wanted = result_of(verdict.state, verdict.message)
+    standing = register.table.change(lambda work: give(work, vessel_id, waiting[0].name, wanted, order))
+    if standing.state != wanted.state:
+        raise Refused(
+            f"This revision is already {standing.state}, and a receipt never changes.", code=Code.RECEIPT_GIVEN
+        )
