@@ -1,0 +1,97 @@
+"""Reads one cell as a quantity, an identifier or text. A `ValueError` gives the cause and the fix."""
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from unicodedata import normalize
+
+from towline.sheets.grid import Cell
+
+DECIMAL_MARKS = (".", ",")
+EXCEL_DIGITS = 15
+_NUMBERS = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}([ '’{other}])[0-9]{{3}}(?:\1[0-9]{{3}})*)(?:[{mark}][0-9]*)?"
+        rf"|[{mark}][0-9]+|[0-9](?:[{mark}][0-9]+)?[eE][+-]?[0-9]{{1,2}})"
+    )
+    for mark, other in (".,", ",.")
+}
+_ERROR = re.compile(r"#(?:N/A|Н/Д|ИМЯ\?|NAME\?|[A-ZА-Я/0]{3,8}!|#{2,})")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|янв|фев|мар|апр|май|июн|июл|авг|сен|окт|ноя|дек)"
+_DAY, _YEAR = "[0-3]?[0-9]", "(?:19|20)[0-9]{2}"
+_DATE = re.compile(
+    rf"{_DAY}[-.]{_MONTH}(?:[-.][0-9]{{2,4}})?|{_MONTH}[-.][0-9]{{2}}"
+    rf"|(?:{_DAY}([./]){_DAY}\1{_YEAR}|{_YEAR}-[01][0-9]-[0-3][0-9])(?: [0-9:]+)?",
+    re.IGNORECASE,
+)
+_EXPONENT = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]+", re.IGNORECASE)
+_KEPT_AS_TEXT = re.compile(r"=\"([^\"]*)\"|'([0-9=+@-][^']*)")
+
+
+def text(cell: Cell) -> str:
+    if cell.fault:
+        raise ValueError(cell.fault)
+    if _ERROR.fullmatch(cell.text):
+        raise ValueError("is a spreadsheet's error. Mend the formula, or type the value")
+    kept = _KEPT_AS_TEXT.fullmatch(cell.text)
+    return kept[1] or kept[2] or "" if kept else cell.text
+
+
+def unit(cell: Cell) -> str:
+    if cell.text.isdigit():
+        raise ValueError("is a number, not a unit. If it is the end of a quantity with a comma, put that in quotes")
+    return text(cell)
+
+
+def identifier(cell: Cell) -> str:
+    value = text(cell)
+    fix = f'Format the column as Text and type the ID again; if it is right as it is, write ="{cell.text[:60]}"'
+    if _EXPONENT.fullmatch(cell.text) or (cell.number is not None and cell.number.adjusted() >= EXCEL_DIGITS):
+        raise ValueError(f"is a number that Excel has rounded. {fix}")
+    if cell.number is not None and "." in cell.text:
+        raise ValueError(f"is stored as a fraction, which drops zeros. {fix}")
+    if _DATE.fullmatch(cell.text):
+        raise ValueError(f"looks like an ID that Excel has turned into a date. {fix}")
+    return value
+
+
+def _readings(written: str) -> dict[str, Decimal]:
+    """The value under each decimal mark that gives one."""
+    written = normalize("NFKC", written).replace("−", "-") if not re.search("[⁰¹²³⁴-⁹]", written) else written
+    return {
+        mark: Decimal(re.sub(rf"[^0-9eE+\-{mark}]", "", written).replace(mark, "."))
+        for mark, pattern in _NUMBERS.items()
+        if pattern.fullmatch(written)
+    }
+
+
+def settled_mark(cells: Iterable[Cell]) -> str | None:
+    """The decimal mark, if the quantities that were typed as text show one and only one."""
+    readings = (_readings(cell.text) for cell in cells if cell.number is None)
+    marks = {mark for each in readings if len(each) == 1 for mark in each}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def quantity(cell: Cell, mark: str | None) -> int | Decimal:
+    written = text(cell)
+    number = cell.number if cell.number is not None else _typed_number(written, mark)
+    if not number.is_finite() or number.adjusted() >= 100:
+        raise ValueError("is too large")
+    return int(number) if number == int(number) else Decimal(f"{number:f}".rstrip("0"))
+
+
+def _typed_number(written: str, mark: str | None) -> Decimal:
+    readings = _readings(written)
+    if not readings:
+        raise ValueError("is not a number. Write it as 12 or 2.5, with the unit in its own column")
+    if mark:
+        if mark not in readings:
+            raise ValueError(f"is not a number with the decimal mark {mark!r}. Correct it, or the --decimal option")
+        return readings[mark]
+    low, high = min(readings.values()), max(readings.values())
+    if low != high:
+        raise ValueError(
+            f"may mean {low} or {high}. Name the decimal mark with --decimal point or --decimal comma, "
+            "or write thousands without a separator"
+        )
+    return low
