@@ -1,0 +1,1 @@
+"""`towline ship serve`: the background sync, the local HTTP API and the page for the crew."""

@@ -1,0 +1,161 @@
+"""The routes of the local HTTP API, and the page's files."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, Literal
+
+from flask import Flask, Response, abort, request, send_file
+from werkzeug.exceptions import HTTPException
+
+from towline import assets, exact_json
+from towline.errors import Invalid, NoSuchResource, TooLarge, TowlineError, Unauthenticated, Unavailable
+from towline.model import Input, Name
+from towline.vessel.crew import attachments, reading
+from towline.vessel.crew.background import BackgroundSync
+from towline.vessel.crew.guard import admit
+from towline.vessel.documents import MAX_ATTACHMENT_BYTES, MAX_DOCUMENT_BYTES
+from towline.vessel.ship import Ship
+from towline.vessel.ship.database import explaining
+
+STATIC = Path(__file__).with_name("static")
+DOCUMENT = "<kind>/<path:name>"
+
+View = Callable[..., Any]
+
+
+class Writing(Input):
+    urgent: bool = False
+
+
+class Attached(Input):
+    name: Name
+
+
+class Choice(Input):
+    keep: Name
+
+
+class Sheet(Input):
+    type: Literal["requisition", "stock_count"]
+
+
+def reply(data: Any, code: str = "200", message: str = "OK", status: int = 200) -> Response:
+    text = exact_json.dumps({"code": code, "message": message, "data": data})
+    return Response(text.encode(errors="replace"), status, {"Cache-Control": "no-store"}, "application/json")
+
+
+def failure(error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        kind = {404: NoSuchResource, 413: TooLarge}.get(error.code or 0, Invalid)
+        limits = "The limit is 5 MB for a document or a sheet, and 100 MB for an attachment."
+        return reply(None, kind.code, limits if kind is TooLarge else f"{error.name}.", error.code or 400)
+    if not isinstance(error, TowlineError):
+        error = Unavailable(f"This computer could not do it ({error}). Check its free space, and try again.")
+    response = reply(error.data, error.code, str(error), error.http_status)
+    if isinstance(error, Unauthenticated):
+        response.headers["WWW-Authenticate"] = 'Basic realm="Towline", charset="UTF-8"'
+    return response
+
+
+def create_app(path: Path, sync: BackgroundSync, password: str | None = None) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.url_map.merge_slashes = False
+    app.config["MAX_CONTENT_LENGTH"] = MAX_DOCUMENT_BYTES
+    app.before_request(lambda: admit(request, password))
+    for kind in (TowlineError, HTTPException, OSError):
+        app.register_error_handler(kind, failure)
+
+    def route(method: str, rule: str, wakes: bool = False) -> Callable[[View], None]:
+        """Each request has a `Ship` of its own."""
+
+        def register(view: View) -> None:
+            @wraps(view)
+            def answer(**parts: str) -> Response:
+                with Ship.open(path) as ship, explaining(path):
+                    result = view(ship, **parts)
+                if wakes:
+                    sync.wake()
+                response = result if isinstance(result, Response) else reply(result)
+                response.headers["X-Content-Type-Options"] = "nosniff"
+                return response
+
+            app.add_url_rule(f"/api/v1/{rule}", view_func=answer, methods=[method])
+
+        return register
+
+    @app.get("/")
+    @app.get("/static/<name>")
+    def page_file(name: str = "index.html") -> Response:
+        asset = assets.read(name, STATIC) or assets.read(name) or abort(404)
+        return Response(asset.body, headers=asset.headers)
+
+    @route("GET", "status")
+    def status(ship: Ship) -> Any:
+        return ship.status().model_dump() | {"link": sync.link}
+
+    @route("POST", "sync", wakes=True)
+    def sync_now(_: Ship) -> Any:
+        return sync.link
+
+    @route("GET", "documents")
+    def documents(ship: Ship) -> Any:
+        page = reading.page(ship, reading.Listing.read(request.args.to_dict()))
+        answers = reading.answers(ship, page.items)
+        shown = [*page.items, *(each for some in answers.values() for each in some)]
+        return page.model_dump() | {"answers": answers, "names": reading.names(ship, (each.body for each in shown))}
+
+    @route("GET", f"documents/{DOCUMENT}")
+    def get(ship: Ship, kind: str, name: str) -> Any:
+        return ship.get(kind, name)
+
+    @route("PUT", f"documents/{DOCUMENT}", wakes=True)
+    def put(ship: Ship, kind: str, name: str) -> Any:
+        urgent = Writing.read(request.args.to_dict()).urgent
+        return ship.put(kind, name, exact_json.loads(request.get_data()), urgent=urgent)
+
+    @route("PUT", f"attachments/{DOCUMENT}", wakes=True)
+    def attach(ship: Ship, kind: str, name: str) -> Any:
+        request.max_content_length = MAX_ATTACHMENT_BYTES
+        return attachments.change(ship, kind, name, _file_name(), request.stream)
+
+    @route("DELETE", f"attachments/{DOCUMENT}", wakes=True)
+    def detach(ship: Ship, kind: str, name: str) -> Any:
+        return attachments.change(ship, kind, name, _file_name(), None)
+
+    @route("GET", f"attachments/{DOCUMENT}")
+    def download(ship: Ship, kind: str, name: str) -> Any:
+        file = attachments.opened(ship, kind, name, _file_name())
+        saved_as = "".join(filter(str.isprintable, _file_name()))
+        return send_file(file, "application/octet-stream", as_attachment=True, download_name=saved_as)
+
+    @route("GET", "catalogue")
+    def catalogue(ship: Ship) -> Any:
+        return reading.search(ship, reading.Search.read(request.args.to_dict()))
+
+    @route("GET", "stock")
+    def stock(ship: Ship) -> Any:
+        rows = [each.model_dump() for each in ship.stock()]
+        return {"items": rows, "names": reading.names(ship, rows)}
+
+    @route("GET", "conflicts")
+    def conflicts(ship: Ship) -> Any:
+        found = ship.conflicts()
+        return {"items": found, "names": reading.names(ship, (one.body for each in found for one in each.versions))}
+
+    @route("POST", f"conflicts/{DOCUMENT}", wakes=True)
+    def resolve(ship: Ship, kind: str, name: str) -> Any:
+        return ship.resolve(kind, name, Choice.read(exact_json.loads(request.get_data())).keep)
+
+    @route("POST", "lines")
+    def lines(ship: Ship) -> Any:
+        from towline.sheets.lines import read_lines  # the spreadsheet library is slow to load
+
+        found = read_lines(request.get_data(), Sheet.read(request.args.to_dict()).type)
+        return {"items": found, "names": reading.names(ship, found)}
+
+    return app
+
+
+def _file_name() -> str:
+    return Attached.read(request.args.to_dict()).name

@@ -1,0 +1,44 @@
+"""Attachments pass through temporary files, so that none is held in memory."""
+
+import re
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO
+
+from towline import exact_json
+from towline.errors import Invalid
+from towline.vessel.crew.reading import register_of
+from towline.vessel.ship import Document, Ship
+
+MAX_NAME_BYTES = 255
+_NO_FILE_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*]|[. ]$|^$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
+
+
+def change(ship: Ship, kind: str, document_id: str, name: str, content: IO[bytes] | None) -> Document:
+    """Attaches the content, or with None detaches the name. The body stays as it is at that moment."""
+    register = register_of(ship)
+    with TemporaryDirectory() as folder:
+        file = Path(folder, name)
+        if content is not None:
+            if _NO_FILE_NAME.search(name) or len(name.encode()) > MAX_NAME_BYTES:
+                raise Invalid("name: must be a file name that Windows accepts too, with no folder.")
+            with file.open("wb") as out:
+                shutil.copyfileobj(content, out)
+        attach, detach = ([], [name]) if content is None else ([file], [])
+        with ship.db.transaction():
+            body = exact_json.loads(register.heads(kind, document_id)[0]["body"])
+            register.write(kind, document_id, body, attach, detach)
+    return ship.get(kind, document_id)
+
+
+def opened(ship: Ship, kind: str, document_id: str, name: str) -> IO[bytes]:
+    """The caller closes it."""
+    file = TemporaryFile()  # noqa: SIM115
+    try:
+        ship.read_attachment(kind, document_id, name, file)
+    except BaseException:
+        file.close()
+        raise
+    file.seek(0)
+    return file

@@ -1,0 +1,54 @@
+"""The listening socket, with the background sync beside it."""
+
+import socket
+from pathlib import Path
+from typing import Self
+
+from waitress.server import create_server
+
+from towline.errors import Invalid, Refused
+from towline.settings import base_url
+from towline.vessel.crew.app import create_app
+from towline.vessel.crew.background import BackgroundSync
+from towline.vessel.crew.guard import is_loopback
+from towline.vessel.documents import MAX_ATTACHMENT_BYTES
+from towline.vessel.ship import Ship
+
+THREADS = 8
+
+
+class CrewServer:
+    def __init__(
+        self, path: Path, host: str, port: int, url: str | None, interval: float, password: str | None = None
+    ) -> None:
+        if not password and not is_loopback(host):
+            raise Refused(f"Listening on {host} needs a password. Give --password-file, or set TOWLINE_SHIP_PASSWORD.")
+        try:
+            url = url and base_url(url)
+        except ValueError as error:
+            raise Invalid(f"The shore's URL {error}.") from None
+        Ship.open(path).close()
+        try:
+            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except (OSError, TypeError) as error:
+            raise Refused(f"Cannot listen on {host}, port {port} ({error}). Choose another --host or --port.") from None
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        self._sync = BackgroundSync(path, url, interval)
+        self._server = create_server(
+            create_app(path, self._sync, password),
+            sockets=[listener],
+            threads=THREADS,
+            max_request_body_size=MAX_ATTACHMENT_BYTES + 1,  # waitress refuses this size and above
+        )
+
+    def __enter__(self) -> Self:
+        self._sync.start()
+        return self
+
+    def run(self) -> None:
+        """Until Ctrl+C."""
+        self._server.run()
+
+    def __exit__(self, *_: object) -> None:
+        self._sync.stop()
+        self._server.close()

@@ -1,0 +1,68 @@
+// The lines of a form: parts from the catalogue, a description or a file, and a report's readings.
+import { call } from "./api.js";
+import { Problem, html, useAction, useLoad, useState } from "./ui.js";
+import { t } from "./words.js";
+
+const DIGITS = String.raw`\s*\d[\d ]*([.,]\d+)?([eE][+\-]?\d+)?\s*`;
+const numeric = (sign = "") => ({ required: true, inputmode: sign ? "text" : "decimal", pattern: sign + DIGITS, title: t("needsNumber") });
+
+export const Input = ({ label, value, onValue, wide, ...input }) => html`
+  <label class="field ${wide ? "wide" : ""}"><span>${t(label)}</span>
+    <input autocomplete="off" value=${value ?? ""} onInput=${(event) => onValue(event.target.value)} ...${input} />
+  </label>`;
+
+const Rows = ({ rows, onValue, children }) => rows.map((row, at) => {
+  const bound = (name) => ({
+    label: name, value: row[name], onValue: (value) => onValue(rows.map((each) => (each === row ? { ...row, [name]: value } : each))),
+  });
+  return html`<div class="line">${children(row, bound)}
+    <button type="button" onClick=${() => onValue(rows.filter((_, index) => index !== at))}>${t("remove")}</button>
+  </div>`;
+});
+
+function Search({ onPick }) {
+  const [text, setText] = useState("");
+  const { data, error } = useLoad(async () => text.trim() && call("GET", ["catalogue"], { q: text }), [text], 0);
+  return html`
+    <${Input} label="search" type="search" maxlength="200" placeholder=${t("searchHint")} value=${text} onValue=${setText}
+      onKeyDown=${(event) => event.key === "Enter" && event.preventDefault()} />
+    <${Problem} error=${error} />
+    ${data && html`<div class="found">
+      ${data.items.map((item) => html`<button type="button" onClick=${() => (onPick(item), setText(""))}>
+        ${item.name}<small>${[item.partNumber, item.id, item.unit].filter(Boolean).join(" · ")}</small>
+      </button>`)}
+      <small>${!data.items.length ? t("notFound") : +data.total > data.items.length && t("narrow")}</small>
+    </div>`}`;
+}
+
+export function Lines({ type, label, value: rows = [], onValue, names }) {
+  const ordering = type === "requisition", { error, run } = useAction();
+  const [learnt, setLearnt] = useState(names?.itemId ?? {});
+  const add = (lines, more) => (setLearnt({ ...learnt, ...more }), onValue([...rows, ...lines]));
+  const pick = ({ id, name, unit, partNumber }) =>
+    add([{ itemId: id, quantity: ordering ? "1" : "", unit: unit ?? t("pieces"), ...(ordering && { partNumber }) }], { [id]: name });
+  const load = ({ target }) => target.files[0] && run(async () => {
+    const loaded = await call("POST", ["lines"], { type }, target.files[0]).finally(() => (target.value = ""));
+    add(loaded.items, loaded.names.itemId);
+  });
+  return html`
+    <h2>${t(label)}</h2>
+    <${Search} onPick=${pick} />
+    <${Rows} rows=${rows} onValue=${onValue}>${(row, bound) => html`
+      ${row.itemId
+        ? html`<div class="wide"><b>${learnt[row.itemId] ?? row.description ?? row.itemId}</b><small>${row.partNumber ?? row.itemId}</small></div>`
+        : html`<${Input} wide required ...${bound("description")} /><${Input} maxlength="256" ...${bound("partNumber")} />`}
+      <${Input} ...${numeric()} ...${bound("quantity")} />
+      <${Input} required maxlength="256" ...${bound("unit")} />
+      ${!ordering && html`<${Input} maxlength="256" ...${bound("location")} />`}`}
+    <//>
+    ${ordering && html`<div><button type="button" onClick=${() => add([{ quantity: "1", unit: t("pieces") }])}>${t("describe")}</button></div>`}
+    ${label === "lines" && html`<label class="field"><span>${t("fromFile")}</span><input type="file" accept=".csv,.xlsx" onChange=${load} /></label>`}
+    <${Problem} error=${error} />`;
+}
+
+export const Readings = ({ value: rows = [], onValue }) => html`
+  <${Rows} rows=${rows} onValue=${onValue}>${(_, bound) => html`
+    <${Input} wide required ...${bound("name")} /><${Input} ...${numeric("-?")} ...${bound("value")} />`}
+  <//>
+  <div><button type="button" onClick=${() => onValue([...rows, {}])}>${t("addValue")}</button></div>`;

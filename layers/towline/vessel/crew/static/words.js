@@ -1,0 +1,65 @@
+// Everything that the page says: [English, Russian].
+const WORDS = {
+  otherLanguage: ["Русский", "English"],
+  orders: ["Orders", "Заявки"], repairs: ["Repairs", "Ремонт"], stock: ["Stock", "Склад"],
+  reports: ["Reports", "Отчёты"], lists: ["Ship's lists", "Справочники"], conflicts: ["Conflicts", "Конфликты"],
+  requisition: ["Orders for parts", "Заявки на снабжение"], "new.requisition": ["Order parts", "Заказать запчасти"],
+  report: ["Reports", "Отчёты"], "new.report": ["Write a report", "Написать отчёт"],
+  stock_count: ["Stock counts", "Инвентаризации"], "new.stock_count": ["Count stock", "Внести остатки"],
+  work_completion: ["Completed work", "Выполненные работы"], "new.work_completion": ["Report work done", "Отчитаться о работе"],
+  local_item: ["The ship's own items", "Судовая номенклатура"], "new.local_item": ["Add an item", "Добавить позицию"],
+  equipment: ["Equipment", "Оборудование"], "new.equipment": ["Add equipment", "Добавить оборудование"],
+  repair_order: ["Repair orders from the office", "Наряды на ремонт из офиса"], defect: ["Defects", "Дефекты"],
+  RECORDED: ["Saved on board, waiting to be sent", "Сохранено на борту, ждёт отправки"],
+  TRANSFERRED: ["Ashore, waiting for the office", "Доставлено, ждёт ответа офиса"],
+  APPLIED: ["Accepted by the office", "Принято офисом"], REJECTED: ["Rejected by the office", "Отклонено офисом"],
+  RECEIVED: ["From the office", "Получено из офиса"], reason: ["Reason", "Причина"],
+  supply_decision: ["The office's supply decision", "Решение офиса по снабжению"], line: ["Line", "Строка"],
+  "method.purchase": ["to be bought", "закупка"], "method.stock": ["from stock", "со склада"], "method.transfer": ["transfer", "перемещение"],
+  "link.unknown": ["Checking the link…", "Проверяем связь…"], "link.up": ["The link to shore works", "Связь с берегом есть"],
+  "link.down": ["No link. Work as usual: everything will be sent when it returns", "Связи нет. Работайте как обычно: всё отправится, когда она появится"],
+  "link.stopped": ["Sending has stopped. Your documents are kept; tell the office", "Отправка остановлена. Документы сохранены, сообщите в офис"],
+  lastContact: ["Last contact", "Последний сеанс"], never: ["none yet", "ещё не было"], open: ["Awaiting an answer", "Ждут ответа"],
+  sendNow: ["Send now", "Отправить сейчас"], sending: ["Connecting…", "Идёт обмен…"], details: ["Details", "Подробности"],
+  kind: ["Kind of report", "Вид отчёта"], reportedAt: ["Date and time", "Дата и время"], text: ["Notes", "Примечание"],
+  workDone: ["What was done", "Что сделано"], values: ["Readings", "Показания"], value: ["Value", "Значение"], addValue: ["Add a reading", "Добавить показание"],
+  equipmentId: ["Equipment", "Оборудование"], neededBy: ["Needed by", "Нужно к дате"], priority: ["Priority", "Срочность"],
+  low: ["Low", "Низкая"], normal: ["Normal", "Обычная"], routine: ["Routine", "Плановая"], high: ["High", "Высокая"],
+  urgent: ["Urgent", "Срочно"], critical: ["Critical", "Критическая"], emergency: ["Emergency", "Аварийная"],
+  countedAt: ["Counted", "Дата подсчёта"], repairOrderId: ["Repair order", "Наряд"], completedAt: ["Completed", "Дата выполнения"],
+  partsUsed: ["Parts used", "Использованные запчасти"], lines: ["Items", "Позиции"], name: ["Name", "Наименование"],
+  unit: ["Unit", "Ед. изм."], pieces: ["pcs", "шт"], partNumber: ["Part number", "Артикул"], quantity: ["Quantity", "Количество"],
+  location: ["Location", "Место хранения"], description: ["Description", "Описание"], dueBy: ["Due by", "Срок"],
+  search: ["Find in the catalogue", "Найти в каталоге"], searchHint: ["Name, part number or code", "Название, артикул или код"],
+  notFound: ["Nothing found.", "Ничего не найдено."], narrow: ["There are more. Type more to narrow it down.", "Показано не всё. Уточните запрос."],
+  describe: ["Not in the catalogue? Describe it", "Нет в каталоге? Опишите словами"],
+  fromFile: ["Load lines from a file (CSV, XLSX)", "Загрузить строки из файла (CSV, XLSX)"],
+  attach: ["Attach files", "Приложить файлы"], fileAshore: ["ashore", "доставлен"], fileWaits: ["waiting to be sent", "ждёт отправки"],
+  remove: ["Remove", "Убрать"], save: ["Save and send", "Сохранить и отправить"], cancel: ["Cancel", "Отмена"], edit: ["Edit", "Изменить"],
+  number: ["No.", "№"], older: ["Older", "Более ранние"], newer: ["Newer", "Более новые"], empty: ["Nothing here yet.", "Пока ничего нет."],
+  needsLine: ["Add at least one item.", "Добавьте хотя бы одну позицию."], twice: ["Two readings have the same name.", "Два показания названы одинаково."],
+  needsNumber: ["A number, such as 2 or 1.5", "Число, например 2 или 1,5"], aboveZero: ["A quantity must be above zero.", "Количество должно быть больше нуля."],
+  balance: ["On board and in the office's books", "Остатки на борту и по учёту"], physical: ["On board", "На борту"],
+  book: ["In the books", "По учёту"], difference: ["Difference", "Разница"],
+  inConflict: ["This document has two versions. Choose the right one.", "У документа две версии. Выберите верную."],
+  mine: ["The version shown on board", "Версия, видимая на борту"], other: ["The other version", "Другая версия"], keep: ["Keep this one", "Оставить эту"],
+  noService: ["Towline on the ship's computer does not answer. Check that it is running.", "Towline на судовом компьютере не отвечает. Проверьте, запущен ли он."],
+  tooLarge: ["Too large: 100 MB for an attachment, 5 MB for a document or a sheet.", "Слишком большой объём: до 100 МБ для вложения, до 5 МБ для документа или таблицы."],
+  refused: ["That did not work.", "Не получилось."],
+};
+
+export let language = localStorage.getItem("language") ?? (navigator.language.startsWith("ru") ? "ru" : "en");
+
+export function switchLanguage() {
+  language = language === "ru" ? "en" : "ru";
+  localStorage.setItem("language", language);
+}
+
+export const t = (key, otherwise = key) => (Object.hasOwn(WORDS, key) ? WORDS[key][+(language === "ru")] : otherwise);
+export const decimal = (text) => (language === "ru" ? text?.replace(".", ",") : text);
+
+export function when(text) {
+  const day = text.length === 10, instant = new Date(text);
+  const style = day ? { timeZone: "UTC" } : { timeStyle: "short" };
+  return isNaN(instant) ? text : instant.toLocaleString(language === "ru" ? "ru" : "en-GB", { dateStyle: "medium", ...style });
+}

@@ -1,0 +1,93 @@
+import pytest
+
+from tests.support.vessels import Voyage, report
+from towline.errors import Refused
+from towline.vessel.crew.app import create_app
+from towline.vessel.crew.background import BackgroundSync, pause_after
+from towline.vessel.crew.server import CrewServer
+from towline.vessel.ship import Ship
+
+REPORT = "/api/v1/documents/report/r"
+
+
+@pytest.fixture
+def ship(world, tmp_path):
+    voyage = Voyage(world, tmp_path)
+    yield voyage.ship
+    voyage.close()
+
+
+def client_of(ship, password=None):
+    return create_app(ship.db.path, BackgroundSync(ship.db.path, None, 900), password).test_client()
+
+
+def test_numbers_stay_exact_and_pages_cover_everything(ship):
+    client = client_of(ship)
+    for name in ("a/1", "b", "c"):
+        body = '{"kind":"noon","reportedAt":"2026-08-10","values":{"fuel":0.10000000000000000010}}'
+        assert "0.10000000000000000010" in client.put(f"/api/v1/documents/report/{name}", data=body).text
+    for order, expected in (("id", ["a/1", "b", "c"]), ("newest", ["c", "b", "a/1"])):
+        first = client.get(f"/api/v1/documents?limit=2&order={order}").json["data"]
+        rest = client.get(f"/api/v1/documents?order={order}&cursor={first['nextCursor']}").json["data"]
+        assert [each["id"] for each in first["items"] + rest["items"]] == expected
+
+
+def test_attachments_go_up_and_down_and_name_no_folder(ship):
+    client, url = client_of(ship), "/api/v1/attachments/report/r?name="
+    ship.put("report", "r", report())
+    client.put(url + "фото.jpg", data=bytes(range(256)))
+    assert client.get(url + "фото.jpg", buffered=True).data == bytes(range(256))
+    assert client.put(url + "../x", data=b"x").json["code"] == "INVALID"
+    assert client.delete(url + "фото.jpg").json["data"]["attachments"] == []
+
+
+def test_search_ignores_case_in_russian(ship):
+    ship.put_many(("local_item", f"i{n}", {"name": f"Жёлтый Фильтр {n}"}) for n in range(30))
+    found = client_of(ship).get("/api/v1/catalogue?q=фИЛЬТР желт").json["data"]
+    assert (len(found["items"]), found["total"]) == (20, 30)
+
+
+def test_other_sites_wrong_passwords_and_bad_input_write_nothing(ship):
+    client, locked = client_of(ship), client_of(ship, "пароль")
+    for headers in ({"Host": "other.test"}, {"Origin": "http://other.test"}, {"Sec-Fetch-Site": "cross-site"}):
+        assert client.put(REPORT, json=report(), headers=headers).status_code == 403
+    assert locked.put(REPORT, json=report(), auth=("crew", "wrong")).status_code == 401
+    assert client.put(REPORT, data=b" " * 6_000_000).status_code == 413
+    for body in (b"", b"[]", b"\xff", b"[" * 9999):
+        response = client.put(REPORT, data=body)
+        assert (response.status_code, response.json["data"]) == (200, None)
+    assert locked.get("/api/v1/documents", auth=("crew", "пароль")).json["data"]["items"] == []
+
+
+def test_the_network_needs_a_password(tmp_path):
+    with pytest.raises(Refused, match="needs a password"):
+        CrewServer(tmp_path / "none.db", "0.0.0.0", 0, None, 900)
+
+
+def test_the_sync_outlives_any_error_and_backs_off(ship, monkeypatch):
+    monkeypatch.setattr(Ship, "sync", lambda *_: 1 / 0)
+    sync = BackgroundSync(ship.db.path, None, 900)
+    pauses = [sync.attempt() for _ in range(12)]
+    assert sync.link.state == "stopped"
+    assert pauses[0] < pauses[3] < pauses[-1] <= 300 < pause_after(50, False, 900)
+
+
+def test_lines_come_from_a_sheet(ship):
+    client, url = client_of(ship), "/api/v1/lines?type=requisition"
+    sheet = "Наименование;Количество;Ед. изм.\nВетошь;1,5;кг\n".encode()
+    [line] = client.post(url, data=sheet).json["data"]["items"]
+    assert (line["description"], str(line["quantity"])) == ("Ветошь", "1.5")
+    assert client.post(url, data=b"PK\x03\x04").json["data"] is None
+
+
+def test_a_conflict_is_shown_and_resolved(world, tmp_path):
+    voyage = Voyage(world, tmp_path)
+    restored = voyage.copy()
+    for each, text in ((voyage.ship, "first"), (restored, "second")):
+        each.put("report", "r", report(text))
+        voyage.sync(each)
+    client = client_of(restored)
+    [conflict] = client.get("/api/v1/conflicts").json["data"]["items"]
+    client.post("/api/v1/conflicts/report/r", json={"keep": conflict["versions"][1]["revisionId"]})
+    assert (restored.get("report", "r").body["text"], restored.conflicts()) == ("first", [])
+    voyage.close()

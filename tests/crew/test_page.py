@@ -1,0 +1,64 @@
+import json
+import subprocess
+
+from playwright.sync_api import expect
+
+from tests.support.browser import PHONE, chromium, overflows, watched_page
+from tests.support.stack import TOWLINE, local_stack
+from towline.vessel.ship import Ship
+from towline_cli.demo.link import Link
+
+
+def order_with_no_link(page, link, api, vessel, folder):
+    page.get_by_role("button", name="Заказать запчасти").click()
+    expect(page.get_by_role("status")).to_contain_text("Связи нет")
+    page.get_by_label("Найти в каталоге").fill("МАСЛО")
+    page.get_by_role("button", name="Масло моторное").click()
+    page.get_by_label("Количество").fill("20,50")
+    page.screenshot(path=folder / "form.png", full_page=True)
+    page.get_by_role("button", name="Сохранить и отправить").evaluate("button => { button.click(); button.click() }")
+    expect(page.get_by_text("Сохранено на борту")).to_be_visible()
+    link.down = False
+    page.get_by_role("button", name="Отправить сейчас").click()
+    expect(page.get_by_text("Принято офисом")).to_be_visible()
+    [order] = api.each(f"{vessel}/documents", type="requisition")
+    assert str(order["body"]["lines"][0]["quantity"]) == "20.50"
+    decision = {"requisitionId": order["id"], "lines": [{"line": 1, "itemId": "OIL", "method": "purchase"}]}
+    api.put(f"{vessel}/documents/supply_decision/d", decision)
+    expect(page.get_by_text("Строка 1: Масло моторное — закупка")).to_be_visible()
+    page.screenshot(path=folder / "crew.png")
+
+
+def report_a_repair_in_english(page, folder):
+    page.get_by_role("button", name="English").click()
+    page.reload()
+    expect(page.get_by_text("Accepted by the office")).to_be_visible()
+    page.set_viewport_size(PHONE)
+    page.get_by_role("link", name="Repairs").click()
+    page.get_by_role("article").get_by_role("button", name="Report work done").click()
+    page.get_by_label("What was done").fill("<b>Sealed</b>")
+    page.get_by_role("button", name="Save and send").click()
+    expect(page.get_by_text("<b>Sealed</b>")).to_be_visible()
+    page.screenshot(path=folder / "phone.png", full_page=True)
+    assert not overflows(page)
+
+
+def test_a_part_is_ordered_with_no_link_and_the_answers_come_back(tmp_path):
+    with local_stack(tmp_path / "stack") as stack, Link(stack.url) as link, chromium() as browser:
+        enrolment = stack.api.post("/ops/v1/vessels", {"name": "Полярная звезда"})
+        vessel = f"/erp/v1/vessels/{enrolment['vesselId']}"
+        stack.api.put("/erp/v1/catalogue/OIL", {"name": "Масло моторное", "unit": "л", "partNumber": "SAE-40"})
+        stack.api.put(f"{vessel}/documents/repair_order/R-1", {"equipmentId": "PUMP-2", "description": "Течь"})
+        with Ship.create(tmp_path / "ship.db", enrolment) as ship:
+            assert ship.sync(wait=60).done
+        link.down = True
+        options = ["--db", tmp_path / "ship.db", "--port", "0", "--url", link.url, "--json"]
+        with subprocess.Popen([TOWLINE, "ship", "serve", *options], stdout=subprocess.PIPE) as server:
+            try:
+                url = json.loads(server.stdout.readline())["url"]
+                with watched_page(browser, url, {"width": 1100, "height": 560}, locale="ru-RU") as page:
+                    page.goto(url)
+                    order_with_no_link(page, link, stack.api, vessel, tmp_path)
+                    report_a_repair_in_english(page, tmp_path)
+            finally:
+                server.terminate()
