@@ -43,6 +43,31 @@ def report_a_repair_in_english(page, folder):
     assert not overflows(page)
 
 
+def fill_in_the_other_forms(page):
+    def write(tab, button, fields, shown, more=lambda: None):
+        page.get_by_role("link", name=tab).click()
+        page.get_by_role("button", name=button).click()
+        more()
+        for label, text in fields.items():
+            page.get_by_label(label, exact=True).fill(text)
+        page.get_by_role("button", name="Save and send").click()
+        expect(page.get_by_role("article").filter(has_text=shown)).to_have_count(1)
+
+    def choosing(label, name, text):
+        file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+        return lambda: page.get_by_label(label).set_input_files(file)
+
+    write("Lists", "Add an item", {"Name": "Rags"}, "Rags", choosing("Attach files", "rags.txt", "cotton"))
+    expect(page.get_by_role("link", name="rags.txt")).to_be_visible()
+    write("Lists", "Add equipment", {"Name": "Bilge pump"}, "Bilge pump")
+    reading = {"Kind of report": "Noon", "Name": "Air", "Value": "-1,50"}
+    write("Reports", "Write a report", reading, "-1.50", page.get_by_role("button", name="Add a reading").click)
+    write("Reports", "Edit", {"Notes": "Calm"}, "Calm")
+    expect(page.get_by_role("article")).to_contain_text("-1.50")
+    sheet = choosing("Load lines", "count.csv", "itemId,quantity,unit\nOIL,7,л\n")
+    write("Stock", "Count stock", {"Location": "Store"}, "Масло моторное — 7 л", sheet)
+
+
 def test_a_part_is_ordered_with_no_link_and_the_answers_come_back(tmp_path):
     with local_stack(tmp_path / "stack") as stack, Link(stack.url) as link, chromium() as browser:
         enrolment = stack.api.post("/ops/v1/vessels", {"name": "Полярная звезда"})
@@ -60,5 +85,6 @@ def test_a_part_is_ordered_with_no_link_and_the_answers_come_back(tmp_path):
                     page.goto(url)
                     order_with_no_link(page, link, stack.api, vessel, tmp_path)
                     report_a_repair_in_english(page, tmp_path)
+                    fill_in_the_other_forms(page)
             finally:
                 server.terminate()

@@ -116,7 +116,7 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
 
     @route("PUT", f"attachments/{DOCUMENT}", wakes=True)
     def attach(ship: Ship, kind: str, name: str) -> Any:
-        request.max_content_length = MAX_ATTACHMENT_BYTES
+        request.max_content_length = MAX_ATTACHMENT_BYTES + 1  # the read that finds the end must be within it
         return attachments.change(ship, kind, name, _file_name(), request.stream)
 
     @route("DELETE", f"attachments/{DOCUMENT}", wakes=True)

@@ -1,6 +1,6 @@
 // One form for each of the ship's types. Its ID is made when it opens, so saving twice writes one document.
 import { Exact, call, randomId } from "./api.js";
-import { Input, Lines, Readings } from "./lines.js";
+import { FilePicker, Input, Lines, Readings } from "./lines.js";
 import { Problem, html, useAction, useLoad, useState } from "./ui.js";
 import { t } from "./words.js";
 
@@ -74,7 +74,10 @@ export function Form({ type, id: given, body = {}, names, onClose }) {
     <h1>${given ? `${t("edit")}: ${t("number")} ${id}` : t(`new.${type}`)}</h1>
     ${FORMS[type].map(([name, Kind, more]) => html`<${Kind} key=${name} type=${type} names=${names} label=${name} value=${draft[name]}
       onValue=${(value) => setDraft((old) => ({ ...old, [name]: value }))} ...${more} />`)}
-    <label class="field"><span>${t("attach")}</span><input type="file" multiple onChange=${(event) => setFiles([...event.target.files])} /></label>
+    <div class="row">
+      <${FilePicker} label="attach" multiple onChange=${(event) => setFiles([...event.target.files])} />
+      ${files.map((file) => file.name).join(", ")}
+    </div>
     <${Problem} error=${error} />
     <div class="row end">
       <button type="button" onClick=${onClose}>${t("cancel")}</button>

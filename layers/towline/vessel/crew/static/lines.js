@@ -11,6 +11,9 @@ export const Input = ({ label, value, onValue, wide, ...input }) => html`
     <input autocomplete="off" value=${value ?? ""} onInput=${(event) => onValue(event.target.value)} ...${input} />
   </label>`;
 
+/** The browser's own control would speak the browser's language, not the page's. */
+export const FilePicker = ({ label, ...input }) => html`<label class="file">${t(label)}<input type="file" ...${input} /></label>`;
+
 const Rows = ({ rows, onValue, children }) => rows.map((row, at) => {
   const bound = (name) => ({
     label: name, value: row[name], onValue: (value) => onValue(rows.map((each) => (each === row ? { ...row, [name]: value } : each))),
@@ -56,8 +59,10 @@ export function Lines({ type, label, value: rows = [], onValue, names }) {
       <${Input} required maxlength="256" ...${bound("unit")} />
       ${!ordering && html`<${Input} maxlength="256" ...${bound("location")} />`}`}
     <//>
-    ${ordering && html`<div><button type="button" onClick=${() => add([{ quantity: "1", unit: t("pieces") }])}>${t("describe")}</button></div>`}
-    ${label === "lines" && html`<label class="field"><span>${t("fromFile")}</span><input type="file" accept=".csv,.xlsx" onChange=${load} /></label>`}
+    <div class="row">
+      ${ordering && html`<button type="button" onClick=${() => add([{ quantity: "1", unit: t("pieces") }])}>${t("describe")}</button>`}
+      ${label === "lines" && html`<${FilePicker} label="fromFile" accept=".csv,.xlsx" onChange=${load} />`}
+    </div>
     <${Problem} error=${error} />`;
 }
 

@@ -2,7 +2,7 @@
 const WORDS = {
   otherLanguage: ["Русский", "English"],
   orders: ["Orders", "Заявки"], repairs: ["Repairs", "Ремонт"], stock: ["Stock", "Склад"],
-  reports: ["Reports", "Отчёты"], lists: ["Ship's lists", "Справочники"], conflicts: ["Conflicts", "Конфликты"],
+  reports: ["Reports", "Отчёты"], lists: ["Lists", "Справочники"], conflicts: ["Conflicts", "Конфликты"],
   requisition: ["Orders for parts", "Заявки на снабжение"], "new.requisition": ["Order parts", "Заказать запчасти"],
   report: ["Reports", "Отчёты"], "new.report": ["Write a report", "Написать отчёт"],
   stock_count: ["Stock counts", "Инвентаризации"], "new.stock_count": ["Count stock", "Внести остатки"],
