@@ -19,7 +19,7 @@ COMMANDS = {
     "supplier": ("directory", "Keep Finance's copy of the supplier directory."),
     "period": ("directory", "Check and close the accounting period."),
     "tenants": ("directory", "List the tenants that have a source."),
-    "ship": ("ship", "Work with a ship's own database, with or without a link."),
+    "ship": ("serve", "Work with a ship's own database, with or without a link."),
     "vessel": ("vessels", "Manage the fleet and its keys."),
     "status": ("operations", "Show what waits, what needs a person, and the alarms."),
     "cases": ("cases", "Show, replay and dismiss what needs a person."),

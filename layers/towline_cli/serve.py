@@ -7,7 +7,7 @@ import click
 
 from towline.errors import Invalid
 from towline_cli.output import say, show
-from towline_cli.ship import db_option, db_path
+from towline_cli.ship import db_option, db_path, ship
 
 
 def _password(file: IO[bytes] | None) -> str | None:
@@ -22,7 +22,10 @@ def _password(file: IO[bytes] | None) -> str | None:
     return password
 
 
-@click.command()
+__all__ = ["ship"]  # the group is whole only with this command
+
+
+@ship.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs a password.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8650, show_default=True, help="0 takes a free one.")
 @click.option("--url", help="The shore's base URL. Default: the enrolment's.")

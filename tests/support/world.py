@@ -159,9 +159,11 @@ class World:
         return Casebook(owner, self.tables[owner], self.queues["fees-dlq"])
 
     def serve(self, request):
-        name = request.url.path.removeprefix("/internal").split("/")[1]
-        name = "erp" if request.url.path.startswith("/ops/v1/vessels") else name
-        return through_gateway(self.gateway(name if name in self._apis else "ops"), request)
+        return through_gateway(self.gateway_for(request.url.path), request)
+
+    def gateway_for(self, path):
+        name = "erp" if path.startswith("/ops/v1/vessels") else path.removeprefix("/internal").split("/")[1]
+        return self.gateway(name if name in self._apis else "ops")
 
     def gateway(self, name):
         if name not in self._gateways:

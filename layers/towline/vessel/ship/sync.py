@@ -55,7 +55,7 @@ class Sync:
 
     def run(self, report: Callable[[int, int | None], object]) -> str | None:
         """Returns why work is left, if any is. Raises where the shore refuses the key or the database."""
-        pause, idle = FIRST_PAUSE_SECONDS, 0
+        pause, idle, last_asked = FIRST_PAUSE_SECONDS, 0, None
         while True:
             try:
                 request, reply = self._exchange()
@@ -66,8 +66,9 @@ class Sync:
             else:
                 exchanged = self.bytes_sent + self.bytes_received
                 report(exchanged, exchanged + self._mailroom.bytes_to_send())
-                moved = _moved(request, reply)
-                idle, pause = (0, FIRST_PAUSE_SECONDS) if moved else (idle + 1, pause)
+                asked = request.but(room=0, linger=0)  # where it is the same again and again, only time will help
+                idle, pause = (idle + 1, pause) if asked == last_asked else (0, FIRST_PAUSE_SECONDS)
+                last_asked = asked
                 if not self._more_at_once(request, reply):
                     if self._deadline is None or not self._mailroom.awaits_the_shore():
                         return None
@@ -152,10 +153,3 @@ class Sync:
             self._db.add("bytesSent", sent)
             self._db.add("bytesReceived", received)
             self._db.set("pace", self._pace.model_dump_json())
-
-
-def _moved(request: Request, reply: Reply) -> bool:
-    """Whether the exchange got anything further. A few in a row that do not mean that only time will help."""
-    stretches = (stretch for stretch in (reply.log, reply.catalogue) if stretch)
-    taken = any(piece.length and piece.checksum not in reply.damaged for piece in request.pieces)
-    return taken or bool(reply.pieces) or any(each.entries or each.landmarks is not None for each in stretches)
