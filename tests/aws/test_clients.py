@@ -1,11 +1,19 @@
 import io
+from datetime import timedelta
 from types import SimpleNamespace
 
+import boto3
 import pytest
+from botocore.exceptions import FlexibleChecksumError, ResponseStreamingError
+from urllib3.exceptions import SSLError
 
+from tests.support.memory_aws import aws_error
+from tests.support.wires import Tapped
 from tests.support.world import World
-from towline.aws.clients import client
+from towline.aws.bucket import Bucket
+from towline.aws.clients import client, retrying
 from towline.aws.remote import remote
+from towline.aws.secret import Secret
 from towline.contract.snapshot import Snapshots
 from towline.errors import Unavailable
 
@@ -31,3 +39,62 @@ def test_a_queue_sends_hides_and_deletes_more_than_one_batch(clients):
     assert sorted(int(message.body) for message in again) == list(range(12))
     queue.delete(again)
     assert queue.depth() == 0
+
+
+@pytest.mark.parametrize("code", ["Throttling", "RequestTimeout", "OperationAborted", "RequestThrottled"])
+def test_each_services_word_for_a_passing_fault_is_retried(world, code):
+    world.tap.fail("call", aws_error(code))
+    assert retrying(world.clock, lambda: world.tap.call("call", lambda: "answer", {})) == "answer"
+
+
+@pytest.mark.parametrize("error", [ResponseStreamingError(error=""), FlexibleChecksumError(error_msg=""), SSLError()])
+def test_an_object_whose_body_breaks_off_is_read_again(world, error):
+    def read():
+        raise error
+
+    world.bucket.put("key", b"whole")
+    world.tap.once("get_object", lambda proceed, request: {"Body": SimpleNamespace(read=read)})
+    assert world.bucket.get("key") == b"whole"
+
+
+def test_a_download_url_names_the_buckets_region(world, monkeypatch):
+    """Signing sends nothing."""
+    monkeypatch.delenv("AWS_ENDPOINT_URL", raising=False)
+    monkeypatch.setattr("boto3.DEFAULT_SESSION", boto3.Session(region_name="eu-central-2"))
+    url = Bucket(client.__wrapped__("s3"), "ships", world.clock).download_url("key", "a.pdf")
+    assert url.startswith("https://ships.s3.eu-central-2.amazonaws.com/key?")
+    assert "X-Amz-Expires=300&" in url
+
+
+def test_only_the_entries_that_a_batch_call_refused_are_sent_again(world):
+    def refuse_the_first(proceed, request):
+        first, *rest = request["Entries"]
+        return proceed(**request | {"Entries": rest}) | {"Failed": [{"Id": first["Id"], "SenderFault": False}]}
+
+    world.tap.once("send_message_batch", refuse_the_first)
+    world.queues["finance"].send([("a", 0), ("b", 0)])
+    assert [message["Body"] for message in world.messages("finance").values()] == ["b", "a"]
+
+
+@pytest.fixture
+def secret(world):
+    return Secret(Tapped(world.clients["secretsmanager"], world.tap), "erp", world.clock)
+
+
+def test_a_throttled_secret_is_read_again_and_a_denied_one_is_not(world, secret):
+    world.tap.fail("get_secret_value", aws_error("ThrottlingException"))
+    assert secret.read() == {"token": "erp-token-of-the-tests"}
+    world.tap.fail("get_secret_value", aws_error("AccessDeniedException"))
+    with pytest.raises(Unavailable, match="Secrets Manager"):
+        secret.read(fresh=True)
+
+
+def test_a_secret_is_cached_for_a_minute(world, secret, monkeypatch):
+    def read_after(seconds):
+        later = SimpleNamespace(now=lambda: start + timedelta(seconds=seconds))
+        monkeypatch.setattr("aws_lambda_powertools.utilities.parameters.base.datetime", later)
+        secret.read()
+        return world.tap.calls.count("get_secret_value")
+
+    start = world.clock.now()
+    assert [read_after(seconds) for seconds in (0, 59, 61)] == [1, 1, 2]

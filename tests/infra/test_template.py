@@ -4,10 +4,12 @@ import json
 import re
 import subprocess
 import sys
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
 
+from tests.aws.scenario import WORKER_FUNCTIONS, recorded_calls
 from towline.errors import Invalid
 from towline.settings import Retry, Settings
 from towline_infra.environments import Tuning, read_environment
@@ -155,6 +157,73 @@ def test_roles_name_each_action_and_resource(prod):
                     "cloudwatch:DescribeAlarms",
                     "cloudwatch:GetMetricData",
                 }
+
+
+def needs(call):
+    """Each action that IAM checks for a call, with its resource as `resource_name` spells it."""
+    _, service, method, request = call
+    verb = {"list_objects_v2": "list_bucket", "delete_objects": "delete_object", "invoke": "invoke_function"}
+    action = f"{service}:{verb.get(method, method).removesuffix('_batch').title().replace('_', '')}"
+    match request:
+        case {"TransactItems": parts}:
+            return {
+                (f"dynamodb:{kind}Item", f"{part['TableName'].title()}Table")
+                for one in parts
+                for kind, part in one.items()
+            }
+        case {"RequestItems": tables}:
+            resources = [f"{name.title()}Table" for name in tables]
+        case {"TableName": name}:
+            resources = [f"{name.title()}Table" + (f"/index/{request['IndexName']}" if "IndexName" in request else "")]
+        case {"QueueUrl": name}:
+            queues = {"firstleg": "FirstlegRetry", "finance": "FinanceRetry", "vessel": "VesselJobs"}
+            resources = [queues.get(name, name.title().replace("-", ""))]
+        case {"SecretId": name}:
+            resources = [f"{name.title()}Secret"]
+        case {"FunctionName": name}:
+            resources = [WORKER_FUNCTIONS.get(name, name)]
+        case {"Prefix": _}:
+            resources = ["VesselBucket"]
+        case _:
+            resources = [f"VesselBucket/{one['Key']}" for one in request.get("Delete", {}).get("Objects", [request])]
+    return {(action, resource) for resource in resources}
+
+
+def resource_name(template, arn):
+    """A logical ID, or a function's module, and what follows it in the ARN."""
+    match arn:
+        case {"Fn::Join": [_, parts]}:
+            return "".join(resource_name(template, part) for part in parts)
+        case {"Fn::GetAtt": [name, _]} | {"Ref": name}:
+            function = of_kind(template, "Lambda::Function").get(name)
+            return function["Handler"].split(".")[1] if function else name
+    return arn
+
+
+def test_each_role_allows_every_call_that_its_function_makes(prod, tmp_path):
+    needed = {(call.function, *need) for call in recorded_calls(tmp_path) for need in needs(call)}
+    allowed = {
+        (module, action, resource_name(prod, arn))
+        for module, function in functions(prod).items()
+        for statement in statements(prod, function)
+        for action in listed(statement["Action"])
+        for arn in listed(statement["Resource"])
+    }
+    denied = {
+        need for need in needed if not any(need[:2] == one[:2] and fnmatchcase(need[2], one[2]) for one in allowed)
+    }
+    assert ({need[0] for need in needed}, denied) == (set(functions(prod)), set())
+
+
+def test_each_queues_consumer_has_an_alarm_on_dropped_invocations(prod):
+    alarms = [alarm for alarm in alarms_of(prod).values() if alarm["MetricName"] == "RecursiveInvocationsDropped"]
+    watched = {alarm["Dimensions"][0]["Value"]["Ref"] for alarm in alarms}
+    assert watched == {mapping["FunctionName"]["Ref"] for mapping in mappings(prod, "Arn")}
+
+
+def test_the_age_of_waiting_work_is_our_own_metric(prod):
+    alarm = alarms_of(prod)["oldest-waiting"]
+    assert (alarm["Namespace"], alarm["MetricName"]) == ("Towline", "OldestWaitingSeconds")
 
 
 def test_functions_run_python_313_on_arm_with_no_reserved_concurrency(prod):

@@ -1,5 +1,6 @@
 """boto3 clients that fail fast, and the one retry loop that all callers share."""
 
+import os
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +10,14 @@ from typing import Any, TypeVar
 
 import boto3
 from botocore.config import Config
-from botocore.exceptions import ClientError, ConnectionError, HTTPClientError, IncompleteReadError
+from botocore.exceptions import (
+    ClientError,
+    ConnectionError,
+    FlexibleChecksumError,
+    HTTPClientError,
+    IncompleteReadError,
+)
+from urllib3.exceptions import SSLError
 
 from towline.clock import Clock
 from towline.errors import Unavailable
@@ -23,15 +31,23 @@ FIRST_PAUSE_SECONDS = 0.02
 LONGEST_PAUSE_SECONDS = 0.5
 
 _PASSING = {
+    "OperationAborted",
+    "PriorRequestNotComplete",
     "ProvisionedThroughputExceededException",
     "RequestLimitExceeded",
     "RequestThrottled",
+    "RequestTimeout",
+    "RequestTimeoutException",
+    "ResourceConflictException",
     "SlowDown",
+    "Throttling",
     "ThrottlingException",
     "TooManyRequestsException",
     "TransactionConflictException",
     "TransactionInProgressException",
 }
+# botocore lets the last one through as it is, where it breaks off a streaming body.
+_BROKEN_EXCHANGE = (ConnectionError, HTTPClientError, IncompleteReadError, FlexibleChecksumError, SSLError)
 
 T = TypeVar("T")
 
@@ -43,6 +59,7 @@ class Passing(Unavailable):
 @cache
 def client(service: str, read_seconds: float = READ_SECONDS) -> Any:
     """boto3 itself never tries twice: it would wait too long, and would repeat an invocation that timed out."""
+    emulated = any(name.startswith("AWS_ENDPOINT_URL") for name in os.environ)
     config = Config(
         connect_timeout=CONNECT_SECONDS,
         read_timeout=read_seconds,
@@ -50,6 +67,7 @@ def client(service: str, read_seconds: float = READ_SECONDS) -> Any:
         parameter_validation=False,
         tcp_keepalive=True,
         signature_version="s3v4" if service == "s3" else None,  # a presigned URL would use an older one
+        s3=None if emulated else {"addressing_style": "virtual"},  # a presigned URL would name no region
     )
     return boto3.client(service, config=config)
 
@@ -63,7 +81,7 @@ def sorting_faults() -> Iterator[None]:
     """Raises `Passing` for a fault that passes. Any other is a bug or a missing permission, and stays as it is."""
     try:
         yield
-    except (ConnectionError, HTTPClientError, IncompleteReadError) as error:
+    except _BROKEN_EXCHANGE as error:
         raise Passing(f"AWS did not answer ({type(error).__name__}); try again.") from error
     except ClientError as error:
         if error_code(error) in _PASSING or error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500:

@@ -16,6 +16,8 @@ from towline.model import Model, digest, iso
 
 FORMAT = 1
 LONGEST_PLAIN_BYTES = 600  # with its keys, such an item stays within one write unit of 1 KB
+MAX_PARTITION_KEY_BYTES = 2048
+MAX_SORT_KEY_BYTES = 1024
 SHARDS = 4  # one partition takes 1,000 writes a second
 
 Item = dict[str, Any]
@@ -28,6 +30,11 @@ class Key(NamedTuple):
     @classmethod
     def of(cls, item: Item) -> Self:
         return cls(item["pk"]["S"], item["sk"]["S"])
+
+    @property
+    def possible(self) -> bool:
+        """DynamoDB refuses any other key, even in a read."""
+        return 0 < len(self.pk.encode()) <= MAX_PARTITION_KEY_BYTES and 0 < len(self.sk.encode()) <= MAX_SORT_KEY_BYTES
 
     def attributes(self) -> Item:
         return {"pk": {"S": self.pk}, "sk": {"S": self.sk}}

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from aws_lambda_powertools.utilities.parameters import GetParameterError, SecretsProvider
+from botocore.exceptions import BotoCoreError, ClientError
 
 from towline import exact_json
 from towline.aws.clients import retrying
@@ -20,9 +21,16 @@ class Secret:
 
     def read(self, fresh: bool = False) -> Any:
         try:
+            return retrying(self._clock, partial(self._read, fresh))
+        except (Unavailable, BotoCoreError, ClientError) as error:
+            raise Unavailable("The stack cannot read its tokens from Secrets Manager; try again.") from error
+
+    def _read(self, fresh: bool) -> Any:
+        """Powertools wraps every fault alike, which hides those that pass."""
+        try:
             return self._provider.get(self._name, max_age=CACHE_SECONDS, transform="json", force_fetch=fresh)
         except GetParameterError as error:
-            raise Unavailable("The stack cannot read its tokens from Secrets Manager; try again.") from error
+            raise error.__context__ or error from None
 
     def write(self, value: Any) -> None:
         put = partial(self._client.put_secret_value, SecretId=self._name, SecretString=exact_json.dumps(value))

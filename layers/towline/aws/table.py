@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from towline.aws.clients import Passing, retrying
-from towline.aws.records import Item, Key, Record, Unreadable
+from towline.aws.records import MAX_SORT_KEY_BYTES, Item, Key, Record, Unreadable
 from towline.aws.work import Contended, Overfull, Work
 from towline.clock import Clock
 from towline.errors import Invalid
@@ -84,7 +84,7 @@ class Table:
     def items(self, keys: Iterable[Key]) -> dict[Key, Item]:
         """Consistent reads, in one call for each 100 keys."""
         found: dict[Key, Item] = {}
-        wanted = [key.attributes() for key in dict.fromkeys(keys)]
+        wanted = [key.attributes() for key in dict.fromkeys(keys) if key.possible]
 
         def read_some() -> None:
             asked = wanted[:MAX_KEYS_PER_READ]
@@ -129,9 +129,12 @@ class Table:
     def scan(self, cursor: str | None, limit: int) -> tuple[list[Item], str | None]:
         """One stretch of the whole table, and where the next begins. Only reconciliation reads this way."""
         try:
-            start = {"ExclusiveStartKey": Key(*_KEY.validate_json(cursor)).attributes()} if cursor else {}
+            after = Key(*_KEY.validate_json(cursor)) if cursor else None
         except ValidationError:
             raise Invalid(BAD_CURSOR) from None
+        if after and not after.possible:
+            raise Invalid(BAD_CURSOR)
+        start = {"ExclusiveStartKey": after.attributes()} if after else {}
         read = partial(self.client.scan, TableName=self.name, Limit=limit, ConsistentRead=True, **start)
         reply = retrying(self.clock, read)
         last = reply.get("LastEvaluatedKey")
@@ -139,18 +142,19 @@ class Table:
 
     def _query(self, partition: str, sort: str, value: str, span: Span, **options: Any) -> Iterator[Item]:
         low, high = span.ends()
-        if low > high:
+        if low > high or not Key(value).possible:
             return
+        values = {":value": value, ":low": _cut(low) or "\0", ":high": _cut(high, upwards=True) or "\0"}
         for item in self._pages(
             self.client.query,
             KeyConditionExpression="#partition = :value AND #sort BETWEEN :low AND :high",
             ExpressionAttributeNames={"#partition": partition, "#sort": sort},
-            ExpressionAttributeValues={":value": {"S": value}, ":low": {"S": low}, ":high": {"S": high}},
+            ExpressionAttributeValues={name: {"S": text} for name, text in values.items()},
             ScanIndexForward=not span.backwards,
             Limit=span.fetch + 2,  # the row that the cursor names, and one that shows whether more follow
             **options,
         ):
-            if item[sort]["S"] != span.after:
+            if low <= item[sort]["S"] <= high and item[sort]["S"] != span.after:
                 yield item
 
     def _pages(self, operation: Callable[..., Item], **request: Any) -> Iterator[Item]:
@@ -160,6 +164,15 @@ class Table:
             if "LastEvaluatedKey" not in reply:
                 return
             request["ExclusiveStartKey"] = reply["LastEvaluatedKey"]
+
+
+def _cut(bound: str, upwards: bool = False) -> str:
+    """A query's bound must fit a sort key. The one returned does, and leaves out no key that the given one takes."""
+    if len(bound.encode()) <= MAX_SORT_KEY_BYTES:
+        return bound
+    kept = bound.encode()[:MAX_SORT_KEY_BYTES].decode(errors="ignore")
+    last_that_fits = ("", "\x7f", "\u07ff", "\uffff")[MAX_SORT_KEY_BYTES - len(kept.encode())]
+    return kept + last_that_fits if upwards else kept
 
 
 def readable(
