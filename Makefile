@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 COMPILE := $(UV) pip compile --quiet --generate-hashes --no-header --no-annotate
 
-.PHONY: install demo test lint contracts lock
+.PHONY: install demo test soak lint contracts lock
 
 install: .venv/installed
 
@@ -19,6 +19,11 @@ demo: install
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# 10,000 seeded histories, then the real local stack and five ships under random kills.
+soak: install
+	$(BIN)/python -m tests.simulation 0 10000
+	$(BIN)/python -m tests.simulation.kills
 
 lint: install
 	$(BIN)/ruff check .

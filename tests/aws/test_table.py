@@ -172,3 +172,16 @@ def test_an_item_of_a_later_format_is_refused_by_name():
 def test_ids_that_hold_the_separator_never_collide(parts):
     assert (joined(*parts[:2]) == joined(*parts[2:])) == (parts[:2] == parts[2:])
     assert subject_of(joined("kind", parts[0])) == parts[0]
+
+
+def test_a_transaction_is_sent_again_under_the_same_token(world, table):
+    tokens = []
+
+    def lose_the_reply(proceed, request):
+        tokens.append(request["ClientRequestToken"])
+        raise ReadTimeoutError(endpoint_url="loopback")
+
+    for _ in range(2):
+        world.tap.once(WRITES, lose_the_reply)
+    bump(table, "a", "b")
+    assert tokens[0] == tokens[1]

@@ -101,7 +101,8 @@ class MemoryDynamoDb:
 
     delete_item = put_item
 
-    def transact_write_items(self, TransactItems):
+    def transact_write_items(self, TransactItems, ClientRequestToken):
+        """It forgets the token, as AWS does after ten minutes, so conditions alone must keep a repeat out."""
         requests = [
             request | {"check": kind == "ConditionCheck"} for one in TransactItems for kind, request in one.items()
         ]

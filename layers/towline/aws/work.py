@@ -1,5 +1,6 @@
 """A unit of work: what was read, what is to be written, and the one conditional write that commits it."""
 
+import secrets
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol, TypeVar, cast
 
@@ -111,13 +112,13 @@ class Work:
         actions = [self._action(key) for key in self._written | self._guarded]
         if len(actions) > MAX_ACTIONS or sum(map(_size, actions)) > MAX_TRANSACTION_BYTES:
             raise Overfull(f"{len(actions)} actions do not fit one transaction")
-        unsure = False
+        unsure, token = False, secrets.token_hex(16)  # with one token, DynamoDB applies a re-sent transaction once
 
         def send() -> None:
             nonlocal unsure
             try:
                 with sorting_faults():
-                    self._send(actions)
+                    self._send(actions, token)
             except Passing:
                 unsure = True
                 raise
@@ -146,7 +147,7 @@ class Work:
             return {"Delete": request | {"Key": key.attributes()}}
         return {"Put": request | {"Item": seen if isinstance(seen, dict) else seen.to_item()}}
 
-    def _send(self, actions: list[Item]) -> None:
+    def _send(self, actions: list[Item], token: str) -> None:
         client = self._table.client
         try:
             match actions:  # a transaction costs twice as much, so a lone write goes without one
@@ -155,7 +156,7 @@ class Work:
                 case [{"Delete": request}]:
                     client.delete_item(**request)
                 case _:
-                    client.transact_write_items(TransactItems=actions)
+                    client.transact_write_items(TransactItems=actions, ClientRequestToken=token)
         except ClientError as error:
             reasons = {reason.get("Code") for reason in error.response.get("CancellationReasons", [])}
             if "ConditionalCheckFailed" in reasons or error_code(error) == "ConditionalCheckFailedException":

@@ -1,0 +1,90 @@
+"""What each release stored opens whole, and its unfinished work finishes."""
+
+import gzip
+import hashlib
+import json
+from base64 import b64decode
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.formats.record import TEXT, readings
+from tests.support.fees import event, statuses
+from tests.support.vessels import Voyage
+from tests.support.world import World
+from towline import exact_json
+from towline.aws.records import Record
+from towline.vessel import squeeze
+from towline.vessel.ship import Ship
+from towline_cli.operations import reconciled
+
+FOLDERS = sorted(Path(__file__).parent.glob("format-*"))
+
+
+@pytest.fixture(params=FOLDERS, ids=lambda folder: folder.name)
+def voyage(request, tmp_path):
+    world, stored = World(), json.loads((request.param / "shore.json").read_bytes())
+    world.clock.random_id(100_000)  # past the IDs that the tables hold
+    world.clock.skip(3600)
+    with closing(Voyage(world, tmp_path)) as voyage:
+        for name, items in stored["tables"].items():
+            items = [item | ({"z": {"B": b64decode(item["z"]["B"])}} if "z" in item else {}) for item in items]
+            world.stored(name).restore({(item["pk"]["S"], item["sk"]["S"]): item for item in items})
+        for key, body in stored["objects"].items():
+            world.bucket.put(key, b64decode(body))
+        (tmp_path / "old.db").write_bytes(gzip.decompress((request.param / "ship.db.gz").read_bytes()))
+        voyage.enrolment, voyage.id, voyage.fixtures = (
+            stored["enrolment"],
+            stored["enrolment"]["vesselId"],
+            request.param,
+        )
+        with Ship.open(tmp_path / "old.db", world.clock) as voyage.ship:
+            yield voyage
+
+
+def trimmed(now, then):
+    """A later release may add fields."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {name: trimmed(value, then[name]) for name, value in now.items() if name in then}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(trimmed, now, then))
+    return now
+
+
+def subclasses(kind):
+    return [each for direct in kind.__subclasses__() for each in (direct, *subclasses(direct))]
+
+
+def test_everything_reads_as_it_did(voyage):
+    then = exact_json.loads((voyage.fixtures / "readings.json").read_bytes())
+    now = exact_json.loads(exact_json.dumps(readings(voyage.api, voyage.id) | {"ship": list(voyage.ship.documents())}))
+    assert trimmed(now, then) == then
+
+
+def test_every_item_opens_under_the_keys_that_it_has(voyage):
+    kinds = {each.KIND: each for each in subclasses(Record) if "KIND" in vars(each)}
+    items = [item for name in voyage.world.tables for item in voyage.world.stored(name).items.values()]
+    for item in items:
+        again = kinds[item["t"]["S"]].from_item(item).to_item()
+        assert [again.get(name) for name in ("pk", "sk", "shelf", "place")] == [
+            item.get(name) for name in ("pk", "sk", "shelf", "place")
+        ]
+    assert len({item["t"]["S"] for item in items}) >= 30
+
+
+def test_unfinished_work_finishes_and_duplicates_are_still_known(voyage):
+    world = voyage.world
+    voyage.receive_file(voyage.exchange_file((voyage.fixtures / "exchange.tl").read_bytes()))
+    assert voyage.ashore("report", "closed")["body"]["text"] == TEXT + "Sent as a difference."
+    world.sweep(restart=True)
+    assert (voyage.sync().open, len(voyage.attachment("report", "stored", "photo"))) == (0, 6000)
+    assert (statuses(world.api, "unsent"), world.send(event())["replay"]) == ({1: "AVAILABLE"}, "FIN-EVT-001")
+    assert reconciled(world.api)["differences"] == []
+
+
+def test_the_dictionary_of_format_1_never_changes():
+    assert (
+        hashlib.sha256(Path(squeeze.__file__).with_name("dictionary-1.txt").read_bytes()).hexdigest()[:16]
+        == "6b577f40a73b2178"
+    )

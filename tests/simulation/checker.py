@@ -1,0 +1,254 @@
+"""Judges a history. It imports nothing of Towline, and reads only what clients saw and what is stored: table items in
+their documented format, objects, and the ships' SQLite files. Each function yields its violations."""
+
+import hashlib
+import json
+import sqlite3
+import zlib
+from collections import Counter, defaultdict
+from contextlib import closing
+from decimal import Decimal
+
+
+def _records(items):
+    found = defaultdict(list)
+    for item in items:
+        data = json.loads(item["d"]["S"] if "d" in item else zlib.decompress(item["z"]["B"]))
+        found[item["t"]["S"]].append(data | {"shelf": item.get("shelf", {}).get("S", "")})
+    return found
+
+
+def _open_subjects(records):
+    return {case["subject"] for case in records["case"] if case["status"] == "OPEN"}
+
+
+def _done(history, *operations):
+    return [each for each in history if each["operation"] in operations and each["done"]]
+
+
+def of_fees(history, wire, stored, replayed):
+    firstleg, finance = _records(stored["firstleg"]), _records(stored["finance"])
+    versions = {(each["fee"]["feeId"], each["fee"]["feeVersion"]): each for each in firstleg["version"]}
+    yield from _commands(history, versions, {each["eventId"] for each in firstleg["outbox"]})
+    yield from _deliveries(wire, firstleg, finance, replayed)
+    yield from _sources(history, versions, firstleg, finance)
+    yield from _bills(history, finance)
+
+
+def _commands(history, versions, event_ids):
+    for each in _done(history, "approve", "adjust", "void"):
+        version = versions.get((each["fee"], each["done"]["feeVersion"]), {})
+        if each["operation"] == "void":
+            kept = version.get("voided", {}).get("reason") == each["reason"]
+        else:
+            kept = version.get("terms", {}).get("totalAmount") == each["amount"]
+        if not kept or each["done"]["eventId"] not in event_ids:
+            yield f"lost: the acknowledged {each['operation']} {each['done']['eventId']}"
+    reasons = Counter(
+        act["reason"]
+        for each in versions.values()
+        for act in (each["published"], each.get("voided", {}))
+        if "reason" in act
+    )
+    yield from (f"twice: the command with the {reason}" for reason, count in reasons.items() if count > 1)
+
+
+def _deliveries(wire, firstleg, finance, replayed):
+    inbox, excused = {each["eventId"] for each in finance["inbox"]}, _open_subjects(firstleg)
+    for item in firstleg["outbox"]:
+        if item["status"] == "DELIVERED" and item["eventId"] not in inbox:
+            yield f"lost: {item['eventId']} is delivered, and Finance does not have it"
+        if item["status"] != "DELIVERED" and (replayed or item["eventId"] not in excused):
+            yield f"unfinished: {item['eventId']} is {item['status']}" + (
+                " after its replay" if replayed else " with no case"
+            )
+    replies = [json.loads(body) for name, body in wire if name == "post_event"]
+    answers = [answer for reply in replies for answer in (reply["data"] or {}).get("items", [reply]) if answer["data"]]
+    yield from (
+        f"lost: Finance acknowledged {each['data']['eventId']}"
+        for each in answers
+        if each["data"]["eventId"] not in inbox
+    )
+    firsts = Counter(each["data"]["eventId"] for each in answers if not each.get("replay"))
+    yield from (
+        f"twice: Finance took {event_id} as new {count} times" for event_id, count in firsts.items() if count > 1
+    )
+
+
+def _sources(history, versions, firstleg, finance):
+    heads = {each["feeId"]: each for each in finance["head"]}
+    holders = [each for each in (*finance["head"], *finance["source"]) if "source" in each]
+    amounts = {(each["feeId"], each["source"]["version"]): each["source"]["totalAmount"] for each in holders}
+    if len(amounts) < len(holders):
+        yield "twice: one version has two sources"
+    for name, amount in amounts.items():
+        if versions.get(name, {}).get("terms", {}).get("totalAmount") != amount:
+            yield f"wrong: the source of {name} is not what Firstleg published"
+    for seen in (source for each in _done(history, "pool") for source in each["done"]["items"]):
+        if amounts.get((seen["feeId"], seen["feeVersion"])) != seen["totalAmount"]:
+            yield f"lost: the source {seen['sourceId']}, which a clerk saw"
+    undelivered = {each["fee"]["feeId"] for each in firstleg["outbox"] if each["status"] != "DELIVERED"}
+    for fee in {fee for fee, _ in versions} - undelivered:
+        latest = max(number for name, number in versions if name == fee)
+        voided, head = "voided" in versions[fee, latest], heads.get(fee, {})
+        if (head.get("latest"), head.get("voided", False)) != (latest, voided) or not (
+            voided or (fee, latest) in amounts
+        ):
+            yield f"diverged: fee {fee} is at {latest}{' voided' * voided}, and Finance has {head.get('latest')}"
+        billable = [
+            each["source"]["version"] for each in holders if each["feeId"] == fee and each["shelf"].endswith("#pool")
+        ]
+        if set(billable) - ({latest} if not voided else set()):
+            yield f"outdated: version {billable} of fee {fee} is billable"
+
+
+def _bills(history, finance):
+    bills, heads, lines = (
+        {each["billId"]: each for each in finance["bill"]},
+        {each["feeId"]: each for each in finance["head"]},
+        defaultdict(list),
+    )
+    for page in finance["lines"]:
+        lines[page["billId"], page["version"]] += page["lines"]
+    for each in _done(history, "bill", "reissue"):
+        seen = each["done"]
+        if sorted(line["sourceId"] for line in lines[each["bill"], seen["version"]]) != sorted(
+            line["sourceId"] for line in seen["lines"]
+        ):
+            yield f"lost: version {seen['version']} of the bill {each['bill']}"
+    for each in history:
+        status = bills.get(each.get("bill"), {}).get("status")
+        if (each["operation"] == "void bill" and each["done"] and status != "VOIDED") or (
+            each["operation"] == "bill" and each["refused"] and status == "ISSUED"
+        ):
+            yield f"wrong: the bill {each['bill']} is {status}, against what its clerk was told"
+    payments = {(each["billId"], each["settlementId"]): Decimal(each["amount"]) for each in finance["settlement"]}
+    yield from (
+        f"lost: a settlement of {each['bill']}"
+        for each in _done(history, "settle")
+        if (each["bill"], each["done"]["settlementId"]) not in payments
+    )
+    standing = []
+    for name, bill in bills.items():
+        last = bill["history"][-1]
+        if bill["status"] == "BUILDING" or "chore" in bill:
+            yield f"unfinished: the bill {name}"
+        if Decimal(last["total"]) != sum(Decimal(line["totalAmount"]) for line in lines[name, last["version"]]):
+            yield f"wrong: the total of {name} is not its lines"
+        if Decimal(bill.get("settled", 0)) != sum(amount for (owner, _), amount in payments.items() if owner == name):
+            yield f"twice: what is settled of {name} is not its settlements"
+        standing += [(name, line) for line in lines[name, last["version"]] if bill["status"] == "ISSUED"]
+    yield from (
+        f"twice: fee {fee} is on {count} standing bills"
+        for fee, count in Counter(line["feeId"] for _, line in standing).items()
+        if count > 1
+    )
+    claimed = {
+        (head["claim"]["billId"], fee, head["claim"]["feeVersion"]) for fee, head in heads.items() if "claim" in head
+    }
+    if claimed != {(name, line["feeId"], line["feeVersion"]) for name, line in standing}:
+        yield "wrong: the fees that are marked as billed are not those on standing bills"
+    outdated = {
+        line["sourceId"]
+        for _, line in standing
+        if heads[line["feeId"]]["latest"] > line["feeVersion"] or heads[line["feeId"]].get("voided")
+    }
+    if outdated != {task["sourceId"] for task in finance["reversal"] if task.get("status", "OPEN") == "OPEN"}:
+        yield "unfinished: the open reversal tasks are not the outdated lines of standing bills"
+
+
+def of_vessels(history, items, objects, ships):
+    shore, by = _records(items), defaultdict(list)
+    for each in history:
+        by[each["operation"]].append(each)
+    puts = {each["revisionId"]: each for each in by["put"]}
+    arrived = {each["revision"]["revisionId"]: each for each in shore["revision"] if each["owner"] == "ship"}
+    # Only where the shore forgot something, and the copy that knew it was given up, can a link of a history be gone.
+    broken = bool(by["shore restored"]) and any(each["givenUp"] for each in by["ship restored"])
+    stuck = {each["subject"] for each in shore["job"]}
+    yield from (f"unfinished: {subject} has no case" for subject in stuck - _open_subjects(shore))
+    if stuck:
+        yield from (f"unfinished: {subject} after its replay" for subject in stuck if not broken)
+        return
+
+    def ancestors(revision_id):
+        return {each for parent in puts[revision_id]["parents"] for each in (parent, *ancestors(parent))}
+
+    if strangers := [
+        each for each in arrived if each not in puts or json.loads(arrived[each]["body"]) != puts[each]["body"]
+    ]:
+        yield f"wrong: nobody wrote {strangers} as the shore has them"
+        return
+    replaced = {earlier for each in arrived for earlier in ancestors(each)}
+    owed = {each for ship in ships for each in ship["writes"]} | {
+        each["revisionId"] for each in by["receipt"] if not broken
+    }
+    yield from (
+        f"lost: the revision {each} of {puts[each]['id']}"
+        for each in owed
+        if each not in arrived and each not in replaced
+    )
+    heads = {each["id"]: set(each["lineage"]["heads"]) for each in shore["document"] if each["type"] == "report"}
+    standing = {each for some in heads.values() for each in some}
+    if (arrived.keys() - replaced) - standing or (standing & replaced and not broken):
+        yield "overwritten: what stands ashore is not what nothing replaces"
+    conflicts = {name for name, some in heads.items() if len(some) > 1}
+    if conflicts != {
+        case["subject"].rpartition(":")[2]
+        for case in shore["case"]
+        if (case["kind"], case["status"]) == ("DOCUMENT_CONFLICT", "OPEN")
+    }:
+        yield "unfinished: the open cases of conflict are not the documents in conflict"
+    announced = Counter(revision_id for entry in shore["entry"] for _, revision_id in entry.get("arrivals", ()))
+    contested = {case["subject"].rpartition(":")[2] for case in shore["case"] if case["kind"] == "DOCUMENT_CONFLICT"}
+    for each in arrived:
+        if not announced[each] or (announced[each] > 1 and puts[each]["id"] not in contested):
+            yield f"{'twice' if announced[each] else 'lost'}: the feed has {each} {announced[each]} times"
+    yield from _verdicts(by, puts, arrived, [each for each in standing if puts[each]["id"] not in conflicts])
+    files = {hashlib.sha256(body).hexdigest() for (_, key), body in objects.items() if key.startswith("parcels/")}
+    for each in standing & {each for ship in ships for each in ship["writes"]}:
+        if set(puts[each]["files"].values()) - files and not by["ship restored"]:
+            yield f"lost: an attachment of {each}"
+    for ship in ships:
+        yield from _aboard(ship["path"], heads, puts, arrived, by["erp"], broken)
+
+
+def _verdicts(by, puts, arrived, undisputed):
+    said = {each["revisionId"]: each for each in by["posted"]}
+    yield from (
+        f"wrong: the ERP was posted another body for {each}"
+        for each in said
+        if said[each]["body"] != puts[each]["body"]
+    )
+
+    def due(revision_id):
+        return said.get(revision_id, {}).get("state") if by["mode"][0]["pushed"] else "APPLIED"
+
+    for each in undisputed:
+        if due(each) is None or arrived[each].get("result", {}).get("state") != due(each):
+            yield f"unfinished: {each} lacks the ERP's verdict"
+    yield from (
+        f"wrong: the receipt for {each['revisionId']}"
+        for each in by["receipt"]
+        if each["state"] != due(each["revisionId"])
+    )
+
+
+def _aboard(path, heads, puts, arrived, erp, broken):
+    with closing(sqlite3.connect(path)) as ship:
+        rows = ship.execute(
+            "SELECT type, id, revision_id, verdict, body FROM revisions WHERE rank IS NOT NULL"
+        ).fetchall()
+    own = defaultdict(set)
+    for _, name, revision_id, verdict, body in (row for row in rows if row[0] == "report"):
+        own[name].add(revision_id)
+        if json.loads(body) != puts[revision_id]["body"]:
+            yield f"wrong: the ship has another body for {revision_id}"
+        if verdict != arrived.get(revision_id, {}).get("result", {}).get("state"):
+            yield f"diverged: the ship's receipt for {revision_id} is {verdict}"
+    if own != heads and not (broken and all(own[name] & some for name, some in heads.items())):
+        yield f"diverged: the ship has {dict(own)}, and the shore {heads}"
+    theirs = {name: json.loads(body) for kind, name, _, _, body in rows if kind != "report"}
+    for each in erp:
+        if each["text"] not in theirs.get(each["id"], {}).values():
+            yield f"diverged: the ship lacks the ERP's last {each['id']}"

@@ -1,0 +1,23 @@
+"""A seed gives one history: of fees if it is even, and of a vessel if it is odd."""
+
+import logging
+import traceback
+
+from tests.simulation.fees import Fees
+from tests.simulation.vessels import Vessels
+from towline.telemetry import metrics
+
+
+def violations(seed):
+    logging.disable()
+    try:
+        return list(dict.fromkeys((Vessels if seed % 2 else Fees)(seed).run()))
+    except Exception:
+        return [f"crashed: {traceback.format_exc()}"]
+    finally:
+        logging.disable(logging.NOTSET)
+        metrics.clear_metrics()
+
+
+def replay_command(seed):
+    return f"Replay with: .venv/bin/python -m tests.simulation {seed}"

@@ -1,0 +1,109 @@
+"""A quick share of `make soak`, and the planted bugs that show that the checker can fail."""
+
+import ast
+import inspect
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from tests.simulation import checker
+from tests.simulation.fees import Fees
+from tests.simulation.histories import replay_command, violations
+from tests.simulation.vessels import Vessels
+from towline.aws.work import Work
+from towline.finance import fees as heads
+from towline.finance import rules
+from towline.finance.billing.billing import Billing
+from towline.finance.inbox import Inbox
+from towline.firstleg import courier
+from towline.firstleg.relay import Relay
+from towline.vessel.lineage import Lineage
+from towline.vessel.ship import unpacking
+from towline.vessel.ship.log_copy import LogCopy
+from towline.vessel.shore.applying import Applier
+from towline.vessel.shore.jobs import Jobs
+from towline.vessel.shore.transport import Transport
+
+FEES, VESSELS = range(0, 800, 2), range(1, 800, 2)
+
+
+@pytest.mark.parametrize("first", range(0, 200, 50))
+def test_no_history_breaks_a_guarantee(first):
+    assert {replay_command(seed): found for seed in range(first, first + 50) if (found := violations(seed))} == {}
+
+
+@pytest.mark.parametrize(("kind", "seed"), [(Fees, 4), (Vessels, 5)])
+def test_a_seed_gives_the_same_history_again(kind, seed):
+    plays = [kind(seed), kind(seed)]
+    assert [list(play.run()) for play in plays] == [[], []]
+    assert plays[0].history == plays[1].history != []
+
+
+def test_the_checker_shares_no_code_with_the_product():
+    imports = [
+        node
+        for node in ast.walk(ast.parse(Path(checker.__file__).read_bytes()))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+    assert {getattr(node, "module", None) or node.names[0].name for node in imports} <= sys.stdlib_module_names
+
+
+PLANTED = {
+    "a dropped condition": (
+        Work._action,
+        "if key not in self._written:",
+        'request = {"TableName": self._table.name}\n    if key not in self._written:',
+        FEES,
+    ),
+    "a cancelled transaction taken for done": (
+        Work._send,
+        "if reasons & _PASSING_REASONS:",
+        "if reasons & _PASSING_REASONS:\n            return",
+        FEES,
+    ),
+    "an acknowledgement before the commit": (
+        Work.commit,
+        "self._write()",
+        "try:\n            self._write()\n"
+        '        except BaseException:\n            if self._table.name != "finance":\n                raise',
+        FEES,
+    ),
+    "a timeout taken for a delivery": (courier._unanswered, '"RETRYING"', '"DELIVERED"', FEES),
+    "a sweeper that skips new items": (Relay.sweep, "for state in WAITING", "for state in WAITING[1:]", FEES),
+    "a failure without a case": (
+        Relay._hand_to_a_person,
+        "self.cases.open(",
+        "dict.fromkeys([]) and self.cases.open(",
+        FEES,
+    ),
+    "an old version that is not stale": (rules.decide, "fee.fee_version < head.latest or", "False and", FEES),
+    "a duplicate taken for new": (rules.decide, "return Duplicate(known)", "pass", FEES),
+    "a void that voids nothing": (Inbox._move_head, "voided=True", "voided=False", FEES),
+    "an adjustment that forgets the bill": (heads.confirmed, "claim=head.claim if head else None", "claim=None", FEES),
+    "no reversal task": (Inbox._move_head, "work.put(reversal)", "pass", FEES),
+    "a half-built bill that nobody finishes": (Billing.sweep, "self._finish(bill)", "pass", FEES),
+    "the last write wins": (Lineage.with_revision, "tuple(heads or [revision_id])", "(revision_id,)", VESSELS),
+    "a receipt that closes later edits": (
+        unpacking.close_by,
+        'WHERE seq = ?"',
+        'WHERE id = (SELECT id FROM revisions WHERE seq = ?)"',
+        VESSELS,
+    ),
+    "a ship that ignores a restored shore": (LogCopy.follow, "self._cut(position)", "pass", VESSELS),
+    "a stored packet without its job": (Transport._take_one, "if piece.is_packet:", "if piece.number % 3:", VESSELS),
+    "a revision announced for each packet": (Applier._apply, "record.packets[0] == new.packets[0]", "True", VESSELS),
+    "a job that is dropped when it fails": (Jobs._ended, "if failure is None:", "if True:", VESSELS),
+}
+
+
+@pytest.mark.parametrize("bug", PLANTED)
+def test_the_checker_catches_a_planted_bug(bug, monkeypatch):
+    """Each is an edit to the product's own source. A history that merely crashes does not count."""
+    function, right, wrong, seeds = PLANTED[bug]
+    source = textwrap.dedent(inspect.getsource(function))
+    assert right in source
+    exec(source.replace(right, wrong), scope := dict(function.__globals__))
+    monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
+    assert any(not found.startswith("crashed") for seed in seeds for found in violations(seed))
