@@ -4,6 +4,8 @@ from typing import Any, ClassVar
 
 from pydantic import ValidationError
 
+MAX_FAULTS_READ = 10_000  # pydantic can only list them all at once, at half a kilobyte each
+
 
 class TowlineError(Exception):
     """A refusal or failure whose message names the cause and the next step."""
@@ -72,6 +74,8 @@ def error_from_reply(http_status: int, code: str, message: str, data: Any = None
 
 def explain(error: ValidationError, most: int = 8) -> str:
     """Names each wrong field and its fault. Values are left out: they may be a customer's details."""
+    if error.error_count() > MAX_FAULTS_READ:
+        return f"{error.error_count():,} fields are wrong or unknown; send a small part to have them named"
     faults = []
     for fault in error.errors(include_url=False, include_input=False)[:most]:
         field = ".".join(str(part)[:64] for part in fault["loc"])

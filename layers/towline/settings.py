@@ -56,7 +56,7 @@ class Section(BaseModel):
 
 class Retry(Section):
     delays: list[Annotated[Seconds, Field(le=LONGEST_DELAY_SECONDS)]] = Field([10, 30, 120, 600, 1800], min_length=1)
-    max_attempts: int = Field(12, ge=1, le=100_000)
+    max_attempts: int = Field(12, strict=True, ge=1, le=100_000)
 
     def delay_after(self, attempt: int) -> float:
         """The wait after a failed attempt, counted from 1. The last delay repeats."""

@@ -26,7 +26,7 @@ class Consumed(Model):
 class BatchEntry(Input):
     body: str = Field(description="The envelope as text, exactly as the single route would get it")
     trace_id: Annotated[str, Field(pattern=r"^[!-~]{1,128}$")] | None = None
-    attempt: int | None = Field(default=None, ge=1, lt=2**31)
+    attempt: int | None = Field(default=None, strict=True, ge=1, lt=2**31)
 
 
 class Batch(Input):
@@ -36,7 +36,7 @@ class Batch(Input):
 class EventReply(Model):
     """What the single route would have answered."""
 
-    http_status: int = 200
+    http_status: int = Field(default=200, strict=True)
     code: str
     message: str
     data: Consumed | None = None

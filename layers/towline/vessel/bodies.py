@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from towline.contract.money import NUMBER_OR_TEXT, Currency, exact_number
-from towline.model import Id, Input, Name, Text
+from towline.model import Bulk, Id, Input, Name, Text
 
 URGENT_PRIORITIES = ("high", "urgent", "critical", "emergency")
 PRIORITIES = ("low", "normal", "routine", *URGENT_PRIORITIES)
@@ -71,7 +71,7 @@ class Report(Input):
     kind: Name
     reported_at: When
     text: Note | None = None
-    values: dict[str, Reading] | None = None
+    values: Bulk[dict[str, Reading]] | None = None
 
 
 class RequisitionLine(Input):
@@ -91,7 +91,7 @@ class RequisitionLine(Input):
 class Requisition(Input):
     """A technical need. The ERP chooses the supplier, the price and the terms."""
 
-    lines: list[RequisitionLine] = Field(min_length=1)
+    lines: Bulk[list[RequisitionLine]] = Field(min_length=1)
     equipment_id: Id | None = None
     needed_by: When | None = None
     priority: Priority | None = None
@@ -107,14 +107,14 @@ class StockLine(Input):
 
 class StockCount(Input):
     counted_at: When
-    lines: list[StockLine]
+    lines: Bulk[list[StockLine]]
 
 
 class WorkCompletion(Input):
     repair_order_id: Id
     completed_at: When
     text: Text
-    parts_used: list[StockLine] | None = None
+    parts_used: Bulk[list[StockLine]] | None = None
 
 
 class Item(Input):
@@ -148,4 +148,4 @@ class SupplyLine(Input):
 
 class SupplyDecision(Input):
     requisition_id: Id
-    lines: list[SupplyLine]
+    lines: Bulk[list[SupplyLine]]

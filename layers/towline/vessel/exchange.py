@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from towline.model import Model
+from towline.model import Bulk, Model
 from towline.settings import FleetType
 from towline.vessel.log import Progress, Receipt, Stretch
 from towline.vessel.names import Checksum, PartyId, Tag
@@ -23,15 +23,15 @@ class Want(Model):
 
 class Message(Model):
     database: PartyId
-    pieces: tuple[Piece, ...] = ()
+    pieces: Bulk[tuple[Piece, ...]] = ()
 
 
 class Request(Message):
     log: Progress = Progress()
     catalogue: Progress = Progress()
-    pieces: tuple[Piece, ...] = Field(default=(), max_length=MAX_PIECES)
-    wants: tuple[Want, ...] = Field(default=(), max_length=MAX_PIECES)
-    rejections: tuple[Receipt, ...] = Field(default=(), max_length=10)
+    pieces: Bulk[tuple[Piece, ...]] = Field(default=(), max_length=MAX_PIECES)
+    wants: Bulk[tuple[Want, ...]] = Field(default=(), max_length=MAX_PIECES)
+    rejections: Bulk[tuple[Receipt, ...]] = Field(default=(), max_length=10)
     """Receipts for those packets of the ERP in which the ship refused something."""
     room: int = Field(default=0, ge=0, le=MAX_DATA_BYTES)
     """How many bytes of entries and pieces the reply may carry."""
@@ -54,8 +54,8 @@ class Reply(Message):
     log: Stretch | None = None
     catalogue: Stretch | None = None
     """A log that is left out has nothing new."""
-    held: dict[Checksum, tuple[Range, ...]] = Field(default_factory=dict)
+    held: Bulk[dict[Checksum, Bulk[tuple[Range, ...]]]] = Field(default_factory=dict)
     """What has arrived of each parcel that the request named, and that the entries of this reply do not show
     as stored."""
-    damaged: tuple[Checksum, ...] = ()
-    types: dict[str, FleetType] | None = None
+    damaged: Bulk[tuple[Checksum, ...]] = ()
+    types: Bulk[dict[str, FleetType]] | None = None

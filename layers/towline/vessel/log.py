@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from towline.model import Model
+from towline.model import Bulk, Model
 from towline.vessel.names import Checksum, Tag
 from towline.vessel.pieces import Parcel
 
@@ -31,7 +31,7 @@ class Receipt(Model):
 
     packet: Checksum
     results: str = Field(default="", pattern=r"^[AR-]*$", max_length=100_000)
-    reasons: dict[int, Annotated[str, Field(max_length=MAX_REASON_CHARACTERS)]] = Field(default_factory=dict)
+    reasons: Bulk[dict[int, Annotated[str, Field(max_length=MAX_REASON_CHARACTERS)]]] = Field(default_factory=dict)
     refusal: str | None = Field(default=None, max_length=MAX_REASON_CHARACTERS)
     """The packet could not be read, which rejects all that it held."""
 
@@ -76,7 +76,7 @@ class Progress(Cursor):
     `applied` have been applied, except those at the positions `unapplied`."""
 
     applied: Position = 0
-    unapplied: tuple[Position, ...] = Field(default=(), max_length=MAX_UNAPPLIED)
+    unapplied: Bulk[tuple[Position, ...]] = Field(default=(), max_length=MAX_UNAPPLIED)
 
     @property
     def cursor(self) -> Cursor:
@@ -94,9 +94,9 @@ class Stretch(Model):
     """The shore's answer to a cursor: the entries after it or, if it is unknown, some of the shore's own tags."""
 
     after: Cursor
-    entries: tuple[Entry, ...] = ()
+    entries: Bulk[tuple[Entry, ...]] = ()
     more: bool = False
-    landmarks: dict[Position, Tag] | None = None
+    landmarks: Bulk[dict[Position, Tag]] | None = None
 
 
 def landmark_positions(cursor: Cursor, last: int) -> list[int]:

@@ -12,7 +12,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field, ValidationError
 
 from towline.errors import Invalid, explain
-from towline.model import Model, Name
+from towline.model import Bulk, Model, Name
 from towline.vessel.codes import Code
 from towline.vessel.documents import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from towline.vessel.names import (
@@ -54,15 +54,15 @@ class Revision(Model):
     id: Annotated[str, Field(max_length=128)]
     number: int = Field(ge=1, lt=2**31)
     revision_id: RevisionId | None = None
-    replaces: tuple[RevisionId, ...] = Field(default=(), max_length=MAX_REPLACES)
-    attachments: tuple[Attachment, ...] = Field(default=(), max_length=MAX_ATTACHMENTS)
+    replaces: Bulk[tuple[RevisionId, ...]] = Field(default=(), max_length=MAX_REPLACES)
+    attachments: Bulk[tuple[Attachment, ...]] = Field(default=(), max_length=MAX_ATTACHMENTS)
 
 
 class Manifest(Model):
     sender: PartyId
     recipient: PartyId
     number: int = Field(ge=1, lt=2**53)
-    revisions: list[Revision]
+    revisions: Bulk[list[Revision]]
 
 
 class Base(NamedTuple):
