@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 COMPILE := $(UV) pip compile --quiet --generate-hashes --no-header --no-annotate
 
-.PHONY: install demo test soak lint contracts lock
+.PHONY: install demo test soak bench lint contracts lock
 
 install: .venv/installed
 
@@ -12,6 +12,7 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --disable-pip-version-check --require-hashes -r requirements/uv.txt
 	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes -r requirements/dev.txt
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps --no-build-isolation --editable .
+	$(BIN)/python -m compileall -q layers functions infra
 	touch $@
 
 demo: install

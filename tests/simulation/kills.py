@@ -100,7 +100,7 @@ def run(folder, seed, fees, ships, seconds_between_kills):
         paths = [folder / f"ship-{number}.db" for number in range(ships)]
         for path in paths:
             with Ship.create(path, stack.api.post("/ops/v1/vessels", {"name": path.stem})) as ship:
-                ship.put_many(Documents(seed - 1).mixed(10))
+                ship.put_many((kind, f"first-{name}", body) for kind, name, body in Documents(seed).mixed(10))
         with ThreadPoolExecutor(ships) as fleet, ThreadPoolExecutor(4) as clients:
             voyages = [fleet.submit(_sail, stack, path, seed + n, over) for n, path in enumerate(paths)]
             work = [clients.submit(_fee, stack, number) for number in range(fees)]
