@@ -26,6 +26,10 @@ soak: install
 	$(BIN)/python -m tests.simulation 0 10000
 	$(BIN)/python -m tests.simulation.kills
 
+# The product beside its baselines. It exits 1 where a target is missed, and is no part of `make test`.
+bench: install
+	$(BIN)/python -m tests.benchmarks
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

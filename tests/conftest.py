@@ -1,4 +1,3 @@
-import logging
 import os
 
 import pytest
@@ -27,10 +26,18 @@ SERVICES = ("dynamodb", "sqs", "s3", "secretsmanager")
 
 @pytest.fixture(scope="session")
 def ministack_clients():
+    from botocore.credentials import Credentials
+
+    from towline.aws.direct import Account, DirectDynamoDb
     from towline_infra.local.emulator import bare_emulator
 
     with bare_emulator() as aws:
-        yield {service: aws.client(service) for service in SERVICES}
+        clients = {service: aws.client(service) for service in SERVICES}
+        yield clients | {
+            "dynamodb": DirectDynamoDb(
+                Account("us-east-1", Credentials(aws.access_key, aws.secret_key), emulator=aws.endpoint)
+            )
+        }
 
 
 @pytest.fixture(scope="module")
@@ -65,11 +72,5 @@ def counted():
 
 
 @pytest.fixture
-def log_lines():
-    from towline.telemetry import logger
-
-    lines, handler = [], logging.Handler()
-    handler.emit = lambda record: lines.append(logger.registered_formatter.format(record))
-    logger.addHandler(handler)
-    yield lines
-    logger.removeHandler(handler)
+def log_lines(capsys):
+    return lambda: [line for line in capsys.readouterr().out.splitlines() if '"level"' in line]

@@ -9,7 +9,8 @@ from typing import TypeVar
 from towline.access.guard import Guard
 from towline.access.shared_tokens import SharedToken
 from towline.access.tokens import Tokens
-from towline.aws.clients import client
+from towline.aws.clients import OnDemand
+from towline.aws.direct import Account, DirectDynamoDb, DirectLambda, DirectSecrets
 from towline.aws.queue import Queue
 from towline.aws.remote import remote
 from towline.aws.secret import Secret
@@ -24,23 +25,25 @@ CLOCK = Clock()
 SETTINGS = Settings.model_validate_json(
     os.environ.get("TOWLINE_SETTINGS") or Path(__file__).with_name("settings.json").read_bytes()
 )
+_ACCOUNT = Account.of_this_function()
+_DYNAMODB, _SECRETS = DirectDynamoDb(_ACCOUNT), DirectSecrets(_ACCOUNT)
 
 
 def table(variable: str) -> Table:
-    return Table(client("dynamodb"), os.environ[variable], CLOCK)
+    return Table(_DYNAMODB, os.environ[variable], CLOCK)
 
 
 def queue(variable: str) -> Queue:
-    return Queue(client("sqs"), os.environ[variable], CLOCK)
+    return Queue(OnDemand("sqs"), os.environ[variable], CLOCK)
 
 
 def function(interface: Callable[..., T], variable: str, wait_seconds: float) -> T:
-    return remote(interface, client("lambda", wait_seconds), os.environ[variable])
+    return remote(interface, DirectLambda(_ACCOUNT, wait_seconds), os.environ[variable])
 
 
 @cache
 def shared_token(variable: str) -> SharedToken:
-    return SharedToken(Secret(client("secretsmanager"), os.environ[variable], CLOCK), CLOCK)
+    return SharedToken(Secret(_SECRETS, os.environ[variable], CLOCK), CLOCK)
 
 
 def guard() -> Guard:

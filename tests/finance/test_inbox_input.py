@@ -206,7 +206,7 @@ def test_a_batch_too_large_for_one_transaction_is_stored_whole(world, firstleg):
 def test_log_lines_carry_the_contracts_fields_and_no_secret(world, log_lines):
     world.send(event(), SERVICE | {"X-Trace-Id": "t-1", "X-Attempt": "4"})
     world.send(b"{")
-    good, bad = map(json.loads, log_lines)
+    good, bad = map(json.loads, log_lines())
     wanted = {"eventId": event()["eventId"], "traceId": "t-1", "tenantId": "123", "aggregateId": "456"}
     wanted |= {"sourceFeeId": "789", "sourceFeeVersion": 1, "attempt": 4, "consumerStatus": "ACCEPTED"}
     assert good.items() >= wanted.items()

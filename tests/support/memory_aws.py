@@ -31,6 +31,14 @@ class MemoryTable:
         self.items = {}
         self.order = defaultdict(list)  # (index or None, partition) -> sorted (sort value, key)
         self.inserted = []
+        self._keys = []
+
+    def keys_after(self, after, limit):
+        """Sorts only when keys have come or gone, so that a stretch of a scan costs the same in any table."""
+        if len(self._keys) != len(self.items):
+            self._keys = sorted(self.items)
+        start = bisect.bisect_right(self._keys, after)
+        return self._keys[start : start + limit]
 
     def _rows(self, item):
         yield (None, item["pk"]["S"]), (item["sk"]["S"], _key(item))
@@ -39,6 +47,8 @@ class MemoryTable:
 
     def set(self, key, item):
         old = self.items.pop(key, None)
+        if not (old and item):
+            self._keys = []
         for partition, row in self._rows(old) if old else ():
             del self.order[partition][bisect.bisect_left(self.order[partition], row)]
         if item:
@@ -90,7 +100,7 @@ class MemoryDynamoDb:
     def scan(self, TableName, Limit, ExclusiveStartKey=None, **_):
         table = self.tables[TableName]
         after = _key(ExclusiveStartKey) if ExclusiveStartKey else ("", "")
-        page = [table.items[key] for key in sorted(key for key in table.items if key > after)[:Limit]]
+        page = [table.items[key] for key in table.keys_after(after, Limit)]
         self.items_read += len(page)
         more = {"LastEvaluatedKey": {name: page[-1][name] for name in ("pk", "sk")}} if len(page) == Limit else {}
         return {"Items": page, **more}
@@ -212,7 +222,7 @@ class MemorySecrets:
     def create_secret(self, Name, SecretString):
         self.values[Name] = SecretString
 
-    def put_secret_value(self, SecretId, SecretString):
+    def put_secret_value(self, SecretId, SecretString, ClientRequestToken):
         self.values[SecretId] = SecretString
 
     def get_secret_value(self, SecretId):

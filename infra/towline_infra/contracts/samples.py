@@ -74,9 +74,9 @@ def queue_event(messages: list[dict[str, str]]) -> dict[str, Any]:
 
 def _history() -> dict[str, tuple[Version, OutboxItem]]:
     act = Act(at=AT, actor="firstleg")
-    first = Version(fee=FEE, terms=Draft.read(DRAFT), published=act)
-    second = Version(fee=FEE.but(fee_version=2), terms=Draft.read(DRAFT | {"totalAmount": "640.50"}), published=act)
-    container = first.but(fee=FEE.but(source_type="CONTAINER", parent_id="C-88"))
+    first = Version.of(fee=FEE, terms=Draft.read(DRAFT), published=act)
+    second = Version.of(fee=FEE.but(fee_version=2), terms=Draft.read(DRAFT | {"totalAmount": "640.50"}), published=act)
+    container = Version.of(FEE.but(source_type="CONTAINER", parent_id="C-88"), first.terms, act)
     steps = [
         ("published", EventType.PUBLISHED, first, 1),
         ("adjusted", EventType.ADJUSTED, second, 2),

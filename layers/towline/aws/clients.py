@@ -2,14 +2,13 @@
 
 import os
 import random
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import count
 from typing import Any, TypeVar
 
-import boto3
-from botocore.config import Config
 from botocore.exceptions import (
     ClientError,
     ConnectionError,
@@ -48,6 +47,7 @@ _PASSING = {
 }
 # botocore lets the last one through as it is, where it breaks off a streaming body.
 _BROKEN_EXCHANGE = (ConnectionError, HTTPClientError, IncompleteReadError, FlexibleChecksumError, SSLError)
+_MAKING = threading.Lock()
 
 T = TypeVar("T")
 
@@ -59,6 +59,9 @@ class Passing(Unavailable):
 @cache
 def client(service: str, read_seconds: float = READ_SECONDS) -> Any:
     """boto3 itself never tries twice: it would wait too long, and would repeat an invocation that timed out."""
+    import boto3  # slow to import, and an ordinary event has no use for it
+    from botocore.config import Config
+
     emulated = any(name.startswith("AWS_ENDPOINT_URL") for name in os.environ)
     config = Config(
         connect_timeout=CONNECT_SECONDS,
@@ -70,6 +73,17 @@ def client(service: str, read_seconds: float = READ_SECONDS) -> Any:
         s3=None if emulated else {"addressing_style": "virtual"},  # a presigned URL would name no region
     )
     return boto3.client(service, config=config)
+
+
+class OnDemand:
+    """A client that is made when it is first used."""
+
+    def __init__(self, service: str) -> None:
+        self._service = service
+
+    def __getattr__(self, name: str) -> Any:
+        with _MAKING:  # a boto3 session is not safe to share while it makes a client
+            return getattr(client(self._service), name)
 
 
 def error_code(error: ClientError) -> str:

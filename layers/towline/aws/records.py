@@ -8,6 +8,7 @@ has `shelf` and `place`, the keys of the table's one sparse index.
 import zlib
 from base64 import b64decode
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field
@@ -47,10 +48,11 @@ class Spot(NamedTuple):
     place: str
 
 
+@lru_cache(maxsize=4096)  # one event's keys are each asked for several times
 def joined(*parts: str | int) -> str:
     """A key of several parts. A separator inside a part is escaped, and numbers sort as numbers."""
     return "#".join(
-        f"{part:010}" if isinstance(part, int) else part.replace("\\", "\\\\").replace("#", "\\+") for part in parts
+        [f"{part:010}" if isinstance(part, int) else part.replace("\\", "\\\\").replace("#", "\\+") for part in parts]
     )
 
 
@@ -76,6 +78,13 @@ def stamp_of(item: Item | None) -> str | None:
     return None if item is None else str(item.get("r", {}).get("S", ""))
 
 
+def _deflated(data: bytes) -> bytes:
+    """With tables no larger than the data, since setting them up costs more than deflating a kilobyte."""
+    bits = min(max(len(data).bit_length(), 9), zlib.MAX_WBITS)
+    deflater = zlib.compressobj(wbits=bits, memLevel=bits - 6)
+    return deflater.compress(data) + deflater.flush()
+
+
 class Unreadable(Exception):
     """An item that is damaged, or that a later release wrote."""
 
@@ -98,12 +107,12 @@ class Record(Model):
         return None
 
     def to_item(self) -> Item:
-        data = self.model_dump_json(exclude_defaults=True).encode()
+        data = self.__pydantic_serializer__.to_json(self, exclude_defaults=True)
         item = self.key.attributes() | {"t": {"S": self.KIND}, "v": {"N": str(FORMAT)}, "r": {"S": self.stamp}}
         if len(data) <= LONGEST_PLAIN_BYTES:
             item["d"] = {"S": data.decode()}
         else:
-            item["z"] = {"B": zlib.compress(data)}
+            item["z"] = {"B": _deflated(data)}
         if spot := self.spot:
             item |= {"shelf": {"S": spot.shelf}, "place": {"S": spot.place}}
         return item

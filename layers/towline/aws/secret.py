@@ -1,5 +1,6 @@
 """A JSON secret in Secrets Manager."""
 
+import uuid
 from functools import partial
 from typing import Any
 
@@ -33,6 +34,7 @@ class Secret:
             raise error.__context__ or error from None
 
     def write(self, value: Any) -> None:
-        put = partial(self._client.put_secret_value, SecretId=self._name, SecretString=exact_json.dumps(value))
+        version = {"SecretString": exact_json.dumps(value), "ClientRequestToken": str(uuid.uuid4())}
+        put = partial(self._client.put_secret_value, SecretId=self._name, **version)
         retrying(self._clock, put)
         self.read(fresh=True)

@@ -13,7 +13,7 @@ def event_fields(
     attempt: int | None,
     consumer_status: str | None,
 ) -> dict[str, Any]:
-    """What is unknown reads "-", because the logger would leave out a field that is None."""
+    """What is unknown reads "-", so that every line has every field."""
     fields = {
         "eventId": event_id,
         "traceId": trace_id,

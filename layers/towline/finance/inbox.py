@@ -25,7 +25,8 @@ from towline.finance.inbox_record import DisplacedRecord, InboxRecord, inbox_key
 from towline.finance.reversals import reversal_for
 from towline.finance.rules import Duplicate, Facts, NeedsSnapshot, Verdict
 from towline.settings import Settings
-from towline.telemetry import logger
+
+_NO_FACTS = Facts()
 
 
 @dataclass
@@ -58,8 +59,7 @@ class Inbox:
         for arrival in arrivals:
             arrival.at = now
         replies = self._table.change_each(self._take, arrivals)
-        for arrival, reply in zip(arrivals, replies, strict=True):
-            _log(arrival, reply)
+        telemetry.log_lines("received", map(_log_line, arrivals, replies))
         return replies
 
     def _take(self, work: Work, arrivals: Sequence[Arrival]) -> list[EventReply]:
@@ -69,7 +69,7 @@ class Inbox:
         return [self._apply(work, arrival) for arrival in arrivals]
 
     def _decide(self, work: Work, arrival: Arrival) -> tuple[Facts, Verdict | Duplicate | NeedsSnapshot]:
-        facts, event = Facts(), arrival.event
+        facts, event = _NO_FACTS, arrival.event
         if isinstance(event, Event):
             facts = Facts(
                 known=work.get(InboxRecord, inbox_key(event.id)),
@@ -242,10 +242,10 @@ def _keys(event: Event | Malformed) -> list[Key]:
     return [inbox_key(event.id), head_key(fee.source_type, fee.fee_id), PERIOD, tenant_key(event.envelope.tenant_id)]
 
 
-def _log(arrival: Arrival, reply: EventReply) -> None:
+def _log_line(arrival: Arrival, reply: EventReply) -> dict[str, object]:
     event, status = arrival.event, reply.data.consumer_status if reply.data else None
     if isinstance(event, Event):
         about = event_fields(event.id, arrival.trace_id, event.envelope.tenant_id, event.fee, arrival.attempt, status)
     else:
         about = event_fields(event.event_id, arrival.trace_id, None, None, arrival.attempt, status)
-    logger.info("received", extra=about | {"code": reply.code, "duplicate": reply.replay is not None})
+    return about | {"code": reply.code, "duplicate": reply.replay is not None}

@@ -1,7 +1,7 @@
 """A fee, its versions, and the commands that change it."""
 
 from decimal import Decimal
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, field_validator
 
@@ -97,6 +97,8 @@ class Version(Record):
     terms: Draft
     published: Act
     voided: Act | None = None
+    source_hash: str = ""
+    """Covers what the version says, not its status, so a void leaves it alone."""
 
     @property
     def key(self) -> Key:
@@ -111,10 +113,11 @@ class Version(Record):
         identity = {"sourceType": fee.source_type, "feeId": fee.fee_id, "feeVersion": fee.fee_version}
         return identity | self.terms.fields() | {PARENT_FIELD[fee.source_type]: fee.parent_id}
 
-    @property
-    def source_hash(self) -> str:
-        """Covers what the version says, not its status, so a void leaves it alone."""
-        return canonical_hash({name: value for name, value in self._business_fields().items() if value is not None})
+    @classmethod
+    def of(cls, fee: FeeRef, terms: Draft, published: Act) -> Self:
+        version = cls(fee=fee, terms=terms, published=published)
+        stated = {name: value for name, value in version._business_fields().items() if value is not None}
+        return version.but(source_hash=canonical_hash(stated))
 
     def snapshot(self) -> dict[str, Any]:
         """The contract's DTO."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 from towline import telemetry
@@ -115,12 +116,7 @@ class Relay:
             return [item for attempt, outcome in some if (item := self._record(work, attempt, outcome, order))]
 
         changed = self._table.change_each(write_back, results, hints=[attempt.item for attempt in tries])
-        for attempt, outcome in results:
-            item = attempt.item
-            about = event_fields(
-                item.event_id, item.trace_id, item.tenant_id, item.fee, attempt.number, outcome.consumer_status
-            )
-            logger.info("relayed", extra=about | {"outcome": outcome.status, "code": outcome.code})
+        telemetry.log_lines("relayed", starmap(_log_line, results))
         return changed
 
     def _record(self, work: Work, attempt: Try, outcome: Outcome, order: Order | None) -> OutboxItem | None:
@@ -171,3 +167,11 @@ class Relay:
 
 def _due_by(item: OutboxItem, instant: datetime | None) -> bool:
     return item.due is not None and (instant is None or item.due <= instant)
+
+
+def _log_line(attempt: Try, outcome: Outcome) -> dict[str, object]:
+    item = attempt.item
+    about = event_fields(
+        item.event_id, item.trace_id, item.tenant_id, item.fee, attempt.number, outcome.consumer_status
+    )
+    return about | {"outcome": outcome.status, "code": outcome.code}

@@ -59,7 +59,7 @@ def save_draft(fee: Fee | None, address: FeeAddress, draft: Draft) -> Fee:
 def approve(fee: Fee, first: Version | None, act: Act) -> Publication:
     if first:
         return Publication(first, EventType.PUBLISHED, repeat=True)
-    return Publication(Version(fee=fee.address.at(1), terms=fee.draft, published=act), EventType.PUBLISHED)
+    return Publication(Version.of(fee=fee.address.at(1), terms=fee.draft, published=act), EventType.PUBLISHED)
 
 
 def adjust(fee: Fee, base: Version | None, following: Version | None, command: Adjustment, act: Act) -> Publication:
@@ -69,7 +69,7 @@ def adjust(fee: Fee, base: Version | None, following: Version | None, command: A
     terms = _under_its_parent(fee.address, Draft.read(base.terms.fields() | command.changes, Code.INVALID_FEE))
     _must_keep_tenant(fee, terms)
     if following is None:
-        adjusted = Version(fee=fee.address.at(command.from_version + 1), terms=terms, published=act)
+        adjusted = Version.of(fee=fee.address.at(command.from_version + 1), terms=terms, published=act)
         return Publication(adjusted, EventType.ADJUSTED)
     if following.terms == terms and following.published.reason == command.reason:
         return Publication(following, EventType.ADJUSTED, repeat=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self, cast
 
-from aws_cdk import Duration
+from aws_cdk import Aws, Duration
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_events as events
@@ -60,6 +60,7 @@ class Function(Construct):
             log_group=log_group,
             environment={
                 "TOWLINE_SETTINGS": site.tuning.settings_json,
+                "TOWLINE_URL_SUFFIX": Aws.URL_SUFFIX,
                 "TOWLINE_STACK": site.environment.stack_name,
                 "POWERTOOLS_SERVICE_NAME": site.environment.stack_name,
                 "POWERTOOLS_METRICS_NAMESPACE": METRICS_NAMESPACE,
