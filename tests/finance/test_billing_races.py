@@ -157,3 +157,18 @@ def test_a_page_of_the_pool_reads_as_many_items_at_100_000_sources_as_at_10_000(
     assert read[0] == read[1] < (100, 400)
     bill = issue(world.api, [f"INBOUND:{number:06}:1" for number in range(50_000, 52_000)])
     assert (bill["status"], bill["total"], len(bill["lines"])) == ("ISSUED", "1200000.00", 2000)
+
+
+def test_a_step_of_a_long_bill_reads_only_the_pages_of_its_own_lines():
+    world, pages_read = pool_of(3000), []
+    read = world.clients["dynamodb"].batch_get_item
+
+    def counting(RequestItems):
+        pages_read.append(sum(key["sk"]["S"].startswith("lines#") for key in RequestItems["finance"]["Keys"]))
+        return read(RequestItems)
+
+    world.clients["dynamodb"].batch_get_item = counting
+    bill = issue(world.api, [f"INBOUND:{number:06}:1" for number in range(1000, 3000)])
+    assert (bill["status"], len(bill["lines"])) == ("ISSUED", 2000)
+    assert max(pages_read[:-1]) <= 2  # the last read is for the reply
+    assert world.api.get("/finance/v1/pool", tenantId="123")["items"] == []

@@ -178,11 +178,15 @@ def page_key(bill_id: str, version: int, page: int) -> Key:
     return Key(bill_key(bill_id).pk, joined("lines", version, page))
 
 
-def page_keys(bill: Bill, version: int) -> list[Key]:
+def line_numbers(bill: Bill, version: int) -> range:
     issue = bill.issue_of(version)
-    return [
-        page_key(bill.bill_id, version, page) for page in range(-(-issue.line_count // LINES_PER_PAGE) if issue else 0)
-    ]
+    return range(issue.line_count if issue else 0)
+
+
+def page_keys(bill: Bill, version: int, lines: range) -> list[Key]:
+    """Of the pages that hold these lines."""
+    pages = range(lines.start // LINES_PER_PAGE, -(-lines.stop // LINES_PER_PAGE))
+    return [page_key(bill.bill_id, version, page) for page in pages]
 
 
 def settlement_key(bill_id: str, settlement_id: str) -> Key:

@@ -11,6 +11,7 @@ from towline.aws.work import MAX_ACTIONS, Work
 from towline.casework.audit import Order, audit
 from towline.finance.billing import rules
 from towline.finance.billing.bills import (
+    LINES_PER_PAGE,
     Bill,
     Change,
     Chore,
@@ -19,6 +20,7 @@ from towline.finance.billing.bills import (
     LinePage,
     Party,
     Reminder,
+    line_numbers,
     page_keys,
     reminder_key,
 )
@@ -34,8 +36,17 @@ LEASE_SECONDS = 10
 
 
 def lines_of(work: Work, bill: Bill, version: int) -> list[Line]:
-    work.load(keys := page_keys(bill, version))
-    return [line for page in filter(None, (work.get(LinePage, key) for key in keys)) for line in page.lines]
+    return _lines_at(work, bill, version, line_numbers(bill, version))
+
+
+def _lines_at(work: Work, bill: Bill, version: int, wanted: range) -> list[Line]:
+    work.load(keys := page_keys(bill, version, wanted))
+    return [
+        line
+        for page in filter(None, (work.get(LinePage, key) for key in keys))
+        for number, line in enumerate(page.lines, page.page * LINES_PER_PAGE)
+        if number in wanted
+    ]
 
 
 class Claims:
@@ -62,8 +73,9 @@ class Claims:
         chore = bill.chore
         if chore is None:
             return bill
-        lines = lines_of(work, bill, chore.version)
-        next_lines = lines[chore.done : chore.done + (MAX_ACTIONS if chore.kind == "claim" else 5 * MAX_ACTIONS)]
+        lines = line_numbers(bill, chore.version)
+        wanted = lines[chore.done : chore.done + (MAX_ACTIONS if chore.kind == "claim" else 5 * MAX_ACTIONS)]
+        next_lines = _lines_at(work, bill, chore.version, wanted)
         heads = self.heads(work, (line.head for line in next_lines))
         if chore.kind == "claim":
             faults = (
@@ -83,6 +95,8 @@ class Claims:
                 self._align(work, bill, head, standing.get(line.head))
             done += 1
             size += len(head.source.snapshot.encode()) if head.source and work.size > written else 0
+        else:
+            done = wanted.stop
         return self._save(work, bill.but(chore=chore.but(done=done)) if done < len(lines) else _finished(work, bill))
 
     def _claim(self, work: Work, bill: Bill, head: FeeHead) -> None:

@@ -1,0 +1,195 @@
+"""For every route, a request that succeeds, on subjects of its own so that no write is a mere repeat."""
+
+import io
+import re
+from functools import cached_property, partial
+from urllib.parse import urlencode
+
+from tests.benchmarks.growth_data import refused_case
+from tests.support.billing import issue
+from tests.support.fees import DRAFT, TENANT, adjust, fee_path, publish
+from tests.support.vessels import report
+from tests.support.world import SERVICE
+from towline import exact_json
+from towline.firstleg.outbox import OutboxItem
+from towline.outbound import segment
+from towline.vessel import frames
+
+WHY = {"reason": "Measured"}
+ITEM = {"name": "Seal", "unit": "pcs"}
+DOCUMENT = "/erp/v1/vessels/{vesselId}/documents/{type}/{id}"
+SETTLEMENT = "/finance/v1/bills/{billId}/settlements/{settlementId}"
+
+
+class Subjects:
+    """Each is made when a request first asks for it. Attributes are named as the routes name their parameters."""
+
+    def __init__(self, scene, name, parents):
+        self.world, self.api, self.voyage = scene.world, scene.world.api, scene.voyage
+        self.name, self.parents = name, parents
+        self.parentId, self.vesselId, self.type, self.peer = "456", scene.voyage.id, "report", "erp"
+
+    @cached_property
+    def eventId(self):
+        event_id = publish(self.api, self.name, parents=self.parents)
+        self.world.run()
+        return event_id
+
+    @cached_property
+    def feeId(self):
+        return self.eventId and self.name
+
+    @cached_property
+    def billId(self):
+        return issue(self.api, [self.source()], self.name)["billId"]
+
+    @cached_property
+    def settlementId(self):
+        self.api.put(f"/finance/v1/bills/{self.billId}/settlements/{self.name}", {"amount": 1, "currency": "CNY"})
+        return self.name
+
+    @cached_property
+    def sourceId(self):
+        """One whose earlier version has not arrived."""
+        publish(self.api, self.name)
+        adjust(self.api, self.name, totalAmount="7")
+        self.world.send(self._unsent()[-1].encode())
+        return f"INBOUND:{self.name}:2"
+
+    @cached_property
+    def supplierId(self):
+        self.api.put(f"/finance/v1/suppliers/{self.name}", {"name": "Carrier", "status": "ACTIVE"})
+        return self.name
+
+    @cached_property
+    def caseId(self):
+        return refused_case(self.world, self.name)
+
+    @cached_property
+    def bulkId(self):
+        return self.caseId and self.api.post("/ops/v1/bulk", WHY | {"action": "dismiss"})["bulkId"]
+
+    @cached_property
+    def tokenId(self):
+        return self.api.post("/ops/v1/tokens", {"name": self.name, "role": "erp"})["tokenId"]
+
+    @cached_property
+    def id(self):
+        (file := self.voyage.folder / self.name).write_text(self.name)
+        self.voyage.ship.put("report", self.name, report(), attach=[file])
+        self.voyage.sync()
+        return self.name
+
+    def source(self):
+        return f"INBOUND:{self.feeId}:1"
+
+    def draft(self):
+        self.api.put(fee_path(self.name, parents=self.parents), DRAFT)
+        return self.name
+
+    def envelope(self):
+        publish(self.api, self.name)
+        return self._unsent()[-1]
+
+    def _unsent(self):
+        return [OutboxItem.from_item(item).envelope for item in self.world.stream_records()]
+
+    def corrected_bill(self):
+        bill = self.billId
+        adjust(self.api, self.name, totalAmount="7")
+        self.world.run()
+        return bill
+
+    def other_vessel(self):
+        return self.api.post("/ops/v1/vessels", {"name": self.name})["vesselId"]
+
+    def item(self):
+        return self.api.put(f"/erp/v1/catalogue/{self.name}", ITEM)["id"]
+
+    def frame(self):
+        self.voyage.sync()
+        self.voyage.ship.put("report", self.name, report())
+        return next(iter(frames.read_file(io.BytesIO(self.voyage.send_file()))))
+
+
+def _fee_requests(parents):
+    fee = f"/firstleg/v1/{parents}/{{parentId}}/fees/{{feeId}}"
+    return {
+        f"PUT {fee}": lambda s: {"feeId": s.name, "body": DRAFT},
+        f"POST {fee}/approve": lambda s: {"feeId": s.draft()},
+        f"POST {fee}/adjust": lambda s: {"body": WHY | {"fromVersion": 1, "changes": {"totalAmount": "7"}}},
+        f"POST {fee}/void": lambda s: {"body": WHY | {"version": 1}},
+    }
+
+
+REQUESTS = {
+    **_fee_requests("inbounds"),
+    **_fee_requests("containers"),
+    "POST /internal/finance/v1/fee-source-events": lambda s: {"body": s.envelope().encode()},
+    "POST /internal/finance/v1/fee-source-events/batch": lambda s: {"body": {"events": [{"body": s.envelope()}]}},
+    "GET /finance/v1/pool/export": lambda s: {"query": {"counterpartyId": "customer-050"}},
+    "PUT /finance/v1/bills/{billId}": lambda s: {
+        "billId": s.name,
+        "body": {"tenantId": TENANT, "sourceIds": [s.source()]},
+    },
+    "POST /finance/v1/bills/{billId}/reissue": lambda s: {
+        "billId": s.corrected_bill(),
+        "body": WHY | {"fromVersion": 1},
+    },
+    f"PUT {SETTLEMENT}": lambda s: {"settlementId": s.name, "body": {"amount": 1, "currency": "CNY"}},
+    "PUT /finance/v1/suppliers/{supplierId}": lambda s: {
+        "supplierId": s.name,
+        "body": {"name": "Carrier", "status": "ACTIVE"},
+    },
+    "PUT /finance/v1/period": lambda s: {"body": {"closedThrough": "2026-01-31"}},
+    "GET /finance/v1/period/check": lambda s: {"query": {"through": "2026-12-31"}},
+    "GET /ops/v1/trace/{id}": lambda s: {"id": s.billId and s.eventId},
+    "POST /ops/v1/reconcile": lambda s: {"body": {}},
+    "POST /ops/v1/reconcile/outbox": lambda s: {"body": {"events": [s.envelope()]}},
+    "POST /ops/v1/tokens": lambda s: {"body": {"name": s.name, "role": "erp"}},
+    "POST /ops/v1/shared-tokens/{name}/rotate": lambda s: {"name": "admin", "body": {}},
+    "PUT /ops/v1/service-tokens/{peer}": lambda s: {"body": {"token": f"token-of-the-erp-{s.name}"}},
+    "POST /vessel/v1/exchange": lambda s: {"body": s.frame()},
+    "POST /ops/v1/vessels": lambda s: {"body": {"name": s.name}},
+    "POST /ops/v1/vessels/{vesselId}/rename": lambda s: {"body": {"name": s.name}},
+    **{
+        f"POST /ops/v1/vessels/{{vesselId}}/{action}": lambda s: {"vesselId": s.other_vessel()}
+        for action in ("rotate-key", "revoke", "replace")
+    },
+    f"PUT {DOCUMENT}": lambda s: {
+        "type": "book_stock",
+        "id": s.name,
+        "body": {"itemId": s.name, "quantity": 1, "cost": 1, "currency": "CNY"},
+    },
+    f"PUT {DOCUMENT}/receipt": lambda s: {"body": {"revision": 1, "state": "APPLIED"}},
+    "PUT /erp/v1/catalogue": lambda s: {"body": {"items": [{"id": f"{s.name}-{n}", "body": ITEM} for n in range(50)]}},
+    "PUT /erp/v1/catalogue/{id}": lambda s: {"id": s.name, "body": ITEM},
+    "GET /erp/v1/catalogue/{id}": lambda s: {"id": s.item()},
+}
+"""What differs from the plain request: the subjects that the path names, the tenant, and a reason."""
+
+
+def title_of(route):
+    return f"{route.method} {route.path}"
+
+
+def _takes(route, part, field):
+    return field in getattr(route.hints.get(part), "model_fields", {})
+
+
+def request_to(route, scene, name):
+    """Does what must come first, and returns the call itself."""
+    subjects = Subjects(scene, name, "containers" if "/containers/" in route.path else "inbounds")
+    given = REQUESTS.get(title_of(route), lambda _: {})(subjects)
+    target = re.sub(r"{(\w+)}", lambda found: segment(given.get(found[1]) or getattr(subjects, found[1])), route.path)
+    query = given.get("query", {}) | ({"tenantId": TENANT} if _takes(route, "params", "tenant_id") else {})
+    body = given.get("body", WHY if _takes(route, "body", "reason") else None)
+    data = body if body is None or isinstance(body, bytes) else exact_json.dumps(body).encode()
+    headers = SERVICE if route.access == "service" else None
+    return partial(_succeed, scene.world.api, route.method, f"{target}?{urlencode(query)}", data, headers)
+
+
+def _succeed(api, method, target, body, headers):
+    answer = api.raw(method, target, body, headers)
+    if answer.status != 200 or (answer.body.startswith(b"{") and not answer.body.startswith(b'{"code":"200"')):
+        raise AssertionError(f"{method} {target} needs a request that succeeds: {answer.status} {answer.body[:300]}")
