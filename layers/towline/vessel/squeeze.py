@@ -15,6 +15,8 @@ from towline.vessel.codes import Code
 THOROUGH_UP_TO_BYTES = 1024 * 1024
 THOROUGH, QUICK = 19, 9
 MAX_WINDOW_LOG = 25
+UNPRIMED_BYTES = range(128 * 1024, THOROUGH_UP_TO_BYTES + 1)
+"""zstd sizes its search to the dictionary, so long text does better without a short one. It is read all the same."""
 
 
 @cache
@@ -38,7 +40,8 @@ def squeeze(data: bytes, known: Sequence[bytes] = (), checked: bool = False) -> 
         write_content_size=False,
         write_checksum=checked,
     )
-    return zstandard.ZstdCompressor(dict_data=dictionary, compression_params=parameters).compress(data)
+    primer = None if not known and len(data) in UNPRIMED_BYTES else dictionary
+    return zstandard.ZstdCompressor(dict_data=primer, compression_params=parameters).compress(data)
 
 
 def expand(data: bytes, most_bytes: int, what: str, known: Sequence[bytes] = ()) -> bytes:

@@ -9,7 +9,9 @@ MINE, OTHER = "mine", "other"
 
 
 def conflicts(db: Database, register: Register) -> list[Conflict]:
-    names = db.sql("SELECT DISTINCT type, id FROM revisions WHERE rank > 0 ORDER BY type, id").fetchall()
+    names = db.sql(
+        "SELECT DISTINCT type, id FROM revisions INDEXED BY in_conflict WHERE rank > 0 ORDER BY type, id"
+    ).fetchall()
     return [Conflict(type=kind, id=name, versions=_versions(register, kind, name)) for kind, name in names]
 
 

@@ -4,10 +4,8 @@ from functools import partial
 
 from towline.vessel.log import MAX_UNAPPLIED, Cursor, Entry, Progress, Stretch, continuation, cut_position
 from towline.vessel.ship.database import Database
-from towline.vessel.ship.parcels import ATTACHMENT, ROUTINE, Parcels
+from towline.vessel.ship.parcels import ATTACHMENT, ROUTINE, UNFINISHED, Parcels
 from towline.vessel.ship.unpacking import close_by
-
-UNFINISHED = "state IN ('wanted', 'arrived', 'damaged')"
 
 
 class LogCopy:

@@ -12,9 +12,9 @@ from towline.vessel.exchange import MAX_PIECES, Reply, Request, Want
 from towline.vessel.log import Receipt
 from towline.vessel.pieces import Piece, Range, gaps, with_range
 from towline.vessel.ship.database import Database
-from towline.vessel.ship.log_copy import UNFINISHED, LogCopy
+from towline.vessel.ship.log_copy import LogCopy
 from towline.vessel.ship.packing import pack
-from towline.vessel.ship.parcels import ATTACHMENT, Parcels, held_ashore, parcel_of
+from towline.vessel.ship.parcels import ATTACHMENT, UNFINISHED, Parcels, held_ashore, parcel_of
 from towline.vessel.ship.register import OPEN, Register
 from towline.vessel.ship.unpacking import Unpacker
 

@@ -21,6 +21,7 @@ from towline.vessel.ship.database import Database
 
 CHUNK_BYTES = 256 * 1024
 URGENT, ROUTINE, ATTACHMENT = range(3)
+UNFINISHED = "state IN ('wanted', 'arrived', 'damaged')"
 
 
 def parcel_of(row: sqlite3.Row) -> Parcel:

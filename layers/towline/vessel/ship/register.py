@@ -164,6 +164,6 @@ class Register:
             "open": self._db.value(f"SELECT count(*) FROM revisions WHERE {OPEN}"),
             "rejected": self._db.value("SELECT count(*) FROM revisions WHERE rank = 0 AND verdict = 'REJECTED'"),
             "conflicts": self._db.value(
-                "SELECT count(*) FROM (SELECT DISTINCT type, id FROM revisions WHERE rank > 0)"
+                "SELECT count(*) FROM (SELECT DISTINCT type, id FROM revisions INDEXED BY in_conflict WHERE rank > 0)"
             ),
         }

@@ -11,7 +11,7 @@ from towline.vessel.log import Receipt, Result
 from towline.vessel.packet import Packet, Revision
 from towline.vessel.pieces import Parcel
 from towline.vessel.ship.database import Database
-from towline.vessel.ship.parcels import ATTACHMENT, Parcels
+from towline.vessel.ship.parcels import ATTACHMENT, UNFINISHED, Parcels
 from towline.vessel.ship.register import Register
 
 
@@ -30,9 +30,7 @@ class Unpacker:
 
     def unpack_arrived(self) -> None:
         """Each in a transaction of its own. A packet may be the base that an earlier one waits for."""
-        query = (
-            "SELECT seq FROM parcels WHERE state IN ('wanted', 'arrived', 'damaged') AND state = 'arrived' ORDER BY seq"
-        )
+        query = f"SELECT seq FROM parcels INDEXED BY unfinished WHERE {UNFINISHED} AND state = 'arrived' ORDER BY seq"
         while True:
             with self._db.transaction(write=False):
                 arrived = [row["seq"] for row in self._db.sql(query)]
