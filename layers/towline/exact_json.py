@@ -27,14 +27,14 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, BaseModel):
-        return value.model_dump()
+        return value.__pydantic_serializer__.to_python(value)
     if isinstance(value, date):
         return value.isoformat()
     raise TypeError(f"{type(value).__name__} has no JSON form")
 
 
 _decoder = simplejson.JSONDecoder(parse_float=Decimal, object_pairs_hook=_without_repeats)
-_encoder = simplejson.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_plain)
+_encoder = simplejson.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_plain, namedtuple_as_object=False)
 
 
 def nests_deeper(value: Any, levels: int) -> bool:

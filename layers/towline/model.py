@@ -56,7 +56,7 @@ class Input(Model):
 
 def iso(instant: datetime) -> str:
     """UTC to the millisecond, in one width, so that text order is time order."""
-    return instant.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return instant.astimezone(UTC).isoformat("T", "milliseconds")[:-6] + "Z"
 
 
 def digest(data: bytes | str, length: int = 64) -> str:
@@ -65,6 +65,8 @@ def digest(data: bytes | str, length: int = 64) -> str:
 
 def _identifier(most_bytes: int) -> Callable[[str], str]:
     def check(value: str) -> str:
+        if value.isascii() and value.isprintable():  # the field's own limit has counted its bytes
+            return value
         if len(value.encode()) > most_bytes:
             raise ValueError(f"must be at most {most_bytes} bytes of UTF-8")
         if _CONTROL.search(value):

@@ -1,5 +1,6 @@
 """Sample requests and events, made by the code that makes the real ones."""
 
+import json
 from base64 import b64encode
 from datetime import UTC, datetime
 from typing import Any
@@ -59,7 +60,7 @@ def api_event(method: str, target: str, body: bytes = b"", headers: dict[str, st
 
 def stream_event(items: list[Item]) -> dict[str, Any]:
     def record(number: int, item: Item) -> dict[str, Any]:
-        image = {name: {"B": b64encode(value["B"]).decode()} if "B" in value else value for name, value in item.items()}
+        image = json.loads(json.dumps(item, default=lambda data: b64encode(data).decode()))
         change = {"Keys": {"pk": item["pk"], "sk": item["sk"]}, "NewImage": image, "SequenceNumber": str(number)}
         return {"eventSource": "aws:dynamodb", "eventName": "INSERT", "dynamodb": change}
 

@@ -23,7 +23,9 @@ from botocore.httpsession import URLLib3Session
 
 from towline.aws.clients import CONNECT_SECONDS, READ_SECONDS
 
-_encode = json.JSONEncoder(separators=(",", ":"), default=lambda data: b64encode(data).decode()).encode
+_encode = json.JSONEncoder(
+    separators=(",", ":"), check_circular=False, default=lambda data: b64encode(data).decode()
+).encode
 
 
 @dataclass(frozen=True)

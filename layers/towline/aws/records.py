@@ -16,7 +16,7 @@ from pydantic import Field
 from towline.model import Model, digest, iso
 
 FORMAT = 1
-LONGEST_PLAIN_BYTES = 600  # with its keys, such an item stays within one write unit of 1 KB
+PLAIN_ITEM_BYTES = 980  # with its attributes' names and stamp, such an item stays within one write unit of 1 KB
 MAX_PARTITION_KEY_BYTES = 2048
 MAX_SORT_KEY_BYTES = 1024
 SHARDS = 4  # one partition takes 1,000 writes a second
@@ -81,7 +81,7 @@ def stamp_of(item: Item | None) -> str | None:
 def _deflated(data: bytes) -> bytes:
     """With tables no larger than the data, since setting them up costs more than deflating a kilobyte."""
     bits = min(max(len(data).bit_length(), 9), zlib.MAX_WBITS)
-    deflater = zlib.compressobj(wbits=bits, memLevel=bits - 6)
+    deflater = zlib.compressobj(zlib.Z_BEST_SPEED, wbits=bits, memLevel=bits - 6)
     return deflater.compress(data) + deflater.flush()
 
 
@@ -108,13 +108,14 @@ class Record(Model):
 
     def to_item(self) -> Item:
         data = self.__pydantic_serializer__.to_json(self, exclude_defaults=True)
-        item = self.key.attributes() | {"t": {"S": self.KIND}, "v": {"N": str(FORMAT)}, "r": {"S": self.stamp}}
-        if len(data) <= LONGEST_PLAIN_BYTES:
+        key, spot = self.key, self.spot
+        item = key.attributes() | {"t": {"S": self.KIND}, "v": {"N": str(FORMAT)}, "r": {"S": self.stamp}}
+        if spot:
+            item |= {"shelf": {"S": spot.shelf}, "place": {"S": spot.place}}
+        if len(data) + len("".join((*key, *(spot or ()))).encode()) <= PLAIN_ITEM_BYTES:
             item["d"] = {"S": data.decode()}
         else:
             item["z"] = {"B": _deflated(data)}
-        if spot := self.spot:
-            item |= {"shelf": {"S": spot.shelf}, "place": {"S": spot.place}}
         return item
 
     @classmethod

@@ -63,7 +63,7 @@ class Inbox:
         return replies
 
     def _take(self, work: Work, arrivals: Sequence[Arrival]) -> list[EventReply]:
-        work.load(key for arrival in arrivals for key in _keys(arrival.event))
+        work.load(dict.fromkeys(key for arrival in arrivals for key in _keys(arrival.event)))
         unasked = (each for each in arrivals if each.answer is None)
         self._fetch([each for each in unasked if isinstance(self._decide(work, each)[1], NeedsSnapshot)])
         return [self._apply(work, arrival) for arrival in arrivals]
