@@ -13,6 +13,7 @@ from towline.vessel.ship.register import OPEN, attachments_of
 
 FULL_PACKET_BYTES = 512 * 1024
 SMALLEST_BASE_BYTES = 160  # naming a base costs 21 bytes
+SIMILAR_BASES = 2
 
 
 def pack(db: Database, parcels: Parcels, urgent: bool) -> int:
@@ -70,22 +71,23 @@ def _replaced_by(db: Database, row: sqlite3.Row) -> tuple[str, ...]:
 
 
 def _bases(db: Database, rows: list[sqlite3.Row]) -> dict[Base, str]:
-    """For each document its own last confirmed revision, and otherwise the last confirmed one of its type."""
-    own = "SELECT * FROM revisions INDEXED BY by_document WHERE verdict = 'APPLIED' AND type = :type AND id = :id"
-    similar = "SELECT * FROM revisions WHERE verdict = 'APPLIED' AND type = :type"
     bases: dict[Base, str] = {}
     room = MAX_BASE_BYTES
     for row in sorted(rows, key=lambda row: -len(row["body"])):
         if len(bases) == MAX_BASES or len(row["body"]) < SMALLEST_BASE_BYTES:
             break
-        names = {"type": row["type"], "id": row["id"]}
-        found = (db.sql(f"{query} ORDER BY seq DESC LIMIT 1", names).fetchone() for query in (own, similar))
-        base = next(filter(None, found), None)
-        if base is None or not SMALLEST_BASE_BYTES <= (size := len(base["body"].encode())) <= min(
-            room, 8 * len(row["body"])
-        ):
-            continue
-        name = Base(document_key(base["type"], base["id"]), base["revision_id"])
-        if name not in bases:
-            bases[name], room = base["body"], room - size
+        for base in _likely_bases(db, row)[: MAX_BASES - len(bases)]:
+            name, size = Base(document_key(base["type"], base["id"]), base["revision_id"]), len(base["body"].encode())
+            if name not in bases and SMALLEST_BASE_BYTES <= size <= min(room, 8 * len(row["body"])):
+                bases[name], room = base["body"], room - size
     return dict(reversed(bases.items()))  # what is nearest to the content is cheapest to point at
+
+
+def _likely_bases(db: Database, row: sqlite3.Row) -> list[sqlite3.Row]:
+    """The document's own last confirmed revision, and otherwise the last confirmed ones of its type."""
+    confirmed, latest = "WHERE verdict = 'APPLIED' AND type = ?", "ORDER BY seq DESC LIMIT ?"
+    own = f"SELECT * FROM revisions INDEXED BY by_document {confirmed} AND id = ? {latest}"
+    return (
+        db.sql(own, (row["type"], row["id"], 1)).fetchall()
+        or db.sql(f"SELECT * FROM revisions {confirmed} {latest}", (row["type"], SIMILAR_BASES)).fetchall()
+    )
