@@ -98,3 +98,8 @@ def test_a_throttle_or_a_broken_reply_passes(server, answer):
 @pytest.mark.parametrize(("region", "suffix"), [("eu-central-1", "amazonaws.com"), ("cn-north-1", "amazonaws.com.cn")])
 def test_the_address_is_the_one_that_boto3_would_use(service, region, suffix):
     assert Account(region, KEYS, suffix).url_of(service) == boto3.client(service, region).meta.endpoint_url
+
+
+def test_sockets_are_set_up_as_boto3s(server):
+    theirs, ours = both(server, "dynamodb")
+    assert set(theirs._endpoint.http_session._socket_options) <= set(ours._http._socket_options) != set()

@@ -7,6 +7,7 @@ building a user agent than Towline spends on the event, and loading the clients 
 import io
 import json
 import os
+import socket
 import zlib
 from base64 import b64encode
 from collections.abc import Callable
@@ -23,6 +24,8 @@ from botocore.httpsession import URLLib3Session
 
 from towline.aws.clients import CONNECT_SECONDS, READ_SECONDS
 
+# As boto3 sets them. Without the first, a request's body waits some 40 ms behind its headers.
+_SOCKET_OPTIONS = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1), (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)]
 _encode = json.JSONEncoder(
     separators=(",", ":"), check_circular=False, default=lambda data: b64encode(data).decode()
 ).encode
@@ -52,7 +55,7 @@ class _Direct:
     def __init__(self, account: Account, read_seconds: float = READ_SECONDS) -> None:
         self._url, self._scope = account.url_of(self.SERVICE), (self.SERVICE, account.region)
         self._credentials = account.credentials
-        self._http = URLLib3Session(timeout=(CONNECT_SECONDS, read_seconds))
+        self._http = URLLib3Session(timeout=(CONNECT_SECONDS, read_seconds), socket_options=_SOCKET_OPTIONS)
 
     def _post(self, operation: str, path: str, headers: dict[str, str], body: bytes) -> Any:
         request = AWSRequest("POST", self._url + path, headers, body)
