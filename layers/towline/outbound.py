@@ -1,9 +1,10 @@
 """HTTP calls that carry a credential: no redirect is followed, and a reply is bounded in size and time."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -12,6 +13,8 @@ from towline import exact_json
 from towline.errors import Invalid, Unavailable
 
 MAX_REPLY_BYTES = 1_000_000
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -72,3 +75,10 @@ def call(
         raise Unavailable("no answer in time", code="TIMEOUT") from error
     except httpx.HTTPError as error:
         raise Unavailable(f"no connection ({type(error).__name__})", code="NO-CONNECTION") from error
+
+
+def with_token(token: Callable[[bool], str], send: Callable[[str], T], refused: Callable[[T], bool]) -> T:
+    """`token(fresh)` gives the credential. One that is refused may only be a cached copy, so a newer one gets
+    its turn."""
+    answer = send(cached := token(False))
+    return send(fresh) if refused(answer) and (fresh := token(True)) != cached else answer

@@ -2,7 +2,6 @@
 
 import secrets
 import sys
-from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import islice
@@ -16,7 +15,7 @@ from towline.sheets import export
 from towline_cli.api import Api, connect, path
 from towline_cli.checks import until
 from towline_cli.files import replacing
-from towline_cli.options import A_DAY, A_FILE, tenant_of, tenant_option
+from towline_cli.options import A_DAY, A_FILE, Command, tenant_of, tenant_option
 from towline_cli.output import fields, json_option, progress, say, show, show_list, table, wants_json
 
 MAX_LINES = 2000
@@ -26,7 +25,6 @@ LINE_COLUMNS = ("sourceId", "feeItemName", "postingDate", "totalAmount")
 BILL_COLUMNS = ("billId", "version", "status", "counterpartyName", "lineCount", "total", "outstanding")
 REVERSAL_COLUMNS = ("sourceId", "billId", "status", "cause", "totalAmount", "openedAt")
 
-Command = Callable[..., None]
 reason_option = click.option("--reason", required=True, help="For the history and the audit.")
 
 

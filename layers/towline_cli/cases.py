@@ -1,18 +1,17 @@
 """Commands for cases: what needs a person."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 from towline_cli.api import connect, path
 from towline_cli.checks import until
+from towline_cli.options import Command
 from towline_cli.output import fields, json_option, progress, say, show, show_list, table, wants_json
 
 CASE_COLUMNS = ("caseId", "kind", "code", "status", "openedAt", "subject")
 BULK_PATIENCE_SECONDS = 86400
 
-Command = Callable[..., None]
 _STATUSES = click.Choice(["OPEN", "RESOLVED", "DISMISSED"], case_sensitive=False)
 status_option = click.option("--status", type=_STATUSES, default="OPEN", show_default=True)
 

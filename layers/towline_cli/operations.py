@@ -7,6 +7,7 @@ from typing import IO, Any
 import click
 
 from towline import exact_json
+from towline.batching import batched
 from towline.errors import Invalid
 from towline_cli.api import Api, connect, path
 from towline_cli.cases import show_causes
@@ -81,10 +82,8 @@ def _last_events(file: IO[bytes]) -> list[str]:
 
 
 def _stretches(api: Api, repair: bool, outbox: list[str]) -> Iterator[dict[str, Any]]:
-    for start in range(0, len(outbox), OUTBOX_EVENTS_PER_CALL):
-        yield api.post(
-            "/ops/v1/reconcile/outbox", {"events": outbox[start : start + OUTBOX_EVENTS_PER_CALL], "repair": repair}
-        )
+    for part in batched(outbox, OUTBOX_EVENTS_PER_CALL):
+        yield api.post("/ops/v1/reconcile/outbox", {"events": part, "repair": repair})
     cursor = None
     while True:
         yield (found := api.post("/ops/v1/reconcile", {"cursor": cursor, "repair": repair}))

@@ -1,5 +1,6 @@
 """Options and argument types that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,7 @@ class Day(click.DateTime):
         return super().convert(value, param, ctx).date().isoformat()
 
 
+Command = Callable[..., None]
 A_DAY = Day()
 A_FILE = click.Path(dir_okay=False, path_type=Path)
 tenant_option = click.option("--tenant", envvar="TOWLINE_TENANT", help="Needed where the token sees more than one.")

@@ -13,15 +13,13 @@ from towline.vessel.documents import MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Document, Ship
 from towline_cli.document_files import body_options, read_body
 from towline_cli.files import json_values, read_object, replacing
-from towline_cli.options import A_FILE
+from towline_cli.options import A_FILE, Command
 from towline_cli.output import fields, json_option, progress, say, show, show_list, table, wants_json
 
 DEFAULT_DB = "ship.db"
 DOCUMENT_COLUMNS = ("type", "id", "revision", "state", "reason")
 STOCK_COLUMNS = ("itemId", "physical", "book", "difference", "unit", "countedAt")
 MAX_LINE_BYTES = 4 * MAX_DOCUMENT_BYTES  # escapes and spaces make a line longer than its document
-
-Command = Callable[..., None]
 
 
 def db_option(command: Command) -> Command:

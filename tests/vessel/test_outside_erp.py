@@ -197,3 +197,17 @@ def test_a_ship_at_sea_learns_a_new_type_at_its_next_sync_and_both_ends_check_it
 def test_an_unusable_type_is_refused_in_the_settings(name, schema, cause):
     with refused("INVALID", cause):
         read_settings({"vessel": {"types": {name: {"owner": "ship", "schema": schema}}}}, "a file")
+
+
+def test_a_dismissal_does_not_cover_the_next_revisions_failure_or_conflict(world, voyage, ship, erp):
+    world.configure(PUSHED | {"retry": {"max_attempts": 1}})
+    erp.answer, twin = httpx.Response(503), voyage.copy()
+    for writer, text, kind in [
+        (ship, "1", "JOB_FAILED"),
+        (ship, "2", "JOB_FAILED"),
+        *[(twin, text, "DOCUMENT_CONFLICT") for text in "34"],
+    ]:
+        writer.put("report", "r", report(text))
+        voyage.sync(writer, wait=None)
+        assert kind in {case["kind"] for case in world.cases()}
+        world.api.post("/ops/v1/bulk", {"action": "dismiss", "reason": "Seen"})

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from towline.aws.clients import retrying
+from towline.batching import batched
 from towline.clock import Clock
 
 URL_SECONDS = 300
@@ -38,8 +39,8 @@ class Bucket:
 
     def delete(self, keys: Sequence[str]) -> None:
         """For leftovers only: an object that stays is not reported."""
-        for start in range(0, len(keys), MAX_DELETES):
-            some = {"Objects": [{"Key": key} for key in keys[start : start + MAX_DELETES]], "Quiet": True}
+        for part in batched(keys, MAX_DELETES):
+            some = {"Objects": [{"Key": key} for key in part], "Quiet": True}
             retrying(self._clock, partial(self._client.delete_objects, Bucket=self._name, Delete=some))
 
     def download_url(self, key: str, file_name: str) -> str:

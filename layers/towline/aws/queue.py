@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from towline.aws.clients import Passing, retrying
+from towline.batching import batched
 from towline.clock import Clock
 
 MAX_DELAY_SECONDS = 900
@@ -64,8 +65,8 @@ class Queue:
         return sum(int(attributes[name]) for name in names)
 
     def _in_batches(self, operation: Any, entries: list[dict[str, Any]]) -> None:
-        for start in range(0, len(entries), MAX_ENTRIES):
-            batch = {str(number): entry for number, entry in enumerate(entries[start : start + MAX_ENTRIES])}
+        for part in batched(entries, MAX_ENTRIES):
+            batch = {str(number): entry for number, entry in enumerate(part)}
             retrying(self._clock, partial(self._until_taken, operation, batch))
 
     def _until_taken(self, operation: Any, batch: dict[str, dict[str, Any]]) -> None:

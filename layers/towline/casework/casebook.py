@@ -46,10 +46,12 @@ class Casebook:
         evidence: Mapping[str, bytes],
         attempts: tuple[Attempt, ...] = (),
         likely_new: bool = False,
+        recurs: bool = False,
     ) -> bool:
-        """Says whether the finding is news. One that a case already records changes nothing."""
+        """Says whether the finding is news. One that a case already records changes nothing, unless it `recurs`:
+        then it is new trouble with the same subject, which an earlier dismissal did not cover."""
         known = work.get(Case, case_key(finding.case_id), likely_absent=likely_new)
-        if known and known.code == finding.code and known.status != "RESOLVED":
+        if known and known.code == finding.code and known.status in (("OPEN",) if recurs else ("OPEN", "DISMISSED")):
             return False
         now, cause = work.clock.now(), finding.cause[:MAX_CAUSE_CHARACTERS]
         history = attempts or with_attempt(

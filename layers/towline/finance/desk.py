@@ -11,11 +11,11 @@ from towline.casework.audit import Order, audit
 from towline.casework.desk import Desk
 from towline.casework.inquiry import Difference, FeeFact, Step
 from towline.contract.envelope import SourceType, stored_event
+from towline.finance.arrival import Arrival
 from towline.finance.billing import proof
 from towline.finance.billing.bills import Bill
 from towline.finance.billing.rules import parse_source_id
 from towline.finance.fees import TENANTS, FeeHead, PastSource, head_key, source_key
-from towline.finance.inbox import Arrival
 from towline.finance.inbox_record import InboxRecord, inbox_key
 from towline.finance.reversals import Reversal, reversal_key
 from towline.finance.service import Finance

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from towline.aws.table import readable
+from towline.batching import batched
 from towline.casework.audit import Order
 from towline.casework.cases import Case
 from towline.casework.messages import Nudge
 from towline.casework.waiting import QUEUE_GRACE_SECONDS, overdue
 from towline.contract.delivery import MAX_BATCH_EVENTS
+from towline.finance.arrival import Arrival
 from towline.finance.billing.billing import Billing
 from towline.finance.billing.bills import BILLING
-from towline.finance.inbox import Arrival, Inbox
+from towline.finance.inbox import Inbox
 from towline.finance.inbox_record import InboxRecord, inbox_key
 
 
@@ -37,8 +39,8 @@ class FollowUp:
             self._inbox.receive([_again(record, None) for record in records])
 
     def replay(self, cases: Sequence[Case], order: Order) -> None:
-        for start in range(0, len(cases), MAX_BATCH_EVENTS):
-            bodies = self.cases.bodies(cases[start : start + MAX_BATCH_EVENTS])
+        for part in batched(cases, MAX_BATCH_EVENTS):
+            bodies = self.cases.bodies(part)
             self._inbox.receive([Arrival(body, self._table.clock.random_id(), replay=order) for body in bodies])
 
     def abandon(self, nudge: Nudge) -> None:

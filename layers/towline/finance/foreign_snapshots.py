@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import date
+from functools import partial
 
 import httpx
 
@@ -12,7 +13,7 @@ from towline.contract.delivery import SERVICE_TOKEN_HEADER
 from towline.contract.envelope import FeeRef
 from towline.contract.snapshot import MAX_SNAPSHOT_BYTES, Lookup, SnapshotAnswer
 from towline.errors import Unavailable
-from towline.outbound import Answer, Patience, call, segment
+from towline.outbound import Answer, Patience, call, segment, with_token
 from towline.settings import Firstleg
 
 PATIENCE = Patience(connect_seconds=3, read_seconds=5, total_seconds=7)
@@ -57,7 +58,7 @@ class ForeignSnapshots:
 
     def fetch(self, lookups: list[Lookup]) -> list[SnapshotAnswer]:
         pool = ThreadPoolExecutor(PARALLEL_READS)
-        futures = [pool.submit(self.one, lookup) for lookup in lookups]
+        futures = [pool.submit(self._one, lookup) for lookup in lookups]
         wait(futures, timeout=PATIENCE.total_seconds)
         answers = [future.result() if future.done() else _unreachable("no answer in time") for future in futures]
         pool.shutdown(wait=False, cancel_futures=True)
@@ -67,15 +68,11 @@ class ForeignSnapshots:
         """The contract has no way to ask another team's outbox."""
         return []
 
-    def one(self, lookup: Lookup) -> SnapshotAnswer:
-        """A refused token may only be our cached copy, so a newer one gets its turn."""
+    def _one(self, lookup: Lookup) -> SnapshotAnswer:
         try:
-            answer = self._get(lookup, token := self._token(False))
-            if answer.outcome == "DENIED" and (fresh := self._token(True)) != token:
-                return self._get(lookup, fresh)
+            return with_token(self._token, partial(self._get, lookup), lambda answer: answer.outcome == "DENIED")
         except Unavailable as error:
             return _unreachable(str(error))
-        return answer
 
     def _get(self, lookup: Lookup, token: str) -> SnapshotAnswer:
         url = f"{self._firstleg.url}{snapshot_path(self._firstleg, lookup.fee)}"

@@ -1,52 +1,32 @@
 """Takes events in: one read, one snapshot call, and one conditional transaction, for one event or a batch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cached_property, partial
+from functools import partial
 
 from towline import telemetry
 from towline.aws.queue import Queue
 from towline.aws.records import Key
 from towline.aws.work import Work
-from towline.casework.audit import AUTOMATIC, Order, audit
+from towline.casework.audit import AUTOMATIC, audit
 from towline.casework.casebook import Casebook
-from towline.casework.cases import Finding
 from towline.casework.messages import TICKET_BYTES, Nudge
 from towline.contract.codes import Code
 from towline.contract.delivery import Consumed, EventReply
-from towline.contract.envelope import Event, Malformed, read_event, stored_event
-from towline.contract.logs import event_fields
+from towline.contract.envelope import Event, Malformed
 from towline.contract.snapshot import Lookup, SnapshotAnswer, Snapshots
 from towline.errors import Unavailable
 from towline.finance import rules
+from towline.finance.arrival import Arrival, log_line
 from towline.finance.fees import PERIOD, FeeHead, Period, Tenant, confirmed, head_key, tenant_key
 from towline.finance.inbox_record import DisplacedRecord, InboxRecord, inbox_key
+from towline.finance.refusals import open_case
 from towline.finance.reversals import reversal_for
 from towline.finance.rules import Duplicate, Facts, NeedsSnapshot, Verdict
 from towline.settings import Settings
 
 _NO_FACTS = Facts()
-
-
-@dataclass
-class Arrival:
-    """One body on its way through the table."""
-
-    body: bytes
-    trace_id: str
-    attempt: int | None = None
-    own_retry: bool = False
-    """Finance itself is trying a waiting event again."""
-    ticket: str | None = None
-    """Of the queue message that brought it, which stays its one message."""
-    replay: Order | None = None
-    answer: SnapshotAnswer | None = None
-    at: datetime | None = None
-
-    @cached_property
-    def event(self) -> Event | Malformed:
-        return read_event(self.body)
 
 
 class Inbox:
@@ -59,7 +39,7 @@ class Inbox:
         for arrival in arrivals:
             arrival.at = now
         replies = self._table.change_each(self._take, arrivals)
-        telemetry.log_lines("received", map(_log_line, arrivals, replies))
+        telemetry.log_lines("received", map(log_line, arrivals, replies))
         return replies
 
     def _take(self, work: Work, arrivals: Sequence[Arrival]) -> list[EventReply]:
@@ -138,7 +118,7 @@ class Inbox:
                 order, tenant_id = arrival.replay or AUTOMATIC, event.envelope.tenant_id
                 audit(work, event.id, action, order, tenant_id=tenant_id, code=verdict.code, detail=verdict.message)
         if verdict.needs_a_person and not arrival.replay:
-            self._open_case(work, arrival, facts, verdict)
+            open_case(self.cases, work, arrival, facts, verdict)
         event_id = event.id if isinstance(event, Event) else event.event_id
         data = Consumed(event_id=event_id, consumer_status=verdict.status, source_id=source_id)
         return EventReply(code=verdict.code, message=verdict.message, data=data)
@@ -200,34 +180,6 @@ class Inbox:
                 work.afterwards(partial(self._queue.send, [message]))
         work.put(record)
 
-    def _open_case(self, work: Work, arrival: Arrival, facts: Facts, verdict: Verdict) -> None:
-        event, case_id, evidence = arrival.event, self.cases.case_id(arrival.body), {"body": arrival.body}
-        subject, tenant_id = (
-            (event.id, event.envelope.tenant_id) if isinstance(event, Event) else (event.event_id, None)
-        )
-        if arrival.answer and arrival.answer.dto:
-            evidence["snapshot"] = arrival.answer.dto.encode()
-        if verdict.code is Code.OTHER_CONTENT and facts.known:
-            evidence["stored body"] = facts.known.envelope.encode()
-            tenant_id = tenant_id if stored_event(facts.known.envelope).envelope.tenant_id == tenant_id else None
-        elif verdict.status == "CONFLICT" and facts.head and facts.head.source:
-            evidence["stored snapshot"] = facts.head.source.snapshot.encode()
-        finding = Finding(
-            case_id=case_id,
-            kind=verdict.status,
-            code=verdict.code,
-            subject=subject or case_id,
-            cause=verdict.message,
-            tenant_id=None if verdict.code is Code.OTHER_OWNER else tenant_id,
-            dead_letter=verdict.code is Code.UNSUPPORTED_VERSION,
-        )
-        if self.cases.open(work, finding, evidence, likely_new=arrival.answer is not None and facts.known is None):
-            work.afterwards(partial(telemetry.count, "Conflicts" if verdict.status == "CONFLICT" else "Rejections"))
-        if verdict.code is Code.OTHER_OWNER:
-            work.afterwards(partial(telemetry.count, "TenantMismatches"))
-        elif verdict.code is Code.BAD_TOKEN:
-            work.afterwards(partial(telemetry.count, "AuthFailures"))
-
     def _retained_until(self, received_at: datetime) -> datetime:
         return received_at + timedelta(seconds=self._settings.source.retention)
 
@@ -240,12 +192,3 @@ def _keys(event: Event | Malformed) -> list[Key]:
         return []
     fee = event.fee
     return [inbox_key(event.id), head_key(fee.source_type, fee.fee_id), PERIOD, tenant_key(event.envelope.tenant_id)]
-
-
-def _log_line(arrival: Arrival, reply: EventReply) -> dict[str, object]:
-    event, status = arrival.event, reply.data.consumer_status if reply.data else None
-    if isinstance(event, Event):
-        about = event_fields(event.id, arrival.trace_id, event.envelope.tenant_id, event.fee, arrival.attempt, status)
-    else:
-        about = event_fields(event.event_id, arrival.trace_id, None, None, arrival.attempt, status)
-    return about | {"code": reply.code, "duplicate": reply.replay is not None}

@@ -1,13 +1,13 @@
 """Reading what Finance holds: inbox records and sources."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any, get_args
 
 from towline import exact_json
 from towline.access.caller import Caller
 from towline.aws.records import Item
 from towline.aws.table import Span, Table
+from towline.batching import batched
 from towline.contract.delivery import ConsumerStatus
 from towline.contract.envelope import SourceType
 from towline.contract.snapshot import Direction
@@ -100,8 +100,7 @@ class Ledger:
         self, found: Iterable[FeeHead | PastSource], chunk: int = ROWS_PER_LOOKUP
     ) -> Iterator[tuple[str, SourceView]]:
         """Each source with its place. What a view needs besides is read for many at once."""
-        stored = iter(found)
-        while records := list(islice(stored, chunk)):
+        for records in batched(found, chunk):
             past = [head_key(each.source_type, each.fee_id) for each in records if isinstance(each, PastSource)]
             heads = self.table.get_many(FeeHead, past)
             suppliers = self.table.get_many(Supplier, filter(None, map(supplier_key_of, records)))

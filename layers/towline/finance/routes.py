@@ -4,7 +4,7 @@ from towline.access.caller import Caller
 from towline.contract.delivery import BATCH_PATH, EVENT_PATH, MAX_BATCH_BYTES, Batch, BatchReply, Consumed
 from towline.contract.envelope import MAX_EVENT_BYTES, Envelope
 from towline.errors import TooLarge
-from towline.finance.inbox import Arrival
+from towline.finance.arrival import Arrival
 from towline.finance.ledger import EventView, SourceQuery, SourceView
 from towline.finance.service import Finance
 from towline.model import EventId, Input, Page

@@ -11,7 +11,7 @@ from towline import exact_json
 from towline.contract.delivery import BATCH_PATH, EVENT_PATH, MAX_BATCH_EVENTS, SERVICE_TOKEN_HEADER
 from towline.errors import Unavailable
 from towline.firstleg.outbox import Outcome, Try, outcome_of
-from towline.outbound import Answer, Patience, call
+from towline.outbound import Answer, Patience, call, with_token
 
 PATIENCE = Patience(connect_seconds=3, read_seconds=12, total_seconds=15)  # Finance answers within 10 s
 PARALLEL_POSTS = 10
@@ -69,14 +69,11 @@ class Courier:
         return [outcome_of(one.item.event_id, answer.status, None if answer.status == 200 else reply) for one in tries]
 
     def _post(self, path: str, body: str, headers: dict[str, str]) -> Answer:
-        """A refused token may only be our cached copy, so a newer one gets its turn."""
-
         def post(token: str) -> Answer:
             sent = headers | {SERVICE_TOKEN_HEADER: token, "Content-Type": "application/json; charset=utf-8"}
             return call(self._client, "POST", self._base_url + path, sent, PATIENCE, body.encode())
 
-        answer = post(token := self._token(False))
-        return post(fresh) if answer.status in (401, 403) and (fresh := self._token(True)) != token else answer
+        return with_token(self._token, post, lambda answer: answer.status in (401, 403))
 
 
 def _unanswered(error: Unavailable) -> Outcome:

@@ -11,6 +11,7 @@ from towline.aws.clients import left_to_the_sweeper
 from towline.aws.queue import Queue
 from towline.aws.table import readable
 from towline.aws.work import Work
+from towline.batching import batched
 from towline.casework.audit import Order, audit
 from towline.casework.casebook import Casebook
 from towline.casework.cases import Case, Finding
@@ -36,14 +37,14 @@ class Relay:
     def stream(self, event: dict[str, Any]) -> dict[str, Any]:
         """First attempts. A failing event goes to the queue, so only a failing table makes the stream try again."""
         records = [record["dynamodb"] for record in event["Records"]]
-        for start in range(0, len(records), MAX_BATCH_EVENTS):
-            images = [record["NewImage"] for record in records[start : start + MAX_BATCH_EVENTS]]
+        for part in batched(records, MAX_BATCH_EVENTS):
+            images = [record["NewImage"] for record in part]
             try:
                 items = readable(OutboxItem, images, self.cases.unreadable_item)
                 self._nudge(self._attempt([Try(item, 1, self._ticket()) for item in items if item.status == "PENDING"]))
             except Unavailable:
                 logger.exception("the stream will bring these records again")
-                return {"batchItemFailures": [{"itemIdentifier": records[start]["SequenceNumber"]}]}
+                return {"batchItemFailures": [{"itemIdentifier": part[0]["SequenceNumber"]}]}
         return {"batchItemFailures": []}
 
     def retry(self, nudges: Sequence[Nudge]) -> dict[Nudge, datetime]:
@@ -60,8 +61,8 @@ class Relay:
             self._nudge(self._attempt(self._claim(items, lambda item: _due_by(item, due_by), renew=True)))
 
     def replay(self, cases: Sequence[Case], order: Order) -> None:
-        for start in range(0, len(cases), MAX_BATCH_EVENTS):
-            items = self._read([case.subject for case in cases[start : start + MAX_BATCH_EVENTS]])
+        for part in batched(cases, MAX_BATCH_EVENTS):
+            items = self._read([case.subject for case in part])
             self._attempt([Try(item, item.attempts + 1, "") for item in items], order)
 
     def resend(self, event_ids: list[str], order: Order) -> None:

@@ -33,7 +33,7 @@ def _under_its_parent(address: FeeAddress, draft: Draft) -> Draft:
     return draft.but(inbound_id=None) if address.source_type == "INBOUND" else draft.but(container_id=None)
 
 
-def must_keep_parent(fee: Fee, address: FeeAddress) -> None:
+def _must_keep_parent(fee: Fee, address: FeeAddress) -> None:
     if fee.address.parent_id != address.parent_id:
         raise _invalid(
             f"{PARENT_FIELD[address.source_type]}: this feeId belongs to another parent, which never changes"
@@ -49,7 +49,7 @@ def save_draft(fee: Fee | None, address: FeeAddress, draft: Draft) -> Fee:
     draft = _under_its_parent(address, draft)
     if fee is None:
         return Fee(address=address, draft=draft)
-    must_keep_parent(fee, address)
+    _must_keep_parent(fee, address)
     _must_keep_tenant(fee, draft)
     if fee.version and draft != fee.draft:
         raise _outdated(f"The fee is approved and at version {fee.version}; adjust it instead.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from towline.batching import batched
 from towline.casework.audit import Order
 from towline.casework.desk import Desk
 from towline.casework.inquiry import Difference, FeeFact
@@ -76,10 +77,8 @@ class Reconciliation:
         resendable = [fact for fact in steady if found[fact.name].kind in RESENDABLE]
         if not (repair and resendable):
             return list(found.values())
-        for start in range(0, len(resendable), MAX_BATCH_EVENTS):
-            self._firstleg.resend(
-                [fact.event_id or "" for fact in resendable[start : start + MAX_BATCH_EVENTS]], repair
-            )
+        for part in batched(resendable, MAX_BATCH_EVENTS):
+            self._firstleg.resend([fact.event_id or "" for fact in part], repair)
         return _marked(found, self._differing(self._firstleg.fee_facts(list(found)), visible))
 
     def of_foreign_outbox(self, outbox: ForeignOutbox, order: Order) -> Findings:
@@ -89,11 +88,11 @@ class Reconciliation:
         again = [
             event.text
             for event, fact in zip(events, facts, strict=True)
-            if fact.name in found and found[fact.name].kind in RESENDABLE
+            if fact.name in found and found[fact.name].kind in RESENDABLE and outbox.repair
         ]
-        for start in range(0, len(again) * outbox.repair, MAX_BATCH_EVENTS):
-            self._finance.resend(again[start : start + MAX_BATCH_EVENTS], order)
-        left = self._differing(facts, True) if outbox.repair and again else found
+        for part in batched(again, MAX_BATCH_EVENTS):
+            self._finance.resend(part, order)
+        left = self._differing(facts, True) if again else found
         return Findings(checked=len(facts), differences=_marked(found, left), notes=[])
 
     def _differing(self, facts: Sequence[FeeFact], visible: bool) -> dict[tuple[SourceType, str], Difference]:

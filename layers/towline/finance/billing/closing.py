@@ -10,6 +10,7 @@ from towline import exact_json
 from towline.access.caller import Caller
 from towline.aws.records import shards
 from towline.aws.table import Span
+from towline.batching import batched
 from towline.casework.casebook import Casebook
 from towline.casework.cases import Evidence, evidence_key
 from towline.contract.envelope import stored_event
@@ -120,7 +121,7 @@ class Closing:
 
     def _refused(self, tenant_id: str | None, through: date) -> Iterator[Row]:
         cases = (case for case in self._cases.listed() if tenant_id in (None, case.tenant_id))
-        while some := list(islice(cases, 100)):
+        for some in batched(cases, 100):
             snapshots = self._table.get_many(Evidence, (evidence_key(case.case_id, "snapshot") for case in some))
             days = {each.case_id: exact_json.loads(each.body).get("businessDate") for each in snapshots.values()}
             yield from (

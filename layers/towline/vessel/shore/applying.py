@@ -6,6 +6,7 @@ from functools import partial
 
 from towline import telemetry
 from towline.aws.work import Work
+from towline.batching import batched
 from towline.errors import Invalid, TowlineError
 from towline.settings import Erp
 from towline.vessel import packet
@@ -77,8 +78,7 @@ class Applier:
             else:
                 sound.append(self._register.new_revision(vessel_id, "ship", revision, body, checksum, slot))
         arrivals: list[Base] = []
-        for start in range(0, len(sound), DOCUMENTS_PER_TRANSACTION):
-            some = sound[start : start + DOCUMENTS_PER_TRANSACTION]
+        for some in batched(sound, DOCUMENTS_PER_TRANSACTION):
             for new, record in zip(some, self._table.change_each(self._enter_all, some), strict=True):
                 results[new.packets[0][1]] = record.result
                 if record.packets[0] == new.packets[0]:

@@ -12,6 +12,7 @@ from towline import exact_json
 from towline.aws.records import Key, Record, joined
 from towline.aws.table import Span
 from towline.aws.work import Work
+from towline.batching import batched
 from towline.errors import Invalid, NotFound, Refused, TowlineError
 from towline.model import Id, Input, Model, Page, Paging
 from towline.paging import page_of, position_of
@@ -90,8 +91,8 @@ class Catalogue:
             except TowlineError as error:
                 raise Invalid(f"Item {index + 1} ({item.id}): {error}", code=error.code) from None
         groups, written = sorted(by_drawer.items()), 0
-        for start in range(0, len(groups), DRAWERS_PER_TRANSACTION):
-            written += sum(self._table.change_each(self._fill, groups[start : start + DRAWERS_PER_TRANSACTION]))
+        for part in batched(groups, DRAWERS_PER_TRANSACTION):
+            written += sum(self._table.change_each(self._fill, part))
         return Written(written=written, unchanged=len(items) - written)
 
     def _fill(self, work: Work, groups: Sequence[tuple[int, dict[str, tuple[str, Any]]]]) -> list[int]:

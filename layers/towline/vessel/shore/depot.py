@@ -160,7 +160,7 @@ class Depot:
         """Opens the case for this kind of trouble with this subject, and returns its ID."""
         case_id = self.case_id(kind, subject)
         finding = Finding(case_id=case_id, kind=kind, code=code, subject=subject, cause=cause, vessel_id=vessel_id)
-        self.cases.open(work, finding, evidence or {})
+        self.cases.open(work, finding, evidence or {}, recurs=code == Code.CONFLICT)
         return case_id
 
     def case_id(self, kind: str, subject: str) -> str:

@@ -3,12 +3,12 @@
 import zlib
 from base64 import b64decode, urlsafe_b64encode
 from collections.abc import Iterator
-from itertools import islice
 
 from pydantic import Field, TypeAdapter
 
 from towline import exact_json
 from towline.aws.work import Work
+from towline.batching import batched
 from towline.errors import Invalid
 from towline.model import Model, Paging
 from towline.paging import BAD_CURSOR, MAX_PAGE_BYTES, MAX_ROWS_EXAMINED
@@ -85,7 +85,7 @@ class Feed:
         position, _, skip = mark
         for record in logbook.entries_after(self._table, vessel_id, position):
             arrivals = enumerate(record.arrivals[skip:], skip + 1)
-            while some := list(islice(arrivals, min(limit + 1, DOCUMENTS_PER_READ))):
+            for some in batched(arrivals, min(limit + 1, DOCUMENTS_PER_READ)):
                 revisions = self._register.revisions(vessel_id, (name for _, name in some))
                 keys = {name: document_record_key(vessel_id, name.document_key) for name in revisions}
                 documents = self._table.get_many(DocumentRecord, keys.values())

@@ -181,7 +181,7 @@ class Jobs:
             vessel_id=job.vessel_id,
             dead_letter=True,
         )
-        self.cases.open(work, finding, {}, job.failures)
+        self.cases.open(work, finding, {}, job.failures, recurs=True)
         return work.put(job.but(due=None))
 
     def _case_id(self, job: Job) -> str:

@@ -1,12 +1,12 @@
 """The register, as the ERP reads it."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from towline import exact_json
 from towline.aws.records import joined
 from towline.aws.table import Span
+from towline.batching import batched
 from towline.casework.desk import VesselState
 from towline.errors import NotFound
 from towline.model import Instant, Model, Page, Paging
@@ -184,6 +184,6 @@ class Reading:
 
     def _shown(self, vessel_id: str, span: Span, chunk: int) -> Iterator[tuple[DocumentRecord, RevisionRecord]]:
         documents = self._table.shelf(DocumentRecord, [documents_shelf(vessel_id)], span)
-        while some := list(islice(documents, chunk)):
+        for some in batched(documents, chunk):
             records = self._register.revisions(vessel_id, (each.shown for each in some))
             yield from ((each, records[each.shown]) for each in some)

@@ -5,32 +5,29 @@ from functools import partial
 
 from towline import telemetry
 from towline.aws.work import Work
+from towline.batching import batched
 from towline.casework.casebook import MAX_EVIDENCE_BYTES
-from towline.casework.cases import Case, case_key
 from towline.errors import Refused, Unauthenticated
-from towline.model import iso
 from towline.telemetry import logger
 from towline.vessel import frames
 from towline.vessel.codes import Code
 from towline.vessel.exchange import Refusal, Reply, Request, Want
 from towline.vessel.fleet_types import fingerprint
-from towline.vessel.log import Cursor, Receipt
 from towline.vessel.names import checksum_of
 from towline.vessel.pieces import Piece, Range
 from towline.vessel.shore import logbook
 from towline.vessel.shore.depot import (
     Depot,
     StoredParcel,
-    StoredReceipt,
     Upload,
     parcel_key,
     parcel_subject,
-    receipt_key,
     upload_key,
 )
 from towline.vessel.shore.fleet import Fleet, Vessel
+from towline.vessel.shore.greeting import Greeting
 from towline.vessel.shore.jobs import Job, Jobs, job_key
-from towline.vessel.shore.logbook import CATALOGUE, Contact, LogHead, contact_key, head_key, head_of
+from towline.vessel.shore.logbook import CATALOGUE, LogHead, head_key
 
 REQUEST_ID_BYTES = 4
 FIRST_LOOK_SECONDS, LONGEST_LOOK_SECONDS = 0.03, 0.5
@@ -73,7 +70,7 @@ class Transport:
                 )
             )
             return reply.but(refusal=refusal)
-        if unknown := self._table.change(partial(self._greet, vessel_id=vessel_id, request=request)):
+        if unknown := self._table.change(partial(Greeting(self._depot), vessel_id=vessel_id, request=request)):
             return unknown
         taken = self._table.change_each(partial(self._take, vessel_id=vessel_id), request.pieces)
         held = {piece.checksum: ranges for piece, (ranges, _) in zip(request.pieces, taken, strict=True)}
@@ -94,70 +91,6 @@ class Transport:
         if request.types != fingerprint(self._fleet.types):
             reply = reply.but(types=self._fleet.types)
         return reply.but(log=log, catalogue=catalogue, pieces=pieces, held=held, damaged=damaged)
-
-    def _greet(self, work: Work, vessel_id: str, request: Request) -> Reply | None:
-        """Notes the contact. Where a cursor is unknown, nothing is stored, and this returns the whole reply."""
-        cursors = {vessel_id: request.log.cursor, CATALOGUE: request.catalogue.cursor}
-        marks = [logbook.entry_key(log, cursor.position) for log, cursor in cursors.items() if cursor.position]
-        work.load([contact_key(vessel_id), *marks])
-        contact = work.get(Contact, contact_key(vessel_id)) or Contact(vessel_id=vessel_id)
-        if unknown := {log: cursor for log, cursor in cursors.items() if not logbook.knows(work, log, cursor)}:
-            self._shore_was_restored(work, contact, unknown)
-            answers = {log: logbook.landmarks(work, log, cursor) for log, cursor in unknown.items()}
-            return Reply(database=request.database, log=answers.get(vessel_id), catalogue=answers.get(CATALOGUE))
-        if contact.database_id != request.database:
-            contact = Contact(vessel_id=vessel_id, database_id=request.database, has_refused=contact.has_refused)
-        progress = {
-            "log": contact.log.or_further(request.log),
-            "catalogue": contact.catalogue.or_further(request.catalogue),
-        }
-        contact = contact.but(at=self._clock.now(), open=request.open, **progress)
-        contact = contact.but(has_refused=contact.has_refused or bool(request.rejections))
-        work.put(self._unless_ship_was_restored(work, contact, request))
-        for receipt in request.rejections:
-            self._note_rejection(work, vessel_id, receipt)
-        return None
-
-    def _shore_was_restored(self, work: Work, contact: Contact, unknown: dict[str, Cursor]) -> None:
-        since = f"since {iso(contact.at)}" if contact.at else "for this vessel"
-        cause = (
-            "The ship knows entries that the shore has lost, so the shore's table was restored. The ship sends its own "
-            f"documents again. The ERP must write again all that it wrote {since}, the catalogue included."
-        )
-        subject = ":".join((contact.vessel_id, *(cursor.tag for cursor in unknown.values())))
-        if work.get(Case, case_key(self._depot.case_id("SHORE_RESTORED", subject))) is None:
-            self._depot.report(work, contact.vessel_id, subject, "SHORE_RESTORED", Code.SHORE_RESTORED, cause)
-            for head in (head_of(work, log) for log in unknown):
-                work.put(head.but(in_doubt_through=head.position))
-
-    def _unless_ship_was_restored(self, work: Work, contact: Contact, request: Request) -> Contact:
-        keys = [parcel_key(contact.vessel_id, want.checksum) for want in request.wants if not want.catalogue]
-        work.load(keys)
-        wanted = filter(None, (work.get(StoredParcel, key) for key in keys))
-        own = [
-            each
-            for each in wanted
-            if each.parcel.database == request.database and each.position > contact.restore_noticed_at
-        ]
-        if not own:
-            return contact
-        case = work.get(Case, case_key(contact.restore_case)) if contact.restore_case else None
-        if case is None or case.status != "OPEN":
-            cause = "The ship asks for its own packets: it was restored from a backup, or two copies of it are in use."
-            case_id = self._depot.report(
-                work, contact.vessel_id, own[0].subject, "SHIP_RESTORED", Code.SHIP_RESTORED, cause
-            )
-            contact = contact.but(restore_case=case_id)
-        return contact.but(restore_noticed_at=head_of(work, contact.vessel_id).position)
-
-    def _note_rejection(self, work: Work, vessel_id: str, receipt: Receipt) -> None:
-        if work.get(StoredReceipt, receipt_key(vessel_id, receipt.packet)) is None:
-            work.put(StoredReceipt(vessel_id=vessel_id, receipt=receipt, at=self._clock.now()))
-            logbook.append(work, vessel_id, receipt=receipt)
-            cause = f"The ship refused what the ERP sent: {receipt.refusal or next(iter(receipt.reasons.values()), '')}"
-            self._depot.report(
-                work, vessel_id, parcel_subject(vessel_id, receipt.packet), "SHIP_REFUSED", Code.BAD_DOCUMENT, cause
-            )
 
     def _take(self, work: Work, pieces: Sequence[Piece], vessel_id: str) -> list[tuple[tuple[Range, ...], bool]]:
         """For each piece, what is now held of its parcel, and whether that came damaged."""
@@ -209,15 +142,9 @@ class Transport:
 
     def _pieces(self, vessel_id: str, wants: list[Want], room: int) -> Iterator[Piece]:
         keys = [parcel_key(CATALOGUE if want.catalogue else vessel_id, want.checksum) for want in wants]
-        for start in range(0, len(keys), PARCELS_PER_READ):
-            found = (
-                self._table.get_many(StoredParcel, keys[start : start + PARCELS_PER_READ])
-                if room > PIECE_HEADER_BYTES
-                else {}
-            )
-            for want, key in zip(
-                wants[start : start + PARCELS_PER_READ], keys[start : start + PARCELS_PER_READ], strict=True
-            ):
+        for part in batched(zip(wants, keys, strict=True), PARCELS_PER_READ):
+            found = self._table.get_many(StoredParcel, (key for _, key in part)) if room > PIECE_HEADER_BYTES else {}
+            for want, key in part:
                 if (stored := found.get(key)) and want.offset <= stored.parcel.size and room > PIECE_HEADER_BYTES:
                     data = self._depot.read(stored, want.offset, want.offset + room - PIECE_HEADER_BYTES)
                     room -= len(data) + PIECE_HEADER_BYTES

@@ -1,0 +1,39 @@
+"""What a refusal leaves for a person: a case with the bodies that explain it, and the counts that ring alarms."""
+
+from functools import partial
+
+from towline import telemetry
+from towline.aws.work import Work
+from towline.casework.casebook import Casebook
+from towline.casework.cases import Finding
+from towline.contract.codes import Code
+from towline.contract.envelope import Event, stored_event
+from towline.finance.arrival import Arrival
+from towline.finance.rules import Facts, Verdict
+
+
+def open_case(cases: Casebook, work: Work, arrival: Arrival, facts: Facts, verdict: Verdict) -> None:
+    event, case_id, evidence = arrival.event, cases.case_id(arrival.body), {"body": arrival.body}
+    subject, tenant_id = (event.id, event.envelope.tenant_id) if isinstance(event, Event) else (event.event_id, None)
+    if arrival.answer and arrival.answer.dto:
+        evidence["snapshot"] = arrival.answer.dto.encode()
+    if verdict.code is Code.OTHER_CONTENT and facts.known:
+        evidence["stored body"] = facts.known.envelope.encode()
+        tenant_id = tenant_id if stored_event(facts.known.envelope).envelope.tenant_id == tenant_id else None
+    elif verdict.status == "CONFLICT" and facts.head and facts.head.source:
+        evidence["stored snapshot"] = facts.head.source.snapshot.encode()
+    finding = Finding(
+        case_id=case_id,
+        kind=verdict.status,
+        code=verdict.code,
+        subject=subject or case_id,
+        cause=verdict.message,
+        tenant_id=None if verdict.code is Code.OTHER_OWNER else tenant_id,
+        dead_letter=verdict.code is Code.UNSUPPORTED_VERSION,
+    )
+    if cases.open(work, finding, evidence, likely_new=arrival.answer is not None and facts.known is None):
+        work.afterwards(partial(telemetry.count, "Conflicts" if verdict.status == "CONFLICT" else "Rejections"))
+    if verdict.code is Code.OTHER_OWNER:
+        work.afterwards(partial(telemetry.count, "TenantMismatches"))
+    elif verdict.code is Code.BAD_TOKEN:
+        work.afterwards(partial(telemetry.count, "AuthFailures"))
