@@ -85,12 +85,16 @@ def read_environment(name: str | None, blocks: dict[str, Any]) -> tuple[Environm
     if name is None or name not in blocks:
         fault = "No environment is named" if name is None else f"cdk.json has no environment {name!r}"
         raise Invalid(f"{fault}. Pass -c env=NAME, with one of: {', '.join(blocks)}.")
+    return check_environment(name, blocks[name], f"the {name} block of cdk.json")
+
+
+def check_environment(name: str, given: Any, origin: str) -> tuple[Environment, Settings]:
+    """Checks one environment's block; `origin` says where it came from, for the error."""
     # Alarms are listed by the prefix `<stack>-`, so `dev` would list those of a `dev-2`.
     if not re.fullmatch(r"[a-z][a-z0-9]{0,19}", name):
         raise Invalid(f"Rename the environment {name!r}: a name is a small letter and up to 19 more, or digits.")
-    origin = f"the {name} block of cdk.json"
     try:
-        block = _Block.model_validate(blocks[name])
+        block = _Block.model_validate(given)
     except ValidationError as error:
         raise Invalid(f"Correct {origin}: {explain(error)}.") from None
     settings = read_settings(block.settings, origin)

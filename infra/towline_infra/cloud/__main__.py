@@ -1,22 +1,19 @@
 """What `cdk deploy -c env=NAME` runs."""
 
 import sys
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from towline.errors import TowlineError
-from towline_infra.cloud.stack import TowlineStack, new_app
-from towline_infra.environments import Tuning, read_environment
-from towline_infra.packages import build_packages
+from towline_infra.cloud.app import add_towline
+from towline_infra.cloud.stack import new_app
+from towline_infra.environments import read_environment
 
 
 def main() -> None:
     app = new_app()
     blocks = app.node.try_get_context("environments") or {}
-    environment, settings = read_environment(app.node.try_get_context("env"), blocks)
-    with TemporaryDirectory() as folder:
-        TowlineStack(app, environment, build_packages(Path(folder)), Tuning.of(settings))
-        app.synth()
+    environment, _ = read_environment(app.node.try_get_context("env"), blocks)
+    add_towline(app, environment.name, blocks[environment.name])
+    app.synth()
 
 
 if __name__ == "__main__":

@@ -4,8 +4,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from aws_cdk import App, CfnParameter, DefaultStackSynthesizer, Stack
+from aws_cdk import App, CfnParameter, DefaultStackSynthesizer, Stack, Stage
+from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_sns as sns
 
 from towline_infra.cloud.access import Access
 from towline_infra.cloud.alarms import Alarms
@@ -22,7 +24,7 @@ from towline_infra.cloud.vessels import Vessels
 from towline_infra.environments import Environment, Tuning, parameter_name
 from towline_infra.packages import Packages
 
-# Here and not in cdk.json, so that the local stack, which reads no cdk.json, gets the same template.
+# Here and not in cdk.json, so that the local stack and someone else's app get the same template.
 _FEATURE_FLAGS = {
     "@aws-cdk/aws-iam:minimizePolicies": True,
     "@aws-cdk/aws-lambda:createNewPoliciesWithAddToRolePolicy": False,
@@ -31,19 +33,27 @@ _FEATURE_FLAGS = {
 
 
 def new_app(output: Path | None = None) -> App:
-    return App(outdir=str(output) if output else None, context=_FEATURE_FLAGS, analytics_reporting=False)
+    return App(outdir=str(output) if output else None, analytics_reporting=False)
 
 
 class TowlineStack(Stack):
-    def __init__(self, app: App, environment: Environment, packages: Packages, tuning: Tuning | None) -> None:
+    api_url: str
+    alarm_topic: sns.ITopic
+    tables: dict[str, dynamodb.Table]  # by logical ID
+
+    def __init__(
+        self, scope: Stage, environment: Environment, packages: Packages, tuning: Tuning | None, **properties: Any
+    ) -> None:
         """Without `tuning` the template is the local stack's: it takes parameters, and needs no bootstrap."""
-        super().__init__(
-            app,
-            environment.stack_name,
-            description=f"Towline ({environment.name})",
-            termination_protection=environment.keep_data,
-            synthesizer=DefaultStackSynthesizer(generate_bootstrap_version_rule=tuning is not None),
-        )
+        defaults: dict[str, Any] = {
+            "description": f"Towline ({environment.name})",
+            "termination_protection": environment.keep_data,
+            "synthesizer": None if tuning else DefaultStackSynthesizer(generate_bootstrap_version_rule=False),
+        }
+        # Named outright, because a Stage would put its own name first, and `towline login` looks for this one.
+        super().__init__(scope, environment.stack_name, stack_name=environment.stack_name, **(defaults | properties))
+        for flag, value in _FEATURE_FLAGS.items():
+            self.node.set_context(flag, value)
         layer = lambda_.LayerVersion(
             self,
             "Library",
@@ -64,9 +74,14 @@ class TowlineStack(Stack):
         vessels = Vessels(self, site, api, access)
         desks = {"FIRSTLEG": firstleg.relay, "FINANCE": finance.worker, "VESSEL": vessels.worker}
         Operations(self, site, api, access, {"FEES": queues.dead_letters, "VESSEL": vessels.dead_letters}, desks)
-        functions = [each for each in self.node.find_all() if isinstance(each, Function)]
+        constructs = self.node.find_all()
+        functions = [each for each in constructs if isinstance(each, Function)]
         Alarms(self, site, api.faults, functions)
         dashboard(self, site, [api.requests, api.faults], functions)
+
+        self.api_url = api.url
+        self.alarm_topic = site.alarm_topic
+        self.tables = {each.node.id: each for each in constructs if isinstance(each, dynamodb.Table)}
 
     def _parameters(self) -> Tuning:
         values: dict[str, Any] = {}
