@@ -12,7 +12,7 @@ from towline import exact_json
 from towline.errors import Invalid, Unavailable, error_from_reply
 from towline.outbound import Answer, Patience, call, segment
 from towline.settings import base_url
-from towline_cli.files import read_object
+from towline_cli.files import read_object, replacing
 
 DATA = Path(".towline")
 DEMO_DATA = DATA / "demo"
@@ -82,19 +82,31 @@ def login_file() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "towline" / "login.json"
 
 
+def known_stacks(url: str | None) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """The files that hold a stack's tokens. With a URL, only that stack's: its tokens go to no other address."""
+    for file in filter(Path.exists, (DATA / "local.json", DEMO_DATA / "local.json", login_file())):
+        with file.open("rb") as stream:
+            known = read_object(stream)
+        if not url or url.rstrip("/") == known.get("url"):
+            yield file, known
+
+
+def remember_rotated(api: Api, field: str, token: str) -> None:
+    for file, known in known_stacks(api.url):
+        if field in known:
+            with replacing(file) as stream:
+                stream.write(exact_json.dumps(known | {field: token}).encode())
+
+
 def connect() -> Api:
     """The stack that the environment names, or else the local one, or else the one last logged in to."""
     url, token = os.environ.get("TOWLINE_URL"), os.environ.get("TOWLINE_TOKEN", "").strip()
     if url and token:
         return Api(url, token)
-    for file in (DATA / "local.json", DEMO_DATA / "local.json", login_file()):
-        if file.exists():
-            with file.open("rb") as stream:
-                local = read_object(stream)
-            if not url or url.rstrip("/") == local.get("url"):  # its token goes to no other address
-                if "env" in local:  # a stack that is starting has no local.json, and its user must not be misled
-                    click.echo(f"Environment: {local['env']}", err=True)
-                return Api(str(local.get("url")), token or str(local.get("adminToken")))
+    for _, local in known_stacks(url):
+        if "env" in local:  # a stack that is starting has no local.json, and its user must not be misled
+            click.echo(f"Environment: {local['env']}", err=True)
+        return Api(str(local.get("url")), token or str(local.get("adminToken")))
     if url:
         raise Invalid("TOWLINE_URL is set, but TOWLINE_TOKEN is not. Set both.")
     raise Invalid(

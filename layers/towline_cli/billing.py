@@ -2,6 +2,7 @@
 
 import secrets
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import islice
@@ -10,7 +11,7 @@ from typing import Any
 
 import click
 
-from towline.errors import Invalid, Refused
+from towline.errors import Invalid, NotFound, Refused
 from towline.sheets import export
 from towline_cli.api import Api, connect, path
 from towline_cli.checks import until
@@ -137,6 +138,11 @@ def issue(tenant: str | None, bill_id: str | None, dry_run: bool, yes: bool, **f
     """Bill a counterparty for a range of dates, after a look at the lines."""
     api = connect()
     tenant = tenant_of(api, tenant)
+    with suppress(NotFound):
+        if known := bill_id and api.get(_bill_path(bill_id)):
+            raise Refused(
+                f"The bill {bill_id} exists already: {known['status']}, {known['total']}. See `towline bill get`."
+            )
     found = list(islice(_billable(api, tenant, **filters), MAX_LINES + 1))
     lines = [each["snapshot"] | each for each in found[:MAX_LINES]]
     if not lines:
@@ -145,7 +151,7 @@ def issue(tenant: str | None, bill_id: str | None, dry_run: bool, yes: bool, **f
     if not wants_json():
         table(lines, LINE_COLUMNS)
     first = lines[0]
-    say(f"{len(lines)} lines for {first['counterpartyName']}, {first['direction']}: {total} {first['currency']}")
+    say(f"{len(lines)} line{'s' * (len(lines) > 1)} for {first['counterpartyName']}: {total} {first['currency']}")
     if len(found) > MAX_LINES:
         say(f"A bill holds {MAX_LINES:,} lines. Run this again for the rest.")
     if dry_run:

@@ -30,8 +30,7 @@ def show_causes(causes: list[dict[str, Any]]) -> None:
     for cause in causes:
         say()
         say(f"{cause['kind']} {cause['code']}: {cause['nextStep']}")
-        action = "replay" if cause["replayable"] else "dismiss"
-        say(f"  towline cases {action} --kind {cause['kind']} --code {cause['code']} --reason REASON")
+        say(f"  towline cases {cause['action']} --kind {cause['kind']} --code {cause['code']} --reason REASON")
 
 
 @click.group(invoke_without_command=True)
@@ -112,7 +111,9 @@ def _action(name: str, summary: str) -> None:
             closed = case["status"] != "OPEN"
         else:
             closed = _in_bulk(filters | {"action": name, "reason": reason or "Dry run", "dryRun": dry_run})
-        click.get_current_context().exit(0 if closed else 1)
+        if not closed:
+            click.echo("Not everything is closed. `towline cases` gives each cause and its next step.", err=True)
+            click.get_current_context().exit(1)
 
 
 _action("replay", "Run cases through the normal path again.")

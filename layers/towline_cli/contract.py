@@ -6,7 +6,7 @@ import click
 
 from towline import exact_json
 from towline.errors import Invalid
-from towline_cli.api import DATA, Api
+from towline_cli.api import Api, known_stacks
 from towline_cli.extras import require
 from towline_cli.files import read_bytes, read_object
 from towline_cli.output import json_option, say, show, table
@@ -53,8 +53,7 @@ def check(
 
 
 def _local_service_token(url: str) -> str:
-    if (file := DATA / "local.json").exists():
-        local = exact_json.loads(file.read_bytes(), str(file))
-        if local.get("url") == url.rstrip("/"):  # its token goes to no other address
-            return str(local["serviceToken"])
+    for _, known in known_stacks(url):
+        if "serviceToken" in known:
+            return str(known["serviceToken"])
     raise Invalid("Set TOWLINE_SERVICE_TOKEN to the service token that they want.")

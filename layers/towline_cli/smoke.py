@@ -128,6 +128,7 @@ class _Vessel:
         with TemporaryDirectory() as folder, Ship.create(Path(folder, "ship.db"), self._enrolment) as ship:
             ship.put("requisition", self._name, REQUISITION)
             result = ship.sync(self._api.url, wait=self._wait)
+            ship.sync(self._api.url)  # acknowledges the receipt, so that the vessel is left with no backlog
             expect("the requisition's state aboard", ship.get("requisition", self._name).state, "APPLIED")
         return f"{result.requests} requests"
 

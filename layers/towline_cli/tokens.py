@@ -4,7 +4,7 @@ from typing import IO
 
 import click
 
-from towline_cli.api import connect, path
+from towline_cli.api import connect, path, remember_rotated
 from towline_cli.output import json_option, say, show, show_list
 
 A_TOKEN_FILE = click.File(encoding="utf-8-sig", errors="replace")
@@ -61,4 +61,6 @@ def revoke(token_id: str) -> None:
 def rotate(name: str, overlap: float, file: IO[str] | None) -> None:
     """Replace the service token for calls in, or the first administrator's, and show the new one."""
     rotation = {"overlap": overlap, "token": file and file.read(8192).strip()}
-    show(connect().post(path("/ops/v1/shared-tokens/{}/rotate", name), rotation))
+    rotated = (api := connect()).post(path("/ops/v1/shared-tokens/{}/rotate", name), rotation)
+    remember_rotated(api, f"{name}Token", rotated["token"])
+    show(rotated)

@@ -55,6 +55,7 @@ def test_the_relays_table(world, finance, counted, answer, status, code):
     assert world.run_stream() == {"batchItemFailures": []}
     assert outbox(world.api) == [(status, 1, code)]
     assert len(world.messages("firstleg")) == (status == "RETRYING")
+    assert all(code.removeprefix("HTTP-") in case["cause"] for case in world.cases())
     assert len(world.cases()) == counted("Rejections") == (status == "REJECTED")
     world.run(after=11)
     assert len(finance.requests) == 1 + (status == "RETRYING")

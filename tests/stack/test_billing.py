@@ -18,6 +18,7 @@ def test_a_clerk_bills_a_counterparty_by_name_after_a_preview(tmp_path):
         assert "120 lines" in run(*issue, stdin="n\n", code=1)
         assert len(pool(stack.api)) == 121
         assert "72000.00" in run(*issue, stdin="y\n")
+        assert "exists already: ISSUED" in run(*issue, "--yes", code=1)
         assert "FIN-BILL-003" in run("bill", "settle", "B", "S", "1", "--currency", "usd", code=1)
         assert run("bill", "settle", "B", "S", "2000.50", "--json")["outstanding"] == "69999.50"
         run("bill", "export", "B", "bill.xlsx")

@@ -65,5 +65,8 @@ def test_the_commands_take_a_fee_through_its_life_and_exit_as_documented(tmp_pat
         assert "\x1b" not in run("fee", "get", *fee) + run("event", event_id)
         assert run("status", "--json")["openCases"] == 0
         run("fee", "approve", "789", code=2)
+        rotated = run("token", "rotate", "admin", "--overlap", 0, "--json")["token"]
+        assert json.loads((tmp_path / ".towline/local.json").read_bytes())["adminToken"] == rotated
+        run("status")
     assert "not reached" in towline("status", env=stack.environment, code=3)
     assert "retry.delay" in run("up", "--config", "-", stdin='{"retry": {"delay": 1}}', code=1)

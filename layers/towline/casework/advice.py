@@ -18,8 +18,8 @@ _BY_CODE = {
     "FIN-SRC-005": "The snapshot lacks a field or has a bad one. Correct it in Firstleg, then replay.",
     "FIN-TIME-001": "The fee's date is in a closed period. Adjust it in Firstleg and dismiss, or reopen the "
     "period and replay.",
-    "VSL-DB-001": "If the ship's database is lost, run `towline vessel replace`. If not, find the stray one. "
-    "Then dismiss.",
+    "VSL-DB-001": "Find out which database this is, and stop it if it is a stray or was replaced. Only if the bound "
+    "one is lost, run `towline vessel replace`. Then dismiss.",
     "VSL-DOC-004": "Ask the crew to run `towline ship conflicts` and choose. The case then closes by itself.",
     "VSL-PKT-001": "The ship keeps its documents. If this repeats, check its disk and its release. Then dismiss.",
     "VSL-PKT-002": "Both packets were applied. Check that only one copy of the ship's database is in use, then "
@@ -30,7 +30,7 @@ _BY_CODE = {
     "VSL-RST-002": "Have the ERP write again what the cause says, then dismiss. Ships send their own documents again.",
 }
 _BY_KIND = {
-    "OUTBOX_FAILED": "Finance could not be reached. Once it is back, replay.",
+    "OUTBOX_FAILED": "Finance never took the event; the cause says why. Once that is over, replay.",
     "OUTBOX_REJECTED": "Finance refused the request and stored nothing. Mend the URL, the token or the fee, "
     "then replay.",
     "JOB_FAILED": "The ERP or AWS kept failing. Once it is back, replay.",
@@ -43,3 +43,8 @@ def next_step(kind: str, code: str) -> str:
     by_kind = _BY_KIND.get(kind)
     own = by_kind if kind.startswith("OUTBOX") and code != "FIN-AUTH-001" else _BY_CODE.get(code, by_kind)
     return own or "Read the cause, mend it at its origin, then dismiss."
+
+
+def calls_for_a_replay(kind: str, code: str) -> bool:
+    """Whether the next step ends in a replay, not a dismissal."""
+    return next_step(kind, code).endswith(("then replay.", ", replay.", "next sync."))

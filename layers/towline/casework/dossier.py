@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import simplejson
 
 from towline import exact_json
-from towline.casework.advice import next_step
+from towline.casework.advice import calls_for_a_replay, next_step
 from towline.casework.cases import Attempt, Case, CaseSummary, Evidence
 from towline.errors import Invalid
 from towline.model import Instant, Model
@@ -26,6 +26,8 @@ class Cause(Model):
     """As the oldest of these cases states it."""
     next_step: str
     replayable: bool
+    action: Literal["replay", "dismiss"]
+    """The one that the next step ends in."""
     oldest_at: Instant
 
 
@@ -61,6 +63,7 @@ def causes_of(cases: Iterable[Case]) -> list[Cause]:
             cause=some[0].cause,
             next_step=next_step(kind, code),
             replayable=some[0].replayable,
+            action="replay" if calls_for_a_replay(kind, code) else "dismiss",
             oldest_at=some[0].opened_at,
         )
         for (kind, code), some in groups.items()

@@ -108,7 +108,7 @@ def outcome_of(event_id: str, http_status: int, reply: dict[str, Any] | None) ->
     reply = reply or {}
     code = str(reply["code"])[:64] if type(reply.get("code")) in (str, int) else ""
     said = reply["message"][:MAX_MESSAGE_CHARACTERS] if isinstance(reply.get("message"), str) else ""
-    message = f"Finance answered HTTP {http_status}" + (f": {said}" if said else "")
+    message = f"Finance answered HTTP {http_status}" + f", code {code}" * bool(code) + f": {said}" * bool(said)
     if http_status != 200:
         refused = 400 <= http_status < 500 and http_status not in (408, 429)
         known_code = code if refused and code in tuple(Code) and code != Code.OK else f"HTTP-{http_status}"

@@ -18,7 +18,7 @@ from towline.firstleg.rules import Publication
 from towline.firstleg.views import EventState, FeeHistory, PublicationState, Published, SavedDraft
 from towline.settings import Rollout
 
-NO_FEE = "No such fee under this parent. Save its draft first."
+NO_FEE = "No such fee under this parent."
 
 
 class Firstleg:

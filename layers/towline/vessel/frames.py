@@ -69,7 +69,10 @@ class Frame:
         if data[2] != FRAME_VERSION:
             raise _unknown_version(data[2])
         if data[3:4] != _DIRECTIONS[kind]:
-            raise _damaged(f"it is not addressed to the {'shore' if kind is Request else 'ship'}")
+            end_name = "shore" if kind is Request else "ship"
+            raise Invalid(
+                f"This exchange is not addressed to the {end_name}: it goes the other way.", code=Code.DAMAGED
+            )
         end = 5 + data[4]
         if len(data) < end + NONCE_BYTES or not re.fullmatch(rb"[a-z0-9-]{1,32}", data[5:end]):
             raise _damaged("it names no vessel")

@@ -28,7 +28,9 @@ def explaining(path: Path) -> Iterator[None]:
         if code == sqlite3.SQLITE_BUSY:
             raise Unavailable(f"Another program is holding {path}. Nothing was written; try again.") from error
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise TowlineError(f"{path} is damaged, or is no ship's database ({error}). Restore a backup.") from error
+            raise TowlineError(
+                f"{path} is damaged, or is no ship's database ({error}). Restore a sound backup."
+            ) from error
         raise TowlineError(f"{path} cannot be used ({error}). Check its permissions and the free space.") from error
 
 

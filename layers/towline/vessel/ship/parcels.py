@@ -41,11 +41,12 @@ class Parcels:
         return row
 
     def add(self, parcel: Parcel, origin: Owner, turn: int, state: str, data: bytes = b"") -> int:
-        seq: int = self._db.value(
+        inserted = self._db.sql(
             "INSERT INTO parcels (checksum, size, database, number, origin, turn, state, have)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, 0) RETURNING seq",
-            *(parcel.checksum, parcel.size, parcel.database, parcel.number, origin, turn, state),
+            " VALUES (?, ?, ?, ?, ?, ?, ?, 0)",
+            (parcel.checksum, parcel.size, parcel.database, parcel.number, origin, turn, state),
         )
+        seq = inserted.lastrowid or 0
         self._append(seq, 0, data)
         return seq
 

@@ -70,6 +70,7 @@ class ShoreDesk(Desk):
             if given := self._table.get(StoredReceipt, receipt_key(vessel_id, checksum)):
                 receipt = given.receipt
                 counts = f"{receipt.results.count('A')} applied, {receipt.results.count('R')} rejected"
+                counts += f", {receipt.results.count('-')} left to the ERP" * ("-" in receipt.results)
                 yield step.but(at=given.at, place="receipt", what="GIVEN", detail=receipt.refusal or counts)
 
     def _document_steps(self, document: DocumentRecord, related: list[str]) -> Iterator[Step]:
