@@ -39,7 +39,7 @@ class Fees(Play):
 
     def command(self):
         fee, number = self.random.choice(FEES), next(self._numbers)
-        path, version = f"/firstleg/v1/inbounds/{fee < 'c'}/fees/{fee}", self.versions.get(fee)
+        path, version = f"/firstleg/v1/inbounds/{FEES.index(fee) // 2}/fees/{fee}", self.versions.get(fee)
         amount, reason = f"{number}.{number % 7}0", f"reason {number}"
         if version is None:
             amount = f"{ord(fee)}.00"

@@ -1,7 +1,9 @@
 """A seed gives one history: of fees if it is even, and of a vessel if it is odd."""
 
+import io
 import logging
 import traceback
+from contextlib import redirect_stdout
 
 from tests.simulation.fees import Fees
 from tests.simulation.vessels import Vessels
@@ -11,7 +13,8 @@ from towline.telemetry import metrics
 def violations(seed):
     logging.disable()
     try:
-        return list(dict.fromkeys((Vessels if seed % 2 else Fees)(seed).run()))
+        with redirect_stdout(io.StringIO()):  # the functions' log lines and metrics
+            return list(dict.fromkeys((Vessels if seed % 2 else Fees)(seed).run()))
     except Exception:
         return [f"crashed: {traceback.format_exc()}"]
     finally:
