@@ -17,15 +17,24 @@ _MARK = b"1:"
 T = TypeVar("T")
 
 
+def cursor_text(content: bytes) -> str:
+    return urlsafe_b64encode(content).decode().rstrip("=")
+
+
+def cursor_content(cursor: str) -> bytes:
+    """Raises ValueError where the text is not base64."""
+    return b64decode(cursor + "=" * (-len(cursor) % 4), altchars=b"-_", validate=True)
+
+
 def cursor_at(position: str) -> str:
-    return urlsafe_b64encode(_MARK + position.encode()).decode().rstrip("=")
+    return cursor_text(_MARK + position.encode())
 
 
 def position_of(paging: Paging, most_bytes: int = MAX_POSITION_BYTES) -> str | None:
     if not paging.cursor:
         return None
     try:
-        marked = b64decode(paging.cursor + "=" * (-len(paging.cursor) % 4), altchars=b"-_", validate=True)
+        marked = cursor_content(paging.cursor)
         if marked.startswith(_MARK) and 0 < len(marked) - len(_MARK) <= most_bytes:
             return marked.removeprefix(_MARK).decode()
     except ValueError:

@@ -9,6 +9,7 @@ from towline.model import Input, Model
 EVENT_PATH = "/internal/finance/v1/fee-source-events"
 BATCH_PATH = f"{EVENT_PATH}/batch"
 SERVICE_TOKEN_HEADER = "X-Internal-Service-Token"
+TRACE_ID_PATTERN = r"^[!-~]{1,128}$"
 MAX_BATCH_EVENTS = 25
 MAX_BATCH_BYTES = 1024 * 1024
 
@@ -25,7 +26,7 @@ class Consumed(Model):
 
 class BatchEntry(Input):
     body: str = Field(description="The envelope as text, exactly as the single route would get it")
-    trace_id: Annotated[str, Field(pattern=r"^[!-~]{1,128}$")] | None = None
+    trace_id: Annotated[str, Field(pattern=TRACE_ID_PATTERN)] | None = None
     attempt: int | None = Field(default=None, strict=True, ge=1, lt=2**31)
 
 

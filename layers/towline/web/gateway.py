@@ -18,12 +18,12 @@ from towline import exact_json
 from towline.access.caller import TOWLINE, Caller
 from towline.access.guard import Guard
 from towline.clock import Clock
-from towline.contract.delivery import SERVICE_TOKEN_HEADER
+from towline.contract.delivery import SERVICE_TOKEN_HEADER, TRACE_ID_PATTERN
 from towline.errors import Invalid, NoSuchResource, TooLarge, TowlineError
 from towline.telemetry import logger
 from towline.web.routes import Content, Reply, Route, Trace
 
-_TRACE_ID = re.compile(r"[!-~]{1,128}")
+_TRACE_ID = re.compile(TRACE_ID_PATTERN)
 _ATTEMPT = re.compile(r"[0-9]{1,9}")
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 

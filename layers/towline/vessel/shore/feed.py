@@ -1,7 +1,6 @@
 """The ERP's feed of what the ships sent. It reads the vessels' logs, and no index, so it skips nothing."""
 
 import zlib
-from base64 import b64decode, urlsafe_b64encode
 from collections.abc import Iterator
 
 from pydantic import Field, TypeAdapter
@@ -11,7 +10,7 @@ from towline.aws.work import Work
 from towline.batching import batched
 from towline.errors import Invalid
 from towline.model import Model, Paging
-from towline.paging import BAD_CURSOR, MAX_PAGE_BYTES, MAX_ROWS_EXAMINED
+from towline.paging import BAD_CURSOR, MAX_PAGE_BYTES, MAX_ROWS_EXAMINED, cursor_content, cursor_text
 from towline.vessel.log import Cursor, Position
 from towline.vessel.names import PartyId, Tag
 from towline.vessel.shore import logbook
@@ -40,9 +39,10 @@ class Changes(Model):
 
 
 def _marks(cursor: str | None) -> dict[str, Mark]:
+    if not cursor:
+        return {}
     try:
-        packed = b64decode((cursor or "") + "=" * (-len(cursor or "") % 4), altchars=b"-_", validate=True)
-        return _MARKS.validate_json(zlib.decompressobj().decompress(packed, MAX_CURSOR_BYTES)) if cursor else {}
+        return _MARKS.validate_json(zlib.decompressobj().decompress(cursor_content(cursor), MAX_CURSOR_BYTES))
     except (ValueError, zlib.error):
         raise Invalid(BAD_CURSOR) from None
 
@@ -66,18 +66,22 @@ class Feed:
                 break
             marks[vessel_id] = mark
             items += filter(None, [item])
-        cursor = urlsafe_b64encode(zlib.compress(_MARKS.dump_json(marks))).decode().rstrip("=")
+        cursor = cursor_text(zlib.compress(_MARKS.dump_json(marks)))
         return Changes(items=items, next_cursor=cursor, more=more)
 
     def _behind(self, marks: dict[str, Mark]) -> list[str]:
         """The vessels with entries to read. A mark that a restore has undone starts again: it repeats, and
         skips nothing."""
         vessels, work = [vessel.vessel_id for vessel in self._fleet.listed()], Work(self._table)
-        marked = [logbook.entry_key(vessel_id, marks[vessel_id][0]) for vessel_id in vessels if vessel_id in marks]
+        touched = {
+            vessel_id: Cursor(position=position + bool(read), tag=tag)
+            for vessel_id, (position, tag, read) in marks.items()
+            if vessel_id in vessels
+        }
+        marked = [logbook.entry_key(vessel_id, cursor.position) for vessel_id, cursor in touched.items()]
         work.load([*map(logbook.head_key, vessels), *marked])
-        for vessel_id in marks.keys() & vessels:
-            position, tag, read = marks[vessel_id]
-            if not logbook.knows(work, vessel_id, Cursor(position=position + bool(read), tag=tag)):
+        for vessel_id, cursor in touched.items():
+            if not logbook.knows(work, vessel_id, cursor):
                 del marks[vessel_id]
         return [each for each in vessels if logbook.head_of(work, each).position > marks.get(each, START)[0]]
 
