@@ -1,6 +1,6 @@
 """Finance's API."""
 
-from towline.finance.billing.routes import ROUTES as BILLING_ROUTES
+from towline.billing.routes import ROUTES as BILLING_ROUTES
 from towline.finance.routes import ROUTES
 from towline.telemetry import measured
 from towline.web.gateway import Gateway

@@ -1,7 +1,7 @@
 """Finance's retry queue, sweeper and desk."""
 
-from towline.casework.worker import Worker
-from towline.finance.desk import FinanceDesk
+from towline.finance.reconciliation import FinanceDesk
+from towline.jobs.worker import Worker
 from towline.telemetry import measured
 from towline_functions.finance_parts import FINANCE
 from towline_functions.resources import queue

@@ -5,7 +5,7 @@ import os
 from towline.aws.alarms import Alarms
 from towline.aws.clients import client
 from towline.aws.metrics import Charts
-from towline.casework.desk import Desk
+from towline.cases.service import Desk
 from towline.operations.service import OWNERS_BY_QUEUE, Operations
 from towline_functions.resources import CLOCK, SETTINGS, function, queue, shared_token, table
 

@@ -4,18 +4,18 @@ import os
 from functools import partial
 from typing import Any
 
-from towline.casework.worker import Worker
-from towline.firstleg.courier import Courier
-from towline.firstleg.desk import FirstlegDesk
+from towline.firstleg.finance_client import FinanceClient
+from towline.firstleg.reconciliation import FirstlegDesk
 from towline.firstleg.relay import Relay
+from towline.jobs.worker import Worker
 from towline.outbound import direct_client
 from towline.telemetry import measured
 from towline_functions.resources import SETTINGS, casebook, queue, shared_token
 
 _foreign = SETTINGS.finance.url
 _token = partial(shared_token("SERVICE_SECRET").for_calls_to, "finance" if _foreign else None)
-_courier = Courier(direct_client(), _foreign or os.environ["API_URL"], _token, batches=not _foreign)
-_relay = Relay(casebook("firstleg", "FIRSTLEG_TABLE"), _courier, queue("RETRY_QUEUE"), SETTINGS)
+_finance_client = FinanceClient(direct_client(), _foreign or os.environ["API_URL"], _token, batches=not _foreign)
+_relay = Relay(casebook("firstleg", "FIRSTLEG_TABLE"), _finance_client, queue("RETRY_QUEUE"), SETTINGS)
 _worker = Worker(_relay, FirstlegDesk(_relay), queue("RETRY_QUEUE"), {"finance": queue("PEER_QUEUE")})
 
 

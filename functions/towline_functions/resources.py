@@ -12,12 +12,12 @@ from towline.access.tokens import Tokens
 from towline.aws.clients import OnDemand
 from towline.aws.direct import Account, DirectDynamoDb, DirectLambda, DirectSecrets
 from towline.aws.queue import Queue
-from towline.aws.remote import remote
+from towline.aws.rpc import remote
 from towline.aws.secret import Secret
-from towline.aws.table import Table
-from towline.casework.casebook import Casebook
+from towline.cases.store import CaseStore
 from towline.clock import Clock
 from towline.settings import Settings
+from towline.store.table import Table
 
 T = TypeVar("T")
 
@@ -50,5 +50,5 @@ def guard() -> Guard:
     return Guard(Tokens(table("ACCESS_TABLE")), shared_token("SERVICE_SECRET"), shared_token("ADMIN_SECRET"))
 
 
-def casebook(owner: str, table_variable: str) -> Casebook:
-    return Casebook(owner, table(table_variable), queue("DEAD_LETTER_QUEUE"))
+def casebook(owner: str, table_variable: str) -> CaseStore:
+    return CaseStore(owner, table(table_variable), queue("DEAD_LETTER_QUEUE"))

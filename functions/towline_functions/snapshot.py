@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from towline.aws.remote import serve
+from towline.aws.rpc import serve
 from towline.contract.snapshot import Snapshots
 from towline_functions.resources import SETTINGS, shared_token, table
 

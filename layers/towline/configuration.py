@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from towline import exact_json
 from towline.errors import Invalid, explain
 from towline.settings import Settings
-from towline.vessel.fleet_types import must_be_usable
+from towline.vessel.documents.fleet_types import must_be_usable
 
 
 def read_settings(values: Any, origin: str) -> Settings:

@@ -112,7 +112,7 @@ Instant = Annotated[
     PlainSerializer(iso, return_type=str),
     WithJsonSchema({"type": "string", "format": "date-time"}),
 ]
-Bulk = Annotated[T, Field(fail_fast=True)]
+FailFast = Annotated[T, Field(fail_fast=True)]
 """A collection that may come in megabytes. Its check ends at the first wrong member, since each fault takes memory."""
 
 

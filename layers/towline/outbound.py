@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     connect_seconds: float
     read_seconds: float
     total_seconds: float
@@ -54,13 +54,13 @@ def call(
     method: str,
     url: str,
     headers: dict[str, str],
-    patience: Patience,
+    timeouts: Timeouts,
     body: bytes | None = None,
     most_bytes: int = MAX_REPLY_BYTES,
 ) -> Answer:
     """Raises `Unavailable` where no whole reply came, which leaves the outcome unknown."""
-    deadline = time.monotonic() + patience.total_seconds
-    timeout = httpx.Timeout(patience.read_seconds, connect=patience.connect_seconds)
+    deadline = time.monotonic() + timeouts.total_seconds
+    timeout = httpx.Timeout(timeouts.read_seconds, connect=timeouts.connect_seconds)
     received = bytearray()
     try:
         with client.stream(method, url, headers=headers, content=body, timeout=timeout) as reply:

@@ -10,13 +10,13 @@ import httpx
 
 from towline import exact_json
 from towline.errors import Invalid, Unavailable, error_from_reply
-from towline.outbound import Answer, Patience, call, segment
+from towline.outbound import Answer, Timeouts, call, segment
 from towline.settings import base_url
 from towline_cli.files import read_object, replacing
 
 DATA = Path(".towline")
 DEMO_DATA = DATA / "demo"
-PATIENCE = Patience(connect_seconds=5, read_seconds=35, total_seconds=120)
+TIMEOUTS = Timeouts(connect_seconds=5, read_seconds=35, total_seconds=120)
 MAX_REPLY_BYTES = 8 * 1024 * 1024
 
 
@@ -39,7 +39,7 @@ class Api:
         """`headers` replace the bearer token."""
         sent = {"Content-Type": "application/json"} | (self._authorization if headers is None else headers)
         try:
-            return call(self._client, method, self.url + path, sent, PATIENCE, body, MAX_REPLY_BYTES)
+            return call(self._client, method, self.url + path, sent, TIMEOUTS, body, MAX_REPLY_BYTES)
         except Unavailable as error:
             raise Unavailable(f"{self.url} was not reached: {error}. Is the stack up? Then try again.") from None
 

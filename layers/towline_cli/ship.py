@@ -9,7 +9,7 @@ from typing import IO, Any
 import click
 
 from towline.errors import Invalid, Refused, TooLarge, Unavailable
-from towline.vessel.documents import MAX_DOCUMENT_BYTES
+from towline.vessel.documents.types import MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Document, Ship
 from towline_cli.document_files import body_options, read_body
 from towline_cli.files import json_values, read_object, replacing

@@ -8,8 +8,8 @@ import click
 
 from towline import exact_json
 from towline.errors import Refused
-from towline.vessel import frames
-from towline.vessel.exchange import PATH
+from towline.vessel.protocol import frames
+from towline.vessel.protocol.messages import PATH
 from towline_cli.api import Api, connect, path
 from towline_cli.files import replacing
 from towline_cli.options import A_FILE

@@ -12,7 +12,7 @@ from tests.support.wires import Tapped
 from tests.support.world import World
 from towline.aws.bucket import Bucket
 from towline.aws.clients import client, retrying
-from towline.aws.remote import remote
+from towline.aws.rpc import remote
 from towline.aws.secret import Secret
 from towline.contract.snapshot import Snapshots
 from towline.errors import Unavailable

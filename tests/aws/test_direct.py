@@ -11,7 +11,7 @@ from botocore.credentials import Credentials
 from botocore.exceptions import ClientError
 
 from tests.support.stack import loopback_server
-from towline.aws.clients import Passing, sorting_faults
+from towline.aws.clients import TransientError, sorting_faults
 from towline.aws.direct import Account, DirectDynamoDb, DirectLambda, DirectSecrets
 
 KEYS = Credentials("testing", "testing", "session")
@@ -90,7 +90,7 @@ def test_errors_read_as_boto3s(server):
 )
 def test_a_throttle_or_a_broken_reply_passes(server, answer):
     server.answer = answer
-    with pytest.raises(Passing), sorting_faults():
+    with pytest.raises(TransientError), sorting_faults():
         both(server, "dynamodb")[1].query(TableName="t")
 
 

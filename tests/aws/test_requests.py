@@ -13,12 +13,12 @@ from tests.aws.scenario import RecordedWorld, fail_until_dead, recorded_calls
 from tests.aws.test_table import Counter, bump
 from towline import exact_json, telemetry
 from towline.aws.metrics import Charts
-from towline.aws.records import Key, waiting_spot
-from towline.aws.remote import serve
-from towline.aws.table import Span
+from towline.aws.rpc import serve
 from towline.errors import Invalid
 from towline.model import Page
 from towline.paging import page_of
+from towline.store.records import Key, due_index_key
+from towline.store.table import KeyRange
 
 ROOT = Path(__file__).parents[2]
 
@@ -84,7 +84,7 @@ def test_a_querys_bounds_fit_a_sort_key_and_lose_no_row(world, prefix):
     names = [name for name in (prefix[:512], prefix, prefix + "z", prefix + "я") if len(name.encode()) <= 1024]
     bump(table, *names)
     world.tap.once("query", strict)
-    found = [counter.name for counter in table.partition(Counter, "counters", Span.under(prefix))]
+    found = [counter.name for counter in table.partition(Counter, "counters", KeyRange.under(prefix))]
     assert found == sorted({name for name in names if name.startswith(prefix)})
 
 
@@ -107,7 +107,7 @@ def test_retries_send_no_chain_of_messages_that_lambda_would_take_for_a_loop():
 
 def test_waiting_work_is_spread_over_partitions(world):
     now = world.clock.now()
-    assert len({waiting_spot("PENDING", str(number), now, now).shelf for number in range(50)}) == 4
+    assert len({due_index_key("PENDING", str(number), now, now).shelf for number in range(50)}) == 4
 
 
 def test_the_fullest_page_fits_a_lambda_reply():

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from tests.support.memory_aws import aws_error, cancelled
 from tests.support.wires import WRITES
 from tests.support.world import World
-from towline.aws.records import Key, Record, Spot, Unreadable, joined, subject_of
-from towline.aws.table import Span
-from towline.aws.work import Overfull
 from towline.errors import Unavailable
+from towline.store.records import DamagedItem, IndexKey, Key, Record, joined, subject_of
+from towline.store.table import KeyRange
+from towline.store.unit_of_work import TransactionTooLarge
 
 
 class Counter(Record):
@@ -27,7 +27,7 @@ class Counter(Record):
 
     @property
     def spot(self):
-        return Spot("odd" if self.value % 2 else "even", self.name)
+        return IndexKey("odd" if self.value % 2 else "even", self.name)
 
 
 @pytest.fixture
@@ -132,7 +132,7 @@ def test_unprocessed_keys_are_read_again(world, table):
 def test_an_empty_page_that_continues_is_followed(world, table):
     bump(table, "a", "b", "c", "d", "e")
     world.tap.once("query", lambda proceed, request: proceed(**request) | {"Items": []})
-    assert [counter.name for counter in table.partition(Counter, "counters", Span(fetch=1))] == ["d", "e"]
+    assert [counter.name for counter in table.partition(Counter, "counters", KeyRange(fetch=1))] == ["d", "e"]
 
 
 def test_shelves_merge_in_order_and_resume_in_either_direction(table):
@@ -140,8 +140,8 @@ def test_shelves_merge_in_order_and_resume_in_either_direction(table):
     bump(table, *names)
     bump(table, "b", "d", "海")
 
-    def listed(**span):
-        return [counter.name for counter in table.shelf(Counter, ["odd", "even"], Span(fetch=1, **span))]
+    def listed(**key_range):
+        return [counter.name for counter in table.shelf(Counter, ["odd", "even"], KeyRange(fetch=1, **key_range))]
 
     assert listed() == names
     assert listed(after="d") == names[4:]
@@ -151,7 +151,7 @@ def test_shelves_merge_in_order_and_resume_in_either_direction(table):
 
 def test_more_than_one_transaction_holds_is_split_or_refused_whole(table):
     names = [f"{number:03}" for number in range(101)]
-    with pytest.raises(Overfull):
+    with pytest.raises(TransactionTooLarge):
         bump(table, *names)
     assert values(table) == {}
     assert len(table.change_each(lambda work, some: [work.put(Counter(name=name)) for name in some], names)) == 101
@@ -164,8 +164,8 @@ def test_a_large_record_comes_back_whole(table):
 
 
 def test_an_item_of_a_later_format_is_refused_by_name():
-    with pytest.raises(Unreadable, match="format 2"):
-        Counter.from_item(Counter(name="a", stamp="s").to_item() | {"v": {"N": "2"}})
+    with pytest.raises(DamagedItem, match="format 2"):
+        Counter.from_item(Counter(name="a", etag="s").to_item() | {"v": {"N": "2"}})
 
 
 @given(st.lists(st.text("#\\+a", max_size=4), min_size=4, max_size=4))

@@ -19,9 +19,9 @@ from tests.support.world import ADMIN_TOKEN, SERVICE, World
 from towline.contract.delivery import BATCH_PATH, EVENT_PATH
 from towline.errors import TowlineError
 from towline.sheets.lines import read_lines
-from towline.vessel import frames, packet
-from towline.vessel.exchange import PATH, Reply, Request
-from towline.vessel.squeeze import squeeze
+from towline.vessel.protocol import frames, packet
+from towline.vessel.protocol.compression import compress
+from towline.vessel.protocol.messages import PATH, Reply, Request
 
 KB, MB = 1024, 1024 * 1024
 MEMORY_BYTES, CPU_SECONDS = 400 * MB, 20
@@ -88,7 +88,7 @@ def to_ship(packed, voyage):
 
 
 def message(field, text):
-    return squeeze(with_raw({"database": "db", field: "RAW"}, text))
+    return compress(with_raw({"database": "db", field: "RAW"}, text))
 
 
 def read_packet(packed):
@@ -96,7 +96,7 @@ def read_packet(packed):
 
 
 def manifest(revisions):
-    return squeeze(with_raw({"sender": "a", "recipient": "b", "number": 1, "revisions": "RAW"}, revisions))
+    return compress(with_raw({"sender": "a", "recipient": "b", "number": 1, "revisions": "RAW"}, revisions))
 
 
 def noted(text):

@@ -2,8 +2,8 @@
 
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from towline.vessel import frames
-from towline.vessel.names import name_bytes
+from towline.vessel.protocol import frames
+from towline.vessel.protocol.names import name_bytes
 
 
 def sealed(packed, kind, enrolment):

@@ -13,7 +13,7 @@ from towline.contract.delivery import BatchReply
 from towline.contract.envelope import Envelope
 from towline.contract.snapshot import Snapshot
 from towline.settings import Settings
-from towline.vessel.documents import MODELS
+from towline.vessel.documents.types import MODELS
 from towline_infra.contracts.openapi import ALL_ROUTES
 
 

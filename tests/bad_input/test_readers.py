@@ -23,11 +23,11 @@ from towline.errors import Invalid, TowlineError
 from towline.model import Paging
 from towline.paging import cursor_at, position_of
 from towline.sheets.lines import LINES_FIELD, read_lines
-from towline.vessel import frames, packet
-from towline.vessel.exchange import PATH, Reply, Request
-from towline.vessel.names import as_name, checksum_of
-from towline.vessel.pieces import Parcel, Piece
-from towline.vessel.squeeze import squeeze
+from towline.vessel.protocol import frames, packet
+from towline.vessel.protocol.blobs import Blob, Chunk
+from towline.vessel.protocol.compression import compress
+from towline.vessel.protocol.messages import PATH, Reply, Request
+from towline.vessel.protocol.names import as_name, checksum_of
 from towline_infra.contracts.openapi import ALL_ROUTES
 
 KEY = as_name(bytes(frames.KEY_BYTES))
@@ -47,7 +47,7 @@ def json_like(value):
 
 
 def packet_of(manifest, body):
-    return bytes([packet.CONTRACT_VERSION, 0]) + squeeze(encoded(manifest) + b"\n" + encoded(body))
+    return bytes([packet.CONTRACT_VERSION, 0]) + compress(encoded(manifest) + b"\n" + encoded(body))
 
 
 def manifest_of(kind, sender="db", recipient="shore", **more):
@@ -62,7 +62,7 @@ def packets_like(manifest, body):
     )
 
 
-def parcel_of(data, database):
+def blob_of(data, database):
     return {"checksum": checksum_of(data), "size": len(data), "database": database, "number": 1}
 
 
@@ -107,8 +107,8 @@ def test_a_changed_frame_never_opens(data):
 
 @given(st.lists(st.binary(max_size=50), min_size=1, max_size=4), st.data())
 def test_frames_and_files_come_back_as_written_and_a_damaged_file_is_refused(chunks, data):
-    pieces = tuple(Piece.of(Parcel(checksum=checksum_of(each), size=len(each)), 0, each) for each in chunks)
-    request = Request(database="db", pieces=pieces)
+    chunks = tuple(Chunk.of(Blob(checksum=checksum_of(each), size=len(each)), 0, each) for each in chunks)
+    request = Request(database="db", chunks=chunks)
     frames.write_file(file := io.BytesIO(), [frames.seal(request, "vessel", KEY)] * 2)
 
     def read(content):
@@ -145,7 +145,7 @@ def test_the_shore_outlives_any_sealed_request(data):
             "database": database,
             "log": progress,
             "catalogue": progress,
-            "pieces": [parcel_of(content, database) | {"offset": 0, "length": len(content)}],
+            "pieces": [blob_of(content, database) | {"offset": 0, "length": len(content)}],
             "wants": [{"checksum": erp, "offset": 0, "catalogue": False}],
             "rejections": [{"packet": erp, "results": "R", "reasons": {"0": "No"}, "refusal": None}],
             "room": 10_000,
@@ -153,7 +153,7 @@ def test_the_shore_outlives_any_sealed_request(data):
             "types": "",
         }
         line = encoded(request if in_packet else data.draw(spoiled(request)))
-        frame = sealed(squeeze(line + b"\n" + content), Request, voyage.enrolment)
+        frame = sealed(compress(line + b"\n" + content), Request, voyage.enrolment)
         assert voyage.link.post(URL + PATH, content=frame).status_code < 500
         assert not voyage.world.messages("vessel") or must_wait(content)
         voyage.all_ashore()
@@ -167,24 +167,24 @@ def test_the_ship_outlives_any_sealed_reply(data):
     with new_voyage() as voyage:
         ship, manifest = voyage.ship, manifest_of("defect", "erp", voyage.id)
         ship.put("report", "r", report())
-        ship.mailroom.pack()
-        [own] = ship.mailroom.request(10_000).pieces
+        ship.exchange.pack()
+        [own] = ship.exchange.request(10_000).chunks
         in_packet = data.draw(st.booleans())
         content = data.draw(packets_like(manifest, defect())) if in_packet else packet_of(manifest, defect())
         entries = [
-            {"tag": "a", "erp": parcel_of(content, "erp")},
+            {"tag": "a", "erp": blob_of(content, "erp")},
             {"tag": "b", "receipt": {"packet": own.checksum, "results": "R", "reasons": {"0": "No"}}},
         ]
         reply = {
             "database": ship.db.id,
             "log": {"after": {"position": 0, "tag": ""}, "entries": entries, "landmarks": None},
-            "pieces": [parcel_of(content, "erp") | {"offset": 0, "length": len(content)}],
+            "pieces": [blob_of(content, "erp") | {"offset": 0, "length": len(content)}],
             "held": {own.checksum: [[0, 1]]},
             "damaged": [own.checksum],
             "types": {"log_book": {"owner": "ship", "schema": {"type": "object"}}},
         }
         line = encoded(reply if in_packet else data.draw(spoiled(reply)))
-        frames.write_file(file := io.BytesIO(), [sealed(squeeze(line + b"\n" + content), Reply, voyage.enrolment)])
+        frames.write_file(file := io.BytesIO(), [sealed(compress(line + b"\n" + content), Reply, voyage.enrolment)])
         with suppress(TowlineError):
             voyage.receive_file(file.getvalue())
         ship.status()

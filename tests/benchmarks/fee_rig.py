@@ -111,7 +111,7 @@ class Rig:
     def _as_the_baseline_stores(self, image):
         from boto3.dynamodb.types import TypeSerializer
 
-        from towline.firstleg.fees import Version, version_key
+        from towline.firstleg.model import Version, version_key
         from towline.firstleg.outbox import OutboxItem
 
         item, table, typed = (

@@ -70,13 +70,13 @@ def _one_sweep(scene, name):
     return run
 
 
-def _stretch(owner, kind, scene, _):
+def _page(owner, kind, scene, _):
     return partial(scene.world.api.post, "/ops/v1/reconcile", {"cursor": cursor_at(f'{owner} ["{kind}#","-"]')})
 
 
 FLOWS = {"one event": _one_event, "one sync": _one_sync, "one sweep of every owner": _one_sweep}
 STRETCHES = {
-    f"one stretch of reconcile, {owner}'s {kind}s": partial(_stretch, owner, kind)
+    f"one stretch of reconcile, {owner}'s {kind}s": partial(_page, owner, kind)
     for owner, kind in (("firstleg", "fee"), ("finance", "fee"), ("finance", "bill"), ("vessel", "document"))
 }
 

@@ -7,10 +7,10 @@ from tests.support.billing import issue
 from tests.support.fees import event, publish
 from tests.support.vessels import Voyage, report
 from tests.support.world import World
-from towline.aws.records import Key
-from towline.operations.watch import RECONCILE_EVERY_SECONDS, DailyRun
-from towline.vessel.names import document_key
-from towline.vessel.shore.logbook import LogHead, entries_after
+from towline.operations.sweeper import RECONCILE_EVERY_SECONDS, DailyRun
+from towline.store.records import Key
+from towline.vessel.protocol.names import document_key
+from towline.vessel.shore.log_store import LogHead, entries_after
 
 CUSTOMERS = 100
 BILLED_ONE_IN, CASE_ONE_IN, STOCK_COUNT_ONE_IN = 10, 100, 10
@@ -96,7 +96,7 @@ def _add_documents(world, voyage, count):
             position += 1
             arrivals = tuple(each._replace(document_key=keys[each.document_key]) for each in entry.arrivals)
             _put(table, entry.but(position=position, arrivals=arrivals))
-    _put(table, LogHead(log=voyage.id, position=position, stamp="filled"))
+    _put(table, LogHead(log=voyage.id, position=position, etag="filled"))
 
 
 def _put(table, record):
@@ -112,6 +112,6 @@ def scene_of(size, folder):
     _add_fees(world, size)
     for name in world.tables:
         world.stored(name).inserted.clear()
-    _put(world.stored("access"), DailyRun(due=world.clock.after(RECONCILE_EVERY_SECONDS), stamp="filled"))
+    _put(world.stored("access"), DailyRun(due=world.clock.after(RECONCILE_EVERY_SECONDS), etag="filled"))
     voyage.sync()
     return Scene(world, voyage)

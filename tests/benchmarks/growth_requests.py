@@ -13,7 +13,7 @@ from tests.support.world import SERVICE
 from towline import exact_json
 from towline.firstleg.outbox import OutboxItem
 from towline.outbound import segment
-from towline.vessel import frames
+from towline.vessel.protocol import frames
 
 WHY = {"reason": "Measured"}
 ITEM = {"name": "Seal", "unit": "pcs"}

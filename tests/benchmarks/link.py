@@ -15,7 +15,7 @@ from tests.benchmarks.measure import Measure
 from tests.benchmarks.slow_link import SlowLink
 from tests.support.stack import local_stack
 from towline import exact_json
-from towline.vessel import squeeze
+from towline.vessel.protocol import compression
 from towline.vessel.ship import Ship
 
 SEED = 2027
@@ -81,10 +81,10 @@ def backlog(vessel, seed):
 def dictionary(_, seed):
     bodies = [exact_json.dumps(body).encode() for *_, body in Documents(seed).mixed(BACKLOG)]
     parameters = zstandard.ZstdCompressionParameters.from_level(
-        squeeze.THOROUGH, format=zstandard.FORMAT_ZSTD1_MAGICLESS, write_content_size=False
+        compression.THOROUGH, format=zstandard.FORMAT_ZSTD1_MAGICLESS, write_content_size=False
     )
     bare = zstandard.ZstdCompressor(compression_params=parameters).compress
-    sizes = (sum(len(compress(body)) for body in bodies) for compress in (squeeze.squeeze, bare))
+    sizes = (sum(len(compress(body)) for body in bodies) for compress in (compression.compress, bare))
     return [Measure("The shared dictionary on single documents, against zstd without it", "bytes", *sizes)]
 
 
@@ -109,7 +109,7 @@ def recount(vessel, seed):
     with vessel() as (ship, link):
         _ours(ship, link, [("stock_count", "stores", first)])
         ship.put("stock_count", "stores", second)
-        ship.mailroom.pack()
+        ship.exchange.pack()
         packet = ship.status().bytes_to_send
         whole, _ = _ours(ship, link)
     name = f"{CHANGED_LINES} changed lines of {COUNTED_LINES}"

@@ -16,12 +16,12 @@ from tests.benchmarks.documents import Documents
 from tests.benchmarks.measure import Measure
 from tests.support.stack import TOWLINE, loopback_server
 from towline import exact_json
-from towline.vessel import frames
-from towline.vessel.documents import MAX_ATTACHMENT_BYTES
-from towline.vessel.exchange import Reply, Request
-from towline.vessel.log import Entry, Receipt, Stretch
-from towline.vessel.names import TAG_BYTES, as_name
-from towline.vessel.packet import MAX_SHIP_REVISIONS
+from towline.vessel.documents.types import MAX_ATTACHMENT_BYTES
+from towline.vessel.protocol import frames
+from towline.vessel.protocol.log import Entry, LogPage, Receipt
+from towline.vessel.protocol.messages import Reply, Request
+from towline.vessel.protocol.names import TAG_BYTES, as_name
+from towline.vessel.protocol.packet import MAX_SHIP_REVISIONS
 from towline.vessel.ship import Ship
 
 SEED = 2027
@@ -38,18 +38,18 @@ PEAK = (  # a child's peak begins at its parent's size, so the parent must be sm
 
 
 def _apply_all(http):
-    """Trusts that a parcel's pieces come in order, as they do where the link never fails."""
+    """Trusts that a blob's chunks come in order, as they do where the link never fails."""
     data = http.rfile.read(int(http.headers["Content-Length"]))
     request, _ = frames.Frame.of(data, Request).open(Request, [KEY])
     events, held = [], {}
-    for piece in request.pieces:
-        if (end := piece.offset + piece.length) < piece.size:
-            held[piece.checksum] = ((0, end),)
+    for chunk in request.chunks:
+        if (end := chunk.offset + chunk.length) < chunk.size:
+            held[chunk.checksum] = ((0, end),)
             continue
-        events.append({"stored": piece.parcel})
-        if piece.is_packet:
-            events.append({"receipt": Receipt(packet=piece.checksum, results="A" * MAX_SHIP_REVISIONS)})
-    log = Stretch(
+        events.append({"stored": chunk.blob})
+        if chunk.is_packet:
+            events.append({"receipt": Receipt(packet=chunk.checksum, results="A" * MAX_SHIP_REVISIONS)})
+    log = LogPage(
         after=request.log.cursor, entries=[Entry(tag=secrets.token_urlsafe(TAG_BYTES), **each) for each in events]
     )
     frame = frames.seal(Reply(database=request.database, log=log, held=held), VESSEL, KEY)

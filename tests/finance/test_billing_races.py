@@ -10,7 +10,7 @@ from tests.support.fees import adjust, publish, void
 from tests.support.wires import WRITES, Crash
 from tests.support.world import World
 from towline.errors import Refused, Unavailable
-from towline.finance.fees import FeeHead
+from towline.finance.model import FeeHead
 
 LARGE = 200
 

@@ -9,7 +9,7 @@ from tests.support.fees import ADJUSTED, VOIDED, event, inbox_record, snapshot, 
 from tests.support.refusals import refused
 from tests.support.wires import WRITES
 from tests.support.world import ADMIN_TOKEN, World
-from towline.finance.fees import Period
+from towline.finance.model import Period
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from tests.support.fees import event, statuses
 from tests.support.vessels import Voyage
 from tests.support.world import World
 from towline import exact_json
-from towline.aws.records import Record
-from towline.vessel import squeeze
+from towline.store.records import Record
+from towline.vessel.protocol import compression
 from towline.vessel.ship import Ship
 from towline_cli.operations import reconciled
 
@@ -85,6 +85,6 @@ def test_unfinished_work_finishes_and_duplicates_are_still_known(voyage):
 
 def test_the_dictionary_of_format_1_never_changes():
     assert (
-        hashlib.sha256(Path(squeeze.__file__).with_name("dictionary-1.txt").read_bytes()).hexdigest()[:16]
+        hashlib.sha256(Path(compression.__file__).with_name("dictionary-1.txt").read_bytes()).hexdigest()[:16]
         == "6b577f40a73b2178"
     )

@@ -10,8 +10,8 @@ from tests.support.billing import issue, settle
 from tests.support.fees import Peer, adjust, as_asked, event, publish, void
 from tests.support.vessels import Voyage, report
 from tests.support.world import World
-from towline.finance.billing.bills import Bill
-from towline.finance.fees import FeeHead
+from towline.billing.model import Bill
+from towline.finance.model import FeeHead
 from towline_cli.operations import reconciled
 
 HEAD, BILL = ("fee#INBOUND#789", "head"), ("bill#B", "-")
@@ -98,7 +98,7 @@ def test_a_young_event_is_no_difference_and_the_daily_run_feeds_the_alarm(world,
 
 
 def test_tables_are_walked_in_stretches_on_both_emulators(clients, monkeypatch):
-    monkeypatch.setattr("towline.casework.desk.ITEMS_PER_INSPECTION", 4)
+    monkeypatch.setattr("towline.cases.service.ITEMS_PER_INSPECTION", 4)
     world = World(clients=clients)
     for fee in "abcde":
         publish(world.api, fee)

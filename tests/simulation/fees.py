@@ -6,7 +6,7 @@ from unittest.mock import patch
 from tests.simulation import checker
 from tests.simulation.play import Play
 from tests.support.fees import DRAFT
-from towline.finance.billing import claims
+from towline.billing import claims
 
 FEES = "abcd"
 FEW_ACTIONS = claims.SPARE_ACTIONS + 1  # so that a bill of three lines takes the steps of a large one

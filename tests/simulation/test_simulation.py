@@ -12,14 +12,14 @@ from tests.simulation import checker
 from tests.simulation.fees import Fees
 from tests.simulation.histories import replay_command, violations
 from tests.simulation.vessels import Vessels
-from towline.aws.work import Work
-from towline.finance import fees as heads
+from towline.billing.bills import Billing
+from towline.finance import model as heads
 from towline.finance import rules
-from towline.finance.billing.billing import Billing
 from towline.finance.inbox import Inbox
-from towline.firstleg import courier
+from towline.firstleg import finance_client
 from towline.firstleg.relay import Relay
-from towline.vessel.lineage import Lineage
+from towline.store.unit_of_work import UnitOfWork
+from towline.vessel.protocol.lineage import Lineage
 from towline.vessel.ship import unpacking
 from towline.vessel.ship.log_copy import LogCopy
 from towline.vessel.shore.applying import Applier
@@ -52,25 +52,25 @@ def test_the_checker_shares_no_code_with_the_product():
 
 PLANTED = {
     "a dropped condition": (
-        Work._action,
+        UnitOfWork._action,
         "if key not in self._written:",
         'request = {"TableName": self._table.name}\n    if key not in self._written:',
         FEES,
     ),
     "a cancelled transaction taken for done": (
-        Work._send,
+        UnitOfWork._send,
         "if reasons & _PASSING_REASONS:",
         "if reasons & _PASSING_REASONS:\n            return",
         FEES,
     ),
     "an acknowledgement before the commit": (
-        Work.commit,
+        UnitOfWork.commit,
         "self._write()",
         "try:\n            self._write()\n"
         '        except BaseException:\n            if self._table.name != "finance":\n                raise',
         FEES,
     ),
-    "a timeout taken for a delivery": (courier._unanswered, '"RETRYING"', '"DELIVERED"', FEES),
+    "a timeout taken for a delivery": (finance_client._unanswered, '"RETRYING"', '"DELIVERED"', FEES),
     "a sweeper that skips new items": (Relay.sweep, "for state in WAITING", "for state in WAITING[1:]", FEES),
     "a failure without a case": (
         Relay._hand_to_a_person,

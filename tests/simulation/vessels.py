@@ -15,8 +15,8 @@ from tests.simulation import checker
 from tests.simulation.play import Play
 from tests.support.wires import Crash, http_client
 from towline.errors import NotFound, Refused
-from towline.vessel import frames
-from towline.vessel.exchange import PATH
+from towline.vessel.protocol import frames
+from towline.vessel.protocol.messages import PATH
 from towline.vessel.ship import Ship
 
 QUICK_DISK = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None

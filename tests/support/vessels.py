@@ -5,10 +5,10 @@ import io
 import httpx
 
 from tests.support.wires import http_client
-from towline.vessel import frames, packet
-from towline.vessel.exchange import PATH, Reply, Request
-from towline.vessel.names import checksum_of
-from towline.vessel.pieces import Parcel, Piece
+from towline.vessel.protocol import frames, packet
+from towline.vessel.protocol.blobs import Blob, Chunk
+from towline.vessel.protocol.messages import PATH, Reply, Request
+from towline.vessel.protocol.names import checksum_of
 from towline.vessel.ship import Ship
 from towline_cli.api import path
 
@@ -113,9 +113,9 @@ class Voyage:
         manifest = packet.Manifest(sender=self.ship.db.id, recipient="shore", number=number, revisions=revisions)
         return packet.form(packet.Packet(manifest, [body for *_, body in documents]))
 
-    def piece_of(self, data, number=900):
-        return Piece.of(
-            Parcel(checksum=checksum_of(data), size=len(data), database=self.ship.db.id, number=number), 0, data
+    def chunk_of(self, data, number=900):
+        return Chunk.of(
+            Blob(checksum=checksum_of(data), size=len(data), database=self.ship.db.id, number=number), 0, data
         )
 
     def receipts(self):

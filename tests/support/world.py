@@ -13,34 +13,34 @@ from towline.access.shared_tokens import SharedToken
 from towline.access.tokens import Tokens
 from towline.aws.bucket import Bucket
 from towline.aws.queue import Queue
-from towline.aws.remote import remote, serve
+from towline.aws.rpc import remote, serve
 from towline.aws.secret import Secret
-from towline.aws.table import Table
-from towline.casework.casebook import Casebook
-from towline.casework.desk import Desk
-from towline.casework.worker import Worker
+from towline.billing import routes as billing_routes
+from towline.cases.service import Desk
+from towline.cases.store import CaseStore
 from towline.configuration import read_settings
 from towline.contract.delivery import EVENT_PATH
 from towline.contract.snapshot import Snapshots
 from towline.finance import routes as finance_routes
-from towline.finance.billing import routes as billing_routes
-from towline.finance.desk import FinanceDesk
 from towline.finance.foreign_snapshots import ForeignSnapshots
+from towline.finance.reconciliation import FinanceDesk
 from towline.finance.service import Finance
 from towline.firstleg import routes as firstleg_routes
-from towline.firstleg.courier import Courier
-from towline.firstleg.desk import FirstlegDesk
+from towline.firstleg.finance_client import FinanceClient
+from towline.firstleg.reconciliation import FirstlegDesk
 from towline.firstleg.relay import Relay
 from towline.firstleg.service import Firstleg
 from towline.firstleg.snapshots import OwnSnapshots
+from towline.jobs.worker import Worker
 from towline.operations import routes as operations_routes
 from towline.operations import token_routes
 from towline.operations.service import Operations
-from towline.operations.watch import Watch
+from towline.operations.sweeper import Sweeper
+from towline.store.table import Table
 from towline.vessel.shore import routes as shore_routes
-from towline.vessel.shore.desk import ShoreDesk
+from towline.vessel.shore.erp_client import ErpClient
 from towline.vessel.shore.fleet import Fleet
-from towline.vessel.shore.pushing import Pusher
+from towline.vessel.shore.reconciliation import ShoreDesk
 from towline.vessel.shore.service import Shore
 from towline.web.gateway import Gateway
 from towline_cli.api import Api
@@ -99,8 +99,10 @@ class World:
 
         foreign = settings.finance.url
         client = http_client(self.tap, "post_event", self.peer if foreign else self.serve)
-        courier = Courier(client, foreign or URL, partial(token, "finance" if foreign else None), batches=not foreign)
-        self.relay = Relay(self._casebook("firstleg"), courier, self.queues["firstleg"], settings)
+        finance_client = FinanceClient(
+            client, foreign or URL, partial(token, "finance" if foreign else None), batches=not foreign
+        )
+        self.relay = Relay(self._casebook("firstleg"), finance_client, self.queues["firstleg"], settings)
         finance = Finance(
             self._casebook("finance"), remote(Snapshots, lambdas, "snapshot"), self.queues["finance"], settings
         )
@@ -111,12 +113,12 @@ class World:
             peers = {other: self.queues[other] for other in self.owners if other != name}
             self.functions[name] = Worker(owner, desks[name], self.queues[name], peers)
 
-        cases = Casebook("vessel", self.tables["vessel"], self.queues["vessel-dlq"])
+        cases = CaseStore("vessel", self.tables["vessel"], self.queues["vessel-dlq"])
         self.shore = Shore(
             cases, Fleet(self.tables["fleet"], URL, settings.vessel.types), self.bucket, self.queues["vessel"], settings
         )
         credential = partial(self.erp_token.for_calls_to, "erp")
-        self.shore.jobs.workers["push"] = Pusher(
+        self.shore.jobs.workers["push"] = ErpClient(
             self.shore.register, http_client(self.tap, "post_document", self.peer), settings.erp.url, credential
         )
         self.owners["vessel"] = self.shore.jobs
@@ -132,7 +134,7 @@ class World:
             erp_token=lambda: self.erp_token,
             fan_out=map,
         )
-        self.watch = Watch(self.operations, self.tables["access"])
+        self.watch = Sweeper(self.operations, self.tables["access"])
         self._apis = {
             "firstleg": (firstleg_routes.ROUTES, Firstleg(self.tables["firstleg"], settings.rollout)),
             "finance": ([*finance_routes.ROUTES, *billing_routes.ROUTES], finance),
@@ -156,7 +158,7 @@ class World:
         return SharedToken(Secret(client, name + self._suffix, self.clock), self.clock)
 
     def _casebook(self, owner):
-        return Casebook(owner, self.tables[owner], self.queues["fees-dlq"])
+        return CaseStore(owner, self.tables[owner], self.queues["fees-dlq"])
 
     def serve(self, request):
         return through_gateway(self.gateway_for(request.url.path), request)

@@ -11,7 +11,7 @@ import pytest
 from tests.support.refusals import refused
 from tests.support.vessels import Voyage, defect, report, requisition
 from towline import exact_json
-from towline.vessel.documents import MODELS
+from towline.vessel.documents.types import MODELS
 
 ROOT = Path(__file__).parents[2]
 

@@ -1,4 +1,4 @@
-"""Pieces, priorities, caps and files."""
+"""Chunks, priorities, caps and files."""
 
 import io
 import itertools
@@ -9,8 +9,8 @@ import pytest
 
 from tests.support.refusals import refused
 from tests.support.vessels import LOST, defect, report, requisition
-from towline.vessel import frames
-from towline.vessel.pieces import Piece
+from towline.vessel.protocol import frames
+from towline.vessel.protocol.blobs import Chunk
 
 
 def noise(size, seed=1):
@@ -35,15 +35,15 @@ def test_an_upload_goes_on_after_the_reply_to_its_third_piece_is_lost(world, voy
         voyage.attachment("report", "r", photo.name)
     assert voyage.sync().done
     assert voyage.attachment("report", "r", photo.name) == photo.read_bytes()
-    assert sum(piece.length for frame in voyage.frames for piece in voyage.opened(frame).pieces) < 610_000
+    assert sum(chunk.length for frame in voyage.frames for chunk in voyage.opened(frame).chunks) < 610_000
     assert ship.get("report", "r").attachments[0].stored_ashore
     assert not [key for _, key in world.clients["s3"].objects if key.startswith("pieces/")]
 
 
 def test_pieces_that_do_not_add_up_are_dropped_with_a_case_and_sent_again(world, voyage, ship, photo):
     ship.put("report", "r", report(), attach=[photo])
-    parcel = voyage.opened(next(frames.read_file(io.BytesIO(voyage.send_file())))).pieces[-1].parcel
-    voyage.post(pieces=[Piece.of(parcel, 590_000, bytes(10_000))])
+    blob = voyage.opened(next(frames.read_file(io.BytesIO(voyage.send_file())))).chunks[-1].blob
+    voyage.post(chunks=[Chunk.of(blob, 590_000, bytes(10_000))])
     assert voyage.sync().done
     assert [case["code"] for case in world.cases()] == ["VSL-PKT-001"]
     assert voyage.attachment("report", "r", photo.name) == photo.read_bytes()
@@ -164,7 +164,7 @@ def test_a_new_revision_costs_only_its_difference(voyage, ship):
     sent = []
     for _ in range(2):
         ship.put("stock_count", "s", body := {"countedAt": "2026-08-10", "lines": lines})
-        sent.append(voyage.opened(next(frames.read_file(io.BytesIO(voyage.send_file())))).pieces[0].size)
+        sent.append(voyage.opened(next(frames.read_file(io.BytesIO(voyage.send_file())))).chunks[0].size)
         assert (voyage.sync().done, voyage.ashore("stock_count", "s")["body"]) == (True, body)
         lines = [line | {"quantity": 7} if index % 50 == 3 else line for index, line in enumerate(lines)]
     assert sent[1] * 10 < sent[0]

@@ -11,11 +11,11 @@ from tests.support.refusals import refused
 from tests.support.vessels import LOST, Voyage, defect, report, requisition
 from tests.support.wires import WRITES, Crash
 from tests.support.world import World
-from towline.vessel.exchange import PATH
-from towline.vessel.packet import Revision
+from towline.vessel.protocol.compression import compress
+from towline.vessel.protocol.messages import PATH
+from towline.vessel.protocol.packet import Revision
 from towline.vessel.shore import erp_writes
-from towline.vessel.shore.depot import Depot
-from towline.vessel.squeeze import squeeze
+from towline.vessel.shore.blob_store import BlobStore
 
 
 def codes(world):
@@ -62,13 +62,13 @@ def test_3_every_attempt_sends_the_same_packet_and_it_is_applied_once(world, voy
     for _ in range(3):
         world.tap.fail("exchange", LOST, after=True)
     assert voyage.sync().done
-    assert len({voyage.opened(frame).pieces for frame in voyage.frames[:4]}) == 1
+    assert len({voyage.opened(frame).chunks for frame in voyage.frames[:4]}) == 1
     assert (len(voyage.ashore("report", "r")["history"]), voyage.feed(), codes(world)) == (1, [("r", 1)], [])
 
 
 def test_3_a_number_with_another_checksum_keeps_both_and_opens_a_case(world, voyage):
     for name in "ab":
-        voyage.post(pieces=[voyage.piece_of(voyage.packet_of([("equipment", name, json.dumps({"name": "Насос"}))]))])
+        voyage.post(chunks=[voyage.chunk_of(voyage.packet_of([("equipment", name, json.dumps({"name": "Насос"}))]))])
     assert codes(world) == ["VSL-PKT-002"]
     assert list(voyage.all_ashore()) == ["a", "b"]
 
@@ -141,8 +141,8 @@ def test_6_the_ship_refuses_its_own_type_from_a_shore_that_sends_one(world, voya
         (Revision(type=kind, id="r", number=9), json.dumps(body))
         for kind, body in [("report", report()), ("defect", defect())]
     ]
-    depot = Depot(world.shore.jobs.cases, world.bucket)
-    depot.table.change(lambda work: erp_writes.send(work, depot, voyage.id, documents))
+    blob_store = BlobStore(world.shore.jobs.cases, world.bucket)
+    blob_store.table.change(lambda work: erp_writes.send(work, blob_store, voyage.id, documents))
     assert voyage.sync().done
     assert (ship.get("report", "r").body["text"], ship.get("defect", "r").body) == ("ours", defect())
     assert [(case["kind"], "owner" in case["cause"]) for case in world.cases()] == [("SHIP_REFUSED", True)]
@@ -170,7 +170,7 @@ def test_6_an_older_packet_of_the_erp_that_finishes_later_does_not_win(voyage, s
     voyage.erp_writes("defect", "d", defect(voyage.world.clock.random_id(20_000)))
     voyage.erp_writes("defect", "d", defect("new"))
     first = voyage.post()
-    ship.mailroom.take(first.but(pieces=first.pieces[1:]))
+    ship.exchange.take(first.but(chunks=first.chunks[1:]))
     assert voyage.sync().done
     assert (ship.get("defect", "d").revision, ship.get("defect", "d").body) == (2, defect("new"))
 
@@ -194,9 +194,9 @@ def test_8_a_bad_document_gets_its_own_result_again_and_again_and_holds_up_no_ot
         ("report", "deep", "[" * 40 + "]" * 40),
         ("invoice", "unknown", "{}"),
     ]
-    piece = voyage.piece_of(voyage.packet_of(documents))
+    chunk = voyage.chunk_of(voyage.packet_of(documents))
     for _ in range(2):
-        voyage.post(pieces=[piece])
+        voyage.post(chunks=[chunk])
         [receipt] = voyage.receipts().values()
         assert receipt.results == "RRARRR"
     for slot, cause in {0: "owner", 1: "price: a financial", 3: "JSON", 4: "nested", 5: "invoice"}.items():
@@ -208,17 +208,17 @@ def test_8_a_bad_packet_is_kept_with_its_cause_and_holds_up_no_other(world, voya
     good = voyage.packet_of([("report", "good", json.dumps(report()))])
     bodies = {
         "noise": b"\x01\x00" + bytes(range(256)),
-        "bomb": b"\x01\x00" + squeeze(bytes(50_000_000)),
+        "bomb": b"\x01\x00" + compress(bytes(50_000_000)),
         "later": b"\x02" + good[1:],
     }
-    pieces = {name: voyage.piece_of(data, number) for number, (name, data) in enumerate(bodies.items(), 1)}
-    flipped = voyage.piece_of(good[:-1], 4).but(data=good[1:])
-    reply = voyage.post(pieces=[*pieces.values(), flipped, voyage.piece_of(good)])
+    chunks = {name: voyage.chunk_of(data, number) for number, (name, data) in enumerate(bodies.items(), 1)}
+    flipped = voyage.chunk_of(good[:-1], 4).but(data=good[1:])
+    reply = voyage.post(chunks=[*chunks.values(), flipped, voyage.chunk_of(good)])
     assert (reply.damaged, list(voyage.all_ashore())) == ((flipped.checksum,), ["good"])
     receipts = voyage.receipts()
-    assert "damaged" in receipts[pieces["noise"].checksum].refusal
-    assert "inflates" in receipts[pieces["bomb"].checksum].refusal
-    assert pieces["later"].checksum not in receipts
+    assert "damaged" in receipts[chunks["noise"].checksum].refusal
+    assert "inflates" in receipts[chunks["bomb"].checksum].refusal
+    assert chunks["later"].checksum not in receipts
     assert sorted(codes(world)) == ["VSL-DOC-003", "VSL-PKT-001", "VSL-PKT-001", "VSL-PKT-003"]
     assert world.status()["deadLetters"] == {"fees": 0, "vessel": 1}
 

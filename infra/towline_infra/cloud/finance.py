@@ -16,7 +16,7 @@ class Finance(Construct):
         self, scope: Construct, site: Site, api: Api, access: Access, queues: FeeQueues, snapshot: Function
     ) -> None:
         super().__init__(scope, "Finance")
-        ledger = table(self, site, "FinanceTable")
+        records = table(self, site, "FinanceTable")
 
         routes = Function(self, site, "finance", timeout_seconds=API_TIMEOUT_SECONDS)
         access.guard(routes)
@@ -29,5 +29,5 @@ class Finance(Construct):
             .sends("PEER_QUEUE", queues.firstleg)
         )
         for function in (routes, self.worker):
-            function.writes("FINANCE_TABLE", ledger).invokes("SNAPSHOT_FUNCTION", snapshot)
+            function.writes("FINANCE_TABLE", records).invokes("SNAPSHOT_FUNCTION", snapshot)
             function.sends("RETRY_QUEUE", queues.finance).sends("DEAD_LETTER_QUEUE", queues.dead_letters)

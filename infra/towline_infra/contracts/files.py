@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from towline.contract.delivery import Consumed
 from towline.contract.envelope import Envelope
 from towline.contract.snapshot import Snapshot
-from towline.firstleg.fees import Draft
+from towline.firstleg.model import Draft
 from towline.settings import Settings
-from towline.vessel.documents import MODELS
-from towline.vessel.enrolment import Enrolment
+from towline.vessel.documents.types import MODELS
+from towline.vessel.protocol.enrolment import Enrolment
 from towline_infra.contracts.openapi import openapi
 from towline_infra.contracts.samples import DOCUMENTS, fee_events, fee_fixtures
 

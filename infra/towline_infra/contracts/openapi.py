@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
+from towline.billing.routes import ROUTES as BILLING
 from towline.contract.delivery import SERVICE_TOKEN_HEADER
-from towline.finance.billing.routes import ROUTES as BILLING
 from towline.finance.routes import ROUTES as FINANCE
 from towline.firstleg.routes import ROUTES as FIRSTLEG
 from towline.operations.routes import ROUTES as OPERATIONS

@@ -7,12 +7,12 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from towline import exact_json
-from towline.aws.records import Item
-from towline.casework.messages import Nudge
 from towline.contract.delivery import EVENT_PATH, SERVICE_TOKEN_HEADER
 from towline.contract.envelope import EventType, FeeRef, canonical, canonical_hash
-from towline.firstleg.fees import Act, Draft, Version
+from towline.firstleg.model import Act, Draft, Version
 from towline.firstleg.outbox import OutboxItem, event_id_for, new_item
+from towline.jobs.messages import RetryMessage
+from towline.store.records import Item
 from towline_cli.demo.fees import DRAFT
 from towline_cli.demo.vessels import DECISION, REQUISITION
 
@@ -102,7 +102,7 @@ def fee_fixtures() -> dict[str, Any]:
 
 def fee_events() -> dict[str, Any]:
     _, item = _history()["published"]
-    nudge = Nudge(owner="firstleg", subject=item.event_id, ticket="5f1c9a2e").model_dump_json()
+    nudge = RetryMessage(owner="firstleg", subject=item.event_id, ticket="5f1c9a2e").model_dump_json()
     return {
         "fee-draft": DRAFT,
         "fee-adjustment": ADJUSTMENT,

@@ -4,12 +4,12 @@ import secrets
 from typing import ClassVar
 
 from towline.access.caller import Caller, Role
-from towline.aws.records import Key, Record, Spot, joined
-from towline.aws.table import Span, Table
-from towline.aws.work import Work
 from towline.errors import NotFound
 from towline.model import Id, Input, Instant, Model, Name, Page, Paging, digest
 from towline.paging import page_of, position_of
+from towline.store.records import IndexKey, Key, Record, joined
+from towline.store.table import KeyRange, Table
+from towline.store.unit_of_work import UnitOfWork
 
 PREFIX = "tl_"
 SHELF = "tokens"
@@ -45,8 +45,8 @@ class Token(TokenView, Record):
         return token_key(self.token_id)
 
     @property
-    def spot(self) -> Spot:
-        return Spot(SHELF, self.token_id)
+    def spot(self) -> IndexKey:
+        return IndexKey(SHELF, self.token_id)
 
 
 def token_key(token_id: str) -> Key:
@@ -61,7 +61,7 @@ class Tokens:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def issue(self, work: Work, wanted: NewToken, caller: Caller) -> IssuedToken:
+    def issue(self, work: UnitOfWork, wanted: NewToken, caller: Caller) -> IssuedToken:
         token = PREFIX + secrets.token_urlsafe(32)
         view = TokenView(
             token_id=_id_of(token), created_at=self._table.clock.now(), created_by=caller.name, **dict(wanted)
@@ -69,13 +69,13 @@ class Tokens:
         work.put(Token(token_hash=digest(token), **dict(view)))
         return IssuedToken(token=token, **dict(view))
 
-    def revoke(self, work: Work, token_id: str) -> TokenView:
+    def revoke(self, work: UnitOfWork, token_id: str) -> TokenView:
         if (stored := work.get(Token, token_key(token_id))) is None:
             raise NotFound("No token has this ID. `towline token list` shows them.")
         return TokenView(**dict(work.put(stored.but(revoked_at=stored.revoked_at or work.clock.now()))))
 
     def listed(self, paging: Paging) -> Page[TokenView]:
-        found = self._table.shelf(Token, [SHELF], Span(after=position_of(paging), fetch=paging.limit))
+        found = self._table.shelf(Token, [SHELF], KeyRange(after=position_of(paging), fetch=paging.limit))
         return page_of(((each.token_id, TokenView(**dict(each))) for each in found), paging.limit)
 
     def holder(self, token: str) -> Caller | None:

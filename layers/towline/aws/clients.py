@@ -29,7 +29,7 @@ MAX_TRIES = 25
 FIRST_PAUSE_SECONDS = 0.02
 LONGEST_PAUSE_SECONDS = 0.5
 
-_PASSING = {
+_TRANSIENT = {
     "OperationAborted",
     "PriorRequestNotComplete",
     "ProvisionedThroughputExceededException",
@@ -52,7 +52,7 @@ _MAKING = threading.Lock()
 T = TypeVar("T")
 
 
-class Passing(Unavailable):
+class TransientError(Unavailable):
     """A fault that trying again may cure: a throttle, a timeout, or an error inside AWS."""
 
 
@@ -92,18 +92,21 @@ def error_code(error: ClientError) -> str:
 
 @contextmanager
 def sorting_faults() -> Iterator[None]:
-    """Raises `Passing` for a fault that passes. Any other is a bug or a missing permission, and stays as it is."""
+    """Raises `TransientError` where trying again may help. Any other fault is a bug or a missing permission."""
     try:
         yield
     except _BROKEN_EXCHANGE as error:
-        raise Passing(f"AWS did not answer ({type(error).__name__}); try again.") from error
+        raise TransientError(f"AWS did not answer ({type(error).__name__}); try again.") from error
     except ClientError as error:
-        if error_code(error) in _PASSING or error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500:
-            raise Passing(f"AWS is busy ({error_code(error)}); try again.") from error
+        if (
+            error_code(error) in _TRANSIENT
+            or error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500
+        ):
+            raise TransientError(f"AWS is busy ({error_code(error)}); try again.") from error
         raise
 
 
-def retrying(clock: Clock, action: Callable[[], T], on: type[Unavailable] = Passing) -> T:
+def retrying(clock: Clock, action: Callable[[], T], on: type[Unavailable] = TransientError) -> T:
     """Repeats the action, with jitter, while it raises `on` and the budget lasts."""
     deadline = None
     for tries in count(1):

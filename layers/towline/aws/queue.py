@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from towline.aws.clients import Passing, retrying
+from towline.aws.clients import TransientError, retrying
 from towline.batching import batched
 from towline.clock import Clock
 
@@ -80,4 +80,4 @@ class Queue:
         for number in batch.keys() - failed:
             del batch[number]
         if batch:
-            raise Passing(f"SQS refused {len(batch)} entries of a batch; try again.")
+            raise TransientError(f"SQS refused {len(batch)} entries of a batch; try again.")

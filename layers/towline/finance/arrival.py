@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from towline.casework.audit import Order
+from towline.audit.entries import Attribution
 from towline.contract.delivery import EventReply
 from towline.contract.envelope import Event, Malformed, read_event
 from towline.contract.logs import event_fields
@@ -20,7 +20,7 @@ class Arrival:
     """Finance itself is trying a waiting event again."""
     ticket: str | None = None
     """Of the queue message that brought it, which stays its one message."""
-    replay: Order | None = None
+    replay: Attribution | None = None
     answer: SnapshotAnswer | None = None
     at: datetime | None = None
 

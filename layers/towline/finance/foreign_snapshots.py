@@ -13,10 +13,10 @@ from towline.contract.delivery import SERVICE_TOKEN_HEADER
 from towline.contract.envelope import FeeRef
 from towline.contract.snapshot import MAX_SNAPSHOT_BYTES, Lookup, SnapshotAnswer
 from towline.errors import Unavailable
-from towline.outbound import Answer, Patience, call, segment, with_token
+from towline.outbound import Answer, Timeouts, call, segment, with_token
 from towline.settings import Firstleg
 
-PATIENCE = Patience(connect_seconds=3, read_seconds=5, total_seconds=7)
+TIMEOUTS = Timeouts(connect_seconds=3, read_seconds=5, total_seconds=7)
 PARALLEL_READS = 25
 INBOUND_PATH = "/internal/firstleg/v1/inbounds/{inboundId}/fees/{feeId}/source-snapshot"
 
@@ -59,7 +59,7 @@ class ForeignSnapshots:
     def fetch(self, lookups: list[Lookup]) -> list[SnapshotAnswer]:
         pool = ThreadPoolExecutor(PARALLEL_READS)
         futures = [pool.submit(self._one, lookup) for lookup in lookups]
-        wait(futures, timeout=PATIENCE.total_seconds)
+        wait(futures, timeout=TIMEOUTS.total_seconds)
         answers = [future.result() if future.done() else _unreachable("no answer in time") for future in futures]
         pool.shutdown(wait=False, cancel_futures=True)
         return answers
@@ -77,4 +77,4 @@ class ForeignSnapshots:
     def _get(self, lookup: Lookup, token: str) -> SnapshotAnswer:
         url = f"{self._firstleg.url}{snapshot_path(self._firstleg, lookup.fee)}"
         headers = {SERVICE_TOKEN_HEADER: token, "X-Trace-Id": lookup.trace_id, "Accept": "application/json"}
-        return interpret(call(self._client, "GET", url, headers, PATIENCE, most_bytes=MAX_SNAPSHOT_BYTES))
+        return interpret(call(self._client, "GET", url, headers, TIMEOUTS, most_bytes=MAX_SNAPSHOT_BYTES))

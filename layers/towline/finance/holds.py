@@ -2,9 +2,9 @@
 
 from typing import ClassVar, Literal
 
-from towline.aws.records import Key, Record, joined
-from towline.finance.fees import BILLING_CURRENCY, FeeHead, PastSource
+from towline.finance.model import BILLING_CURRENCY, FeeHead, PastSource
 from towline.model import Model
+from towline.store.records import Key, Record, joined
 
 SUPPLIERS = "suppliers"
 

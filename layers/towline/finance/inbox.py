@@ -6,12 +6,9 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from towline import telemetry
+from towline.audit.entries import AUTOMATIC, audit
 from towline.aws.queue import Queue
-from towline.aws.records import Key
-from towline.aws.work import Work
-from towline.casework.audit import AUTOMATIC, audit
-from towline.casework.casebook import Casebook
-from towline.casework.messages import TICKET_BYTES, Nudge
+from towline.cases.store import CaseStore
 from towline.contract.codes import Code
 from towline.contract.delivery import Consumed, EventReply
 from towline.contract.envelope import Event, Malformed
@@ -19,18 +16,21 @@ from towline.contract.snapshot import Lookup, SnapshotAnswer, Snapshots
 from towline.errors import Unavailable
 from towline.finance import rules
 from towline.finance.arrival import Arrival, log_line
-from towline.finance.fees import PERIOD, FeeHead, Period, Tenant, confirmed, head_key, tenant_key
 from towline.finance.inbox_record import DisplacedRecord, InboxRecord, inbox_key
+from towline.finance.model import PERIOD, FeeHead, Period, Tenant, confirmed, head_key, tenant_key
 from towline.finance.refusals import open_case
 from towline.finance.reversals import reversal_for
 from towline.finance.rules import Duplicate, Facts, NeedsSnapshot, Verdict
+from towline.jobs.messages import TICKET_BYTES, RetryMessage
 from towline.settings import Settings
+from towline.store.records import Key
+from towline.store.unit_of_work import UnitOfWork
 
 _NO_FACTS = Facts()
 
 
 class Inbox:
-    def __init__(self, cases: Casebook, snapshots: Snapshots, queue: Queue, settings: Settings) -> None:
+    def __init__(self, cases: CaseStore, snapshots: Snapshots, queue: Queue, settings: Settings) -> None:
         self.cases, self._table, self._clock = cases, cases.table, cases.table.clock
         self._snapshots, self._queue, self._settings = snapshots, queue, settings
 
@@ -42,13 +42,13 @@ class Inbox:
         telemetry.log_lines("received", map(log_line, arrivals, replies))
         return replies
 
-    def _take(self, work: Work, arrivals: Sequence[Arrival]) -> list[EventReply]:
+    def _take(self, work: UnitOfWork, arrivals: Sequence[Arrival]) -> list[EventReply]:
         work.load(dict.fromkeys(key for arrival in arrivals for key in _keys(arrival.event)))
         unasked = (each for each in arrivals if each.answer is None)
         self._fetch([each for each in unasked if isinstance(self._decide(work, each)[1], NeedsSnapshot)])
         return [self._apply(work, arrival) for arrival in arrivals]
 
-    def _decide(self, work: Work, arrival: Arrival) -> tuple[Facts, Verdict | Duplicate | NeedsSnapshot]:
+    def _decide(self, work: UnitOfWork, arrival: Arrival) -> tuple[Facts, Verdict | Duplicate | NeedsSnapshot]:
         facts, event = _NO_FACTS, arrival.event
         if isinstance(event, Event):
             facts = Facts(
@@ -74,7 +74,7 @@ class Inbox:
         for arrival, answer in zip(arrivals, answers, strict=True):
             arrival.answer = answer
 
-    def _apply(self, work: Work, arrival: Arrival) -> EventReply:
+    def _apply(self, work: UnitOfWork, arrival: Arrival) -> EventReply:
         facts, outcome = self._decide(work, arrival)
         if isinstance(outcome, NeedsSnapshot) and arrival.own_retry:
             outcome = Verdict(9, "PENDING_SOURCE", Code.SOURCE_MISSING, f"Firstleg was not reached: {outcome.why}")
@@ -103,7 +103,7 @@ class Inbox:
             return replace(verdict, status="SOURCE_UNAVAILABLE")
         return verdict
 
-    def _carry_out(self, work: Work, arrival: Arrival, facts: Facts, verdict: Verdict) -> EventReply:
+    def _carry_out(self, work: UnitOfWork, arrival: Arrival, facts: Facts, verdict: Verdict) -> EventReply:
         event, known, source_id = arrival.event, facts.known, None
         if isinstance(event, Event):
             own = known is not None and rules.is_copy_of(event, known)
@@ -115,15 +115,17 @@ class Inbox:
                 self._write_record(work, event, arrival, known, own, verdict, source_id)
             if verdict.voids or verdict.ordinary or verdict.status == "STALE":
                 action = "VOID" if verdict.voids else verdict.status
-                order, tenant_id = arrival.replay or AUTOMATIC, event.envelope.tenant_id
-                audit(work, event.id, action, order, tenant_id=tenant_id, code=verdict.code, detail=verdict.message)
+                by, tenant_id = arrival.replay or AUTOMATIC, event.envelope.tenant_id
+                audit(work, event.id, action, by, tenant_id=tenant_id, code=verdict.code, detail=verdict.message)
         if verdict.needs_a_person and not arrival.replay:
             open_case(self.cases, work, arrival, facts, verdict)
         event_id = event.id if isinstance(event, Event) else event.event_id
         data = Consumed(event_id=event_id, consumer_status=verdict.status, source_id=source_id)
         return EventReply(code=verdict.code, message=verdict.message, data=data)
 
-    def _move_head(self, work: Work, event: Event, arrival: Arrival, facts: Facts, verdict: Verdict) -> str | None:
+    def _move_head(
+        self, work: UnitOfWork, event: Event, arrival: Arrival, facts: Facts, verdict: Verdict
+    ) -> str | None:
         """Returns the ID of the source that the event created, repeated or voided."""
         head, superseded = confirmed(facts.head, event.fee, event.envelope.tenant_id)
         if verdict.voids:
@@ -147,7 +149,7 @@ class Inbox:
 
     def _write_record(
         self,
-        work: Work,
+        work: UnitOfWork,
         event: Event,
         arrival: Arrival,
         known: InboxRecord | None,
@@ -183,8 +185,8 @@ class Inbox:
     def _retained_until(self, received_at: datetime) -> datetime:
         return received_at + timedelta(seconds=self._settings.source.retention)
 
-    def nudge_for(self, record: InboxRecord) -> Nudge:
-        return Nudge(owner=self.cases.owner, subject=record.event_id, ticket=record.ticket)
+    def nudge_for(self, record: InboxRecord) -> RetryMessage:
+        return RetryMessage(owner=self.cases.owner, subject=record.event_id, ticket=record.ticket)
 
 
 def _keys(event: Event | Malformed) -> list[Key]:

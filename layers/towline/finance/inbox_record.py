@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from towline.aws.records import Key, Record, Spot, joined, waiting_spot
 from towline.contract.delivery import ConsumerStatus
 from towline.model import Instant, iso
+from towline.store.records import IndexKey, Key, Record, due_index_key, joined
 
 
 class InboxRecord(Record):
@@ -30,8 +30,8 @@ class InboxRecord(Record):
         return inbox_key(self.event_id)
 
     @property
-    def spot(self) -> Spot | None:
-        return waiting_spot(self.status, self.event_id, self.due, self.received_at) if self.due else None
+    def spot(self) -> IndexKey | None:
+        return due_index_key(self.status, self.event_id, self.due, self.received_at) if self.due else None
 
 
 class DisplacedRecord(InboxRecord):

@@ -3,16 +3,16 @@
 from functools import partial
 
 from towline import telemetry
-from towline.aws.work import Work
-from towline.casework.casebook import Casebook
-from towline.casework.cases import Finding
+from towline.cases.model import Finding
+from towline.cases.store import CaseStore
 from towline.contract.codes import Code
 from towline.contract.envelope import Event, stored_event
 from towline.finance.arrival import Arrival
 from towline.finance.rules import Facts, Verdict
+from towline.store.unit_of_work import UnitOfWork
 
 
-def open_case(cases: Casebook, work: Work, arrival: Arrival, facts: Facts, verdict: Verdict) -> None:
+def open_case(cases: CaseStore, work: UnitOfWork, arrival: Arrival, facts: Facts, verdict: Verdict) -> None:
     event, case_id, evidence = arrival.event, cases.case_id(arrival.body), {"body": arrival.body}
     subject, tenant_id = (event.id, event.envelope.tenant_id) if isinstance(event, Event) else (event.event_id, None)
     if arrival.answer and arrival.answer.dto:

@@ -3,9 +3,9 @@ standing bill."""
 
 from typing import ClassVar, Literal
 
-from towline.aws.records import Key, Record, Spot, joined
-from towline.finance.fees import FeeHead
+from towline.finance.model import FeeHead
 from towline.model import Day, Instant, Model, digest, iso
+from towline.store.records import IndexKey, Key, Record, joined
 
 ReversalStatus = Literal["OPEN", "DONE"]
 
@@ -34,8 +34,8 @@ class Reversal(ReversalView, Record):
         return reversal_key(self.source_id)
 
     @property
-    def spot(self) -> Spot:
-        return Spot(reversals_shelf(self.tenant_id, self.status), self.position)
+    def spot(self) -> IndexKey:
+        return IndexKey(reversals_shelf(self.tenant_id, self.status), self.position)
 
 
 def reversal_key(source_id: str) -> Key:

@@ -5,10 +5,10 @@ from towline.contract.delivery import BATCH_PATH, EVENT_PATH, MAX_BATCH_BYTES, B
 from towline.contract.envelope import MAX_EVENT_BYTES, Envelope
 from towline.errors import TooLarge
 from towline.finance.arrival import Arrival
-from towline.finance.ledger import EventView, SourceQuery, SourceView
+from towline.finance.queries import EventView, SourceQuery, SourceView
 from towline.finance.service import Finance
 from towline.model import EventId, Input, Page
-from towline.web.routes import Reply, Routes, Trace
+from towline.web.routes import HttpReply, Routes, Trace
 
 ROUTES = Routes()
 
@@ -18,11 +18,11 @@ class EventParams(Input):
 
 
 @ROUTES.add("POST", EVENT_PATH, "service", max_body_bytes=MAX_EVENT_BYTES, takes=Envelope, gives=Consumed)
-def receive_event(service: Finance, trace: Trace, body: bytes) -> Reply:
+def receive_event(service: Finance, trace: Trace, body: bytes) -> HttpReply:
     """Takes one fee event. A duplicate gets the first answer, with `"replay": "FIN-EVT-001"` beside it."""
     [reply] = service.inbox.receive([Arrival(body, trace.id, trace.attempt)])
     beside = {"replay": reply.replay} if reply.replay else {}
-    return Reply(reply.data, reply.code, reply.message, reply.http_status, beside)
+    return HttpReply(reply.data, reply.code, reply.message, reply.http_status, beside)
 
 
 @ROUTES.add("POST", BATCH_PATH, "service", max_body_bytes=MAX_BATCH_BYTES)
@@ -38,10 +38,10 @@ def receive_events(service: Finance, trace: Trace, body: Batch) -> BatchReply:
 @ROUTES.add("GET", "/finance/v1/events/{eventId}", "finance")
 def event(service: Finance, caller: Caller, params: EventParams) -> EventView:
     """What Finance decided about an event."""
-    return service.ledger.event(params.event_id, caller)
+    return service.queries.event(params.event_id, caller)
 
 
 @ROUTES.add("GET", "/finance/v1/sources", "finance")
 def sources(service: Finance, caller: Caller, params: SourceQuery) -> Page[SourceView]:
     """A tenant's sources, whatever their status. With `feeId`, the list shows every acknowledged write."""
-    return service.ledger.sources(params, caller)
+    return service.queries.sources(params, caller)

@@ -13,8 +13,8 @@ from towline.contract.delivery import ConsumerStatus
 from towline.contract.envelope import PARENT_FIELD, Event, EventType, Malformed, stored_event
 from towline.contract.snapshot import MAX_SNAPSHOT_BYTES, Identity, Snapshot, SnapshotAnswer
 from towline.errors import Invalid
-from towline.finance.fees import FeeHead, Period, Source
 from towline.finance.inbox_record import InboxRecord
+from towline.finance.model import FeeHead, Period, Source
 from towline.model import MAX_ID_BYTES
 
 MAX_NAME_CHARACTERS = 256

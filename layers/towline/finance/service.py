@@ -1,24 +1,24 @@
 """Finance's parts, put together."""
 
 from towline.aws.queue import Queue
-from towline.casework.casebook import Casebook
+from towline.billing.bills import Billing
+from towline.billing.period import Closing
+from towline.billing.pool import Pool
+from towline.billing.settlements import Settlements
+from towline.billing.suppliers import Directory
+from towline.cases.store import CaseStore
 from towline.contract.snapshot import Snapshots
-from towline.finance.billing.billing import Billing
-from towline.finance.billing.closing import Closing
-from towline.finance.billing.directory import Directory
-from towline.finance.billing.pool import Pool
-from towline.finance.billing.settlements import Settlements
-from towline.finance.follow_up import FollowUp
 from towline.finance.inbox import Inbox
-from towline.finance.ledger import Ledger
+from towline.finance.queries import Queries
+from towline.finance.worker import FollowUp
 from towline.settings import Settings
 
 
 class Finance:
-    def __init__(self, cases: Casebook, snapshots: Snapshots, queue: Queue, settings: Settings) -> None:
+    def __init__(self, cases: CaseStore, snapshots: Snapshots, queue: Queue, settings: Settings) -> None:
         self.inbox = Inbox(cases, snapshots, queue, settings)
-        self.ledger = Ledger(cases.table, settings.billing)
-        self.pool = Pool(self.ledger)
+        self.queries = Queries(cases.table, settings.billing)
+        self.pool = Pool(self.queries)
         self.billing = Billing(cases.table, settings)
         self.settlements = Settlements(cases.table)
         self.directory = Directory(cases.table)

@@ -5,14 +5,14 @@ from datetime import datetime, timedelta
 from typing import Any, ClassVar, Literal, get_args
 
 from towline import exact_json
-from towline.aws.records import Key, Record, Spot, joined, waiting_spot
-from towline.casework.cases import Attempt, with_attempt
+from towline.cases.model import Attempt, with_attempt
 from towline.contract.codes import Code
 from towline.contract.delivery import ConsumerStatus
 from towline.contract.envelope import EVENT_VERSION, PARENT_FIELD, EventType, FeeRef, canonical_hash
-from towline.firstleg.fees import Version
+from towline.firstleg.model import Version
 from towline.model import Instant, iso
 from towline.settings import Retry
+from towline.store.records import IndexKey, Key, Record, due_index_key, joined
 
 PRODUCER = "firstleg-service"
 STREAM_GRACE_SECONDS = 30
@@ -48,8 +48,8 @@ class OutboxItem(Record):
         return outbox_key(self.event_id)
 
     @property
-    def spot(self) -> Spot | None:
-        return waiting_spot(self.status, self.event_id, self.due, self.created_at) if self.due else None
+    def spot(self) -> IndexKey | None:
+        return due_index_key(self.status, self.event_id, self.due, self.created_at) if self.due else None
 
 
 def outbox_key(event_id: str) -> Key:

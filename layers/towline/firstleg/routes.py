@@ -9,7 +9,7 @@ from towline.access.caller import Caller
 from towline.contract.codes import Code
 from towline.contract.envelope import MAX_FEE_VERSION
 from towline.contract.snapshot import Snapshot
-from towline.firstleg.fees import Adjustment, Draft, FeeAddress, Voiding
+from towline.firstleg.model import Adjustment, Draft, FeeAddress, Voiding
 from towline.firstleg.service import Firstleg
 from towline.firstleg.views import FeeHistory, PublicationState, Published, SavedDraft
 from towline.model import Id

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from towline.contract.codes import Code
 from towline.contract.envelope import PARENT_FIELD, EventType
 from towline.errors import Invalid, Refused
-from towline.firstleg.fees import Act, Adjustment, Draft, Fee, FeeAddress, Version, Voiding
+from towline.firstleg.model import Act, Adjustment, Draft, Fee, FeeAddress, Version, Voiding
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,29 @@ from itertools import count
 from typing import Any
 
 from towline.access.caller import Caller
-from towline.aws.records import Key
-from towline.aws.table import Span, Table
-from towline.aws.work import Work
-from towline.casework.audit import Order, audit
+from towline.audit.entries import Attribution, audit
 from towline.contract.envelope import EventType, FeeRef
 from towline.errors import Forbidden, NoSuchResource, NotFound
 from towline.firstleg import rules
-from towline.firstleg.fees import HEAD, Act, Adjustment, Draft, Fee, FeeAddress, Sequence, Version, Voiding, version_key
+from towline.firstleg.model import (
+    HEAD,
+    Act,
+    Adjustment,
+    Draft,
+    Fee,
+    FeeAddress,
+    Sequence,
+    Version,
+    Voiding,
+    version_key,
+)
 from towline.firstleg.outbox import OutboxItem, event_id_for, new_item, outbox_key
 from towline.firstleg.rules import Publication
 from towline.firstleg.views import EventState, FeeHistory, PublicationState, Published, SavedDraft
 from towline.settings import Rollout
+from towline.store.records import Key
+from towline.store.table import KeyRange, Table
+from towline.store.unit_of_work import UnitOfWork
 
 NO_FEE = "No such fee under this parent."
 
@@ -28,7 +39,7 @@ class Firstleg:
     def save_draft(self, address: FeeAddress, draft: Draft, caller: Caller) -> SavedDraft:
         caller.must_see(draft.tenant_id)
 
-        def save(work: Work) -> Fee:
+        def save(work: UnitOfWork) -> Fee:
             known = work.get(Fee, Key(address.partition, HEAD))
             if known and not caller.sees(known.draft.tenant_id):
                 raise Forbidden("This feeId is not available to this token's tenant.")
@@ -66,7 +77,7 @@ class Firstleg:
         head, version_keys = Key(address.partition, HEAD), [version_key(address.at(number)) for number in versions]
         first_sequence = Sequence(source_type=address.source_type, parent_id=address.parent_id)
 
-        def publish(work: Work) -> Published:
+        def publish(work: UnitOfWork) -> Published:
             work.load([head, first_sequence.key, *version_keys])
             fee = _visible(work.get(Fee, head), address, caller)
             act = Act(at=work.clock.now(), actor=caller.name, reason=reason)
@@ -88,7 +99,7 @@ class Firstleg:
 
         return self._table.change(publish)
 
-    def _announce(self, work: Work, publication: Publication, act: Act, sequence: int, trace_id: str) -> Version:
+    def _announce(self, work: UnitOfWork, publication: Publication, act: Act, sequence: int, trace_id: str) -> Version:
         version, event_type = publication.version, publication.event_type
         held = self._rollout.hold_changes and event_type is not EventType.PUBLISHED
         if self._rollout.legacy_event_name and event_type is EventType.PUBLISHED:
@@ -97,12 +108,18 @@ class Firstleg:
         work.put(new_item(act.event_id, event_type, version, sequence, trace_id, act.at, held))
         if event_type is not EventType.VOIDED:
             return work.put(version.but(published=act))
-        audit(work, act.event_id, "VOID", Order(actor=act.actor, reason=act.reason), tenant_id=version.terms.tenant_id)
+        audit(
+            work,
+            act.event_id,
+            "VOID",
+            Attribution(actor=act.actor, reason=act.reason),
+            tenant_id=version.terms.tenant_id,
+        )
         return work.put(version.but(voided=act))
 
     def history(self, address: FeeAddress, caller: Caller) -> FeeHistory:
         fee = _visible(self._table.get(Fee, Key(address.partition, HEAD)), address, caller)
-        versions = list(self._table.partition(Version, address.partition, Span.under("version")))
+        versions = list(self._table.partition(Version, address.partition, KeyRange.under("version")))
         keys = [outbox_key(act.event_id) for each in versions for act in (each.published, each.voided) if act]
         items = self._table.get_many(OutboxItem, keys)
         return FeeHistory(
@@ -135,7 +152,7 @@ class Firstleg:
 
     def _version(self, address: FeeAddress, number: int | None) -> Version | None:
         if number is None:
-            newest_first = Span.under("version", backwards=True, fetch=1)
+            newest_first = KeyRange.under("version", backwards=True, fetch=1)
             version = next(self._table.partition(Version, address.partition, newest_first), None)
         else:
             version = self._table.get(Version, version_key(address.at(number)))
@@ -148,7 +165,7 @@ def _visible(fee: Fee | None, address: FeeAddress, caller: Caller) -> Fee:
     return fee
 
 
-def _free_event_id(work: Work, fee: FeeRef, event_type: EventType) -> str:
+def _free_event_id(work: UnitOfWork, fee: FeeRef, event_type: EventType) -> str:
     """IDs with colons can spell another fee's `eventId` (`a:b` and `c`, `a` and `b:c`). The later one gets a suffix."""
     spelled = event_id_for(fee, event_type)
     candidates = (f"{spelled}:{number}" if number > 1 else spelled for number in count(1))

@@ -4,12 +4,12 @@ from datetime import date
 from itertools import islice
 
 from towline import exact_json
-from towline.aws.records import shards
-from towline.aws.table import Table
-from towline.casework.cases import Case, case_shelf
+from towline.cases.model import Case, case_shelf
 from towline.contract.snapshot import Lookup, SnapshotAnswer
-from towline.firstleg.fees import Version, version_key
+from towline.firstleg.model import Version, version_key
 from towline.firstleg.outbox import WAITING, OutboxItem, outbox_key
+from towline.store.records import shards
+from towline.store.table import Table
 
 MAX_UNDELIVERED = 5000
 

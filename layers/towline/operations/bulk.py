@@ -5,14 +5,14 @@ from datetime import datetime
 from typing import ClassVar, Literal
 
 from towline.access.caller import Caller
-from towline.aws.records import Key, Record, Spot, joined
-from towline.aws.table import Table
-from towline.aws.work import Work
-from towline.casework.audit import Because, Order
-from towline.casework.cases import CaseFilter, CaseQuery
-from towline.casework.desk import Action, Desk
+from towline.audit.entries import Attribution, Reasoned
+from towline.cases.model import CaseFilter, CaseQuery
+from towline.cases.service import Action, Desk
 from towline.errors import NotFound
 from towline.model import Instant, Model
+from towline.store.records import IndexKey, Key, Record, joined
+from towline.store.table import Table
+from towline.store.unit_of_work import UnitOfWork
 
 RUNNING = "bulk"
 CASES_PER_STEP = 25
@@ -22,7 +22,7 @@ FIRST_SECONDS = 1
 LEASE_SECONDS = 30
 
 
-class BulkOrder(CaseFilter, Because):
+class BulkRequest(CaseFilter, Reasoned):
     action: Action = "replay"
     dry_run: bool = False
 
@@ -36,12 +36,12 @@ class BulkView(Model):
     closed: int = 0
 
 
-class Run(BulkView, Record):
+class BulkRun(BulkView, Record):
     KIND: ClassVar[str] = "bulk"
 
     bulk_id: str
     wanted: CaseFilter
-    order: Order
+    order: Attribution
     caller: Caller
     owners: tuple[str, ...]
     """Those that are left, the current one first."""
@@ -53,19 +53,19 @@ class Run(BulkView, Record):
         return _key(self.bulk_id)
 
     @property
-    def spot(self) -> Spot | None:
-        return Spot(RUNNING, self.bulk_id) if self.status == "RUNNING" else None
+    def spot(self) -> IndexKey | None:
+        return IndexKey(RUNNING, self.bulk_id) if self.status == "RUNNING" else None
 
 
 def _key(bulk_id: str) -> Key:
     return Key(joined("bulk", bulk_id))
 
 
-class Bulk:
+class BulkActions:
     def __init__(self, table: Table, desks: Mapping[str, Desk]) -> None:
         self._table, self._desks, self._clock = table, desks, table.clock
 
-    def start(self, order: BulkOrder, caller: Caller) -> BulkView:
+    def start(self, order: BulkRequest, caller: Caller) -> BulkView:
         """Cases that open later are left alone, so a run ends."""
         if order.tenant_id:
             caller.must_see(order.tenant_id)
@@ -77,10 +77,10 @@ class Bulk:
         view = BulkView(bulk_id=None, action=order.action, status="DRY_RUN", total=sum(counts.values()))
         if order.dry_run:
             return view
-        run = Run(
+        run = BulkRun(
             **dict(view.but(bulk_id=self._clock.random_id(), status="RUNNING" if view.total else "DONE")),
             wanted=wanted,
-            order=order.order(caller.name),
+            order=order.by(caller.name),
             caller=caller,
             owners=tuple(owner for owner, count in counts.items() if count),
             busy_until=self._clock.after(LEASE_SECONDS),
@@ -90,18 +90,18 @@ class Bulk:
         )
 
     def get(self, bulk_id: str, caller: Caller) -> BulkView:
-        run = self._table.get(Run, _key(bulk_id))
+        run = self._table.get(BulkRun, _key(bulk_id))
         if run is None or not caller.sees(run.caller.tenant_id):
             raise NotFound("No bulk action has this ID.")
         return BulkView(**dict(run))
 
     def sweep(self, seconds: float) -> None:
         stop = self._clock.after(seconds)
-        for run in self._table.shelf(Run, [RUNNING]):
+        for run in self._table.shelf(BulkRun, [RUNNING]):
             if run.busy_until <= self._clock.now() < stop and (held := self._save(run, run, LEASE_SECONDS)):
                 self._advance(held, stop)
 
-    def _advance(self, run: Run, stop: datetime) -> Run:
+    def _advance(self, run: BulkRun, stop: datetime) -> BulkRun:
         while run.owners and self._clock.now() < stop:
             desk, earliest_end = self._desks[run.owners[0]], self._clock.after(CASES_PER_STEP / CASES_PER_SECOND)
             page = desk.cases(
@@ -120,11 +120,11 @@ class Bulk:
             self._clock.sleep(max(self._clock.until(earliest_end), 0) if page.next_cursor else 0)
         return (self._save(run, run, 0) if run.owners else None) or run
 
-    def _save(self, before: Run, after: Run, busy_seconds: float) -> Run | None:
+    def _save(self, before: BulkRun, after: BulkRun, busy_seconds: float) -> BulkRun | None:
         """Gives None where someone else has taken the run over."""
 
-        def save(work: Work) -> Run | None:
-            ours = work.get(Run, before.key) == before
+        def save(work: UnitOfWork) -> BulkRun | None:
+            ours = work.get(BulkRun, before.key) == before
             return work.put(after.but(busy_until=self._clock.after(busy_seconds))) if ours else None
 
         return self._table.change(save, [before])

@@ -1,6 +1,6 @@
 """Whether Firstleg and Finance agree about a fee."""
 
-from towline.casework.inquiry import Difference, FeeFact
+from towline.cases.inspection import Difference, FeeFact
 
 RESENDABLE = ("MISSING", "BEHIND", "NOT_VOIDED", "UNDELIVERED")
 

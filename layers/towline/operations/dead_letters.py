@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from towline.aws.queue import Message, Queue
-from towline.casework.desk import Desk
-from towline.casework.messages import read_message
+from towline.cases.service import Desk
 from towline.clock import Clock
+from towline.jobs.messages import read_message
 
 READ_SECONDS = 12
 HIDE_SECONDS = 30

@@ -1,14 +1,14 @@
-"""Proves that the two sides agree. It walks each table once, a stretch at a time, and keeps only a cursor."""
+"""Proves that the two sides agree. It walks each table once, a page at a time, and keeps only a cursor."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 from pydantic import Field
 
+from towline.audit.entries import Attribution
 from towline.batching import batched
-from towline.casework.audit import Order
-from towline.casework.desk import Desk
-from towline.casework.inquiry import Difference, FeeFact
+from towline.cases.inspection import Difference, FeeFact
+from towline.cases.service import Desk
 from towline.contract.delivery import MAX_BATCH_EVENTS
 from towline.contract.envelope import Event, EventType, Malformed, SourceType, read_event
 from towline.errors import Invalid
@@ -22,7 +22,7 @@ MAX_CURSOR_BYTES = 8192
 MAX_OUTBOX_EVENTS = 200
 
 
-class Stretch(Input):
+class ReconcileRequest(Input):
     cursor: str | None = Field(default=None, max_length=2 * MAX_CURSOR_BYTES)
     repair: bool = False
 
@@ -48,18 +48,18 @@ class Reconciliation:
         self._desks, self._settings = desks, settings
         self._firstleg, self._finance = desks["firstleg"], desks["finance"]
 
-    def next(self, stretch: Stretch, order: Order) -> Findings:
-        position = position_of(Paging.model_construct(cursor=stretch.cursor), MAX_CURSOR_BYTES) or f"{OWNERS[0]} "
+    def next(self, request: ReconcileRequest, by: Attribution) -> Findings:
+        position = position_of(Paging.model_construct(cursor=request.cursor), MAX_CURSOR_BYTES) or f"{OWNERS[0]} "
         owner, _, cursor = position.partition(" ")
         if owner not in OWNERS:
             raise Invalid(BAD_CURSOR)
-        found = self._desks[owner].inspect(cursor or None, stretch.repair)
+        found = self._desks[owner].inspect(cursor or None, request.repair)
         checked, differences, notes = found.checked, list(found.differences), []
         if owner == "firstleg" and found.fees:
             visible = not self._settings.firstleg.url and (not self._settings.finance.url or self._finance.keeps_fees())
             notes += ["Finance is another team's, so only its acknowledgements were checked."] * (not visible)
             checked += len(found.fees)
-            differences += self._of_firstleg(found.fees, visible, order if stretch.repair else None)
+            differences += self._of_firstleg(found.fees, visible, by if request.repair else None)
         elif found.fees and self._settings.firstleg.url:
             notes.append("Firstleg is another team's. Give their outbox to `towline reconcile --outbox FILE`.")
         elif found.fees:
@@ -69,7 +69,7 @@ class Reconciliation:
         onward = f"{owner} {found.next_cursor}" if found.next_cursor else f"{later[0]} " if later else None
         return Findings(checked=checked, differences=differences, notes=notes, next_cursor=onward and cursor_at(onward))
 
-    def _of_firstleg(self, facts: list[FeeFact], visible: bool, repair: Order | None) -> list[Difference]:
+    def _of_firstleg(self, facts: list[FeeFact], visible: bool, repair: Attribution | None) -> list[Difference]:
         """A fee may change between the two reads, so a difference counts only if Firstleg still says the same."""
         suspects = self._differing(facts, visible)
         steady = [fact for fact in self._firstleg.fee_facts(list(suspects)) if fact in facts] if suspects else []
@@ -81,7 +81,7 @@ class Reconciliation:
             self._firstleg.resend([fact.event_id or "" for fact in part], repair)
         return _marked(found, self._differing(self._firstleg.fee_facts(list(found)), visible))
 
-    def of_foreign_outbox(self, outbox: ForeignOutbox, order: Order) -> Findings:
+    def of_foreign_outbox(self, outbox: ForeignOutbox, by: Attribution) -> Findings:
         events = [_event(number, text) for number, text in enumerate(outbox.events)]
         facts = list(map(_fact, events))
         found = self._differing(facts, True)
@@ -91,7 +91,7 @@ class Reconciliation:
             if fact.name in found and found[fact.name].kind in RESENDABLE and outbox.repair
         ]
         for part in batched(again, MAX_BATCH_EVENTS):
-            self._finance.resend(part, order)
+            self._finance.resend(part, by)
         left = self._differing(facts, True) if again else found
         return Findings(checked=len(facts), differences=_marked(found, left), notes=[])
 

@@ -3,14 +3,14 @@
 from pydantic import Field
 
 from towline.access.caller import Caller
+from towline.audit.entries import Attribution, AuditLine, AuditQuery, Reasoned
 from towline.aws.metrics import Series
-from towline.casework.audit import AuditLine, AuditQuery, Because, Order
-from towline.casework.cases import CaseFilter, CaseQuery, CaseSummary
-from towline.casework.dossier import Cause, Dossier
-from towline.casework.inquiry import Step
+from towline.cases.inspection import Step
+from towline.cases.model import CaseFilter, CaseQuery, CaseSummary
+from towline.cases.views import CaseDetail, Cause
 from towline.model import Id, Input, Model, Page, Subject
-from towline.operations.bulk import BulkOrder, BulkView
-from towline.operations.reconciliation import Findings, ForeignOutbox, Stretch
+from towline.operations.bulk import BulkRequest, BulkView
+from towline.operations.reconciliation import Findings, ForeignOutbox, ReconcileRequest
 from towline.operations.service import Operations, Status
 from towline.web.routes import Routes
 
@@ -80,27 +80,27 @@ def cases(service: Operations, caller: Caller, params: CaseQuery) -> Page[CaseSu
 
 
 @ROUTES.add("GET", "/ops/v1/cases/{caseId}", "operator")
-def case(service: Operations, caller: Caller, params: CaseParams) -> Dossier:
+def case(service: Operations, caller: Caller, params: CaseParams) -> CaseDetail:
     """A case with its next step, its attempts, and its bodies with their differences."""
     return service.desk_of(params.case_id).case(params.case_id, caller)
 
 
 @ROUTES.add("POST", "/ops/v1/cases/{caseId}/replay", "operator")
-def replay(service: Operations, caller: Caller, params: CaseParams, body: Because) -> Dossier:
+def replay(service: Operations, caller: Caller, params: CaseParams, body: Reasoned) -> CaseDetail:
     """Runs a case through the normal path again. It is resolved only if that works."""
-    service.desk_of(params.case_id).act("replay", [params.case_id], body.order(caller.name), caller)
+    service.desk_of(params.case_id).act("replay", [params.case_id], body.by(caller.name), caller)
     return case(service, caller, params)
 
 
 @ROUTES.add("POST", "/ops/v1/cases/{caseId}/dismiss", "operator")
-def dismiss(service: Operations, caller: Caller, params: CaseParams, body: Because) -> Dossier:
+def dismiss(service: Operations, caller: Caller, params: CaseParams, body: Reasoned) -> CaseDetail:
     """Closes a case, and keeps its record."""
-    service.desk_of(params.case_id).act("dismiss", [params.case_id], body.order(caller.name), caller)
+    service.desk_of(params.case_id).act("dismiss", [params.case_id], body.by(caller.name), caller)
     return case(service, caller, params)
 
 
 @ROUTES.add("POST", "/ops/v1/bulk", "operator")
-def start_bulk(service: Operations, caller: Caller, body: BulkOrder) -> BulkView:
+def start_bulk(service: Operations, caller: Caller, body: BulkRequest) -> BulkView:
     """Replays or dismisses every open case that matches, on the server, at up to 100 a second."""
     return service.bulk.start(body, caller)
 
@@ -124,12 +124,12 @@ def trace(service: Operations, caller: Caller, params: TraceParams) -> Timeline:
 
 
 @ROUTES.add("POST", "/ops/v1/reconcile", "operator", shared=True)
-def reconcile(service: Operations, caller: Caller, body: Stretch) -> Findings:
-    """Checks the next stretch of fees, bills and packets. Call it again with `nextCursor` until that is null."""
-    return service.reconciliation.next(body, Order(actor=caller.name, reason="Reconciliation"))
+def reconcile(service: Operations, caller: Caller, body: ReconcileRequest) -> Findings:
+    """Checks the next page of fees, bills and packets. Call it again with `nextCursor` until that is null."""
+    return service.reconciliation.next(body, Attribution(actor=caller.name, reason="Reconciliation"))
 
 
 @ROUTES.add("POST", "/ops/v1/reconcile/outbox", "operator", shared=True, max_body_bytes=4 * 1024 * 1024)
 def reconcile_outbox(service: Operations, caller: Caller, body: ForeignOutbox) -> Findings:
     """Checks Finance against the last event of each of another team's fees."""
-    return service.reconciliation.of_foreign_outbox(body, Order(actor=caller.name, reason="Reconciliation"))
+    return service.reconciliation.of_foreign_outbox(body, Attribution(actor=caller.name, reason="Reconciliation"))

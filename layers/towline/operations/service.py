@@ -8,22 +8,22 @@ from typing import Any, TypeVar
 
 from towline.access.caller import Caller
 from towline.access.shared_tokens import SharedToken
+from towline.audit.entries import AuditLine, AuditQuery, audit_page
 from towline.aws.alarms import Alarm
 from towline.aws.metrics import Series
 from towline.aws.queue import Queue
-from towline.aws.table import Table
-from towline.casework.audit import AuditLine, AuditQuery, audit_page
-from towline.casework.cases import CaseFilter, CaseQuery, CaseSummary
-from towline.casework.desk import NO_CASE, Desk, VesselState
-from towline.casework.dossier import Cause
-from towline.casework.inquiry import Step
-from towline.casework.waiting import Waiting
+from towline.cases.inspection import Step
+from towline.cases.model import CaseFilter, CaseQuery, CaseSummary
+from towline.cases.service import NO_CASE, Desk, VesselState
+from towline.cases.views import Cause
 from towline.errors import NotFound
+from towline.jobs.backlog import Waiting
 from towline.model import Instant, Model, Page
-from towline.operations.bulk import Bulk
+from towline.operations.bulk import BulkActions
 from towline.operations.reconciliation import Reconciliation
 from towline.paging import merged
 from towline.settings import Settings
+from towline.store.table import Table
 
 OWNERS_BY_QUEUE = {"fees": ("firstleg", "finance"), "vessel": ("vessel",)}
 MAX_TRACED_IDS = 40
@@ -73,8 +73,8 @@ class Operations:
     fan_out: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = side_by_side
 
     @cached_property
-    def bulk(self) -> Bulk:
-        return Bulk(self.table, self.desks)
+    def bulk(self) -> BulkActions:
+        return BulkActions(self.table, self.desks)
 
     @cached_property
     def reconciliation(self) -> Reconciliation:

@@ -7,7 +7,7 @@ from unicodedata import normalize
 from towline.errors import Invalid, Refused
 from towline.sheets.grid import Row, quoted
 from towline.vessel.codes import Code
-from towline.vessel.documents import FINANCIAL, NOT_FINANCIAL
+from towline.vessel.documents.types import FINANCIAL, NOT_FINANCIAL
 
 MAX_TITLE_ROWS = 50
 NAMES = {

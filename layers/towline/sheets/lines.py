@@ -8,8 +8,8 @@ from towline.errors import Invalid, TooLarge
 from towline.model import Input
 from towline.sheets import delimited, headers, values
 from towline.sheets.grid import MAX_FILE_BYTES, Cell, Row, quoted
-from towline.vessel.bodies import RequisitionLine, StockLine
 from towline.vessel.codes import Code
+from towline.vessel.documents.bodies import RequisitionLine, StockLine
 
 LINES_FIELD = {"requisition": "lines", "stock_count": "lines", "work_completion": "partsUsed"}
 MOST_FAULTS = 5

@@ -1,1 +1,1 @@
-"""The vessel exchange. These modules are the protocol, without I/O; `ship` and `shore` are its two ends."""
+"""The vessel exchange: its protocol and documents, and its two ends, `ship` and `shore`."""

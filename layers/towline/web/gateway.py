@@ -21,7 +21,7 @@ from towline.clock import Clock
 from towline.contract.delivery import SERVICE_TOKEN_HEADER, TRACE_ID_PATTERN
 from towline.errors import Invalid, NoSuchResource, TooLarge, TowlineError
 from towline.telemetry import logger
-from towline.web.routes import Content, Reply, Route, Trace
+from towline.web.routes import Content, HttpReply, Route, Trace
 
 _TRACE_ID = re.compile(TRACE_ID_PATTERN)
 _ATTEMPT = re.compile(r"[0-9]{1,9}")
@@ -59,10 +59,10 @@ class Gateway:
         except Exception:
             logger.exception("failed", extra={"traceId": trace.id, "route": route.path})
             message = "Towline failed. Its log has the cause under this traceId; the request is safe to repeat."
-            result = Reply(code="INTERNAL", message=message, http_status=500)
+            result = HttpReply(code="INTERNAL", message=message, http_status=500)
         if isinstance(result, Content):
             return Response(200, body=result.body, headers=dict(result.headers))
-        return _response(result if isinstance(result, Reply) else Reply(result), trace)
+        return _response(result if isinstance(result, HttpReply) else HttpReply(result), trace)
 
     def _run(self, route: Route, event: BaseProxyEvent, path: dict[str, str], trace: Trace) -> Any:
         given: dict[str, Any] = {
@@ -128,11 +128,11 @@ def _json_object(body: bytes) -> dict[str, Any]:
     return value
 
 
-def _refusal(error: TowlineError) -> Reply:
-    return Reply(error.data, error.code, str(error), error.http_status)
+def _refusal(error: TowlineError) -> HttpReply:
+    return HttpReply(error.data, error.code, str(error), error.http_status)
 
 
-def _response(reply: Reply, trace: Trace) -> Response[bytes]:
+def _response(reply: HttpReply, trace: Trace) -> Response[bytes]:
     """As bytes, which travel in base64: the runtime's own JSON could make text up to six times as long."""
     body = {"code": reply.code, "message": reply.message, "data": reply.data, "traceId": trace.id} | reply.beside
     return Response(

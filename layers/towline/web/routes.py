@@ -20,7 +20,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Reply:
+class HttpReply:
     """For a handler that sets more of the reply than `data`."""
 
     data: Any = None
@@ -56,7 +56,7 @@ class Route:
     """Values of `params` that the path's fixed text stands for."""
     takes: Any = None
     gives: Any = None
-    """The documented body and `data`, where the handler's own types are `bytes` and `Reply`."""
+    """The documented body and `data`, where the handler's own types are `bytes` and `HttpReply`."""
 
     @cached_property
     def hints(self) -> dict[str, Any]:

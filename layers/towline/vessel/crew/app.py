@@ -11,10 +11,10 @@ from werkzeug.exceptions import HTTPException
 from towline import assets, exact_json
 from towline.errors import Invalid, NoSuchResource, TooLarge, TowlineError, Unauthenticated, Unavailable
 from towline.model import Input, Name
-from towline.vessel.crew import attachments, reading
+from towline.vessel.crew import attachments, queries
 from towline.vessel.crew.background import BackgroundSync
 from towline.vessel.crew.guard import admit
-from towline.vessel.documents import MAX_ATTACHMENT_BYTES, MAX_DOCUMENT_BYTES
+from towline.vessel.documents.types import MAX_ATTACHMENT_BYTES, MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Ship
 from towline.vessel.ship.database import explaining
 
@@ -100,10 +100,10 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
 
     @route("GET", "documents")
     def documents(ship: Ship) -> Any:
-        page = reading.page(ship, reading.Listing.read(request.args.to_dict()))
-        answers = reading.answers(ship, page.items)
+        page = queries.page(ship, queries.Listing.read(request.args.to_dict()))
+        answers = queries.answers(ship, page.items)
         shown = [*page.items, *(each for some in answers.values() for each in some)]
-        return page.model_dump() | {"answers": answers, "names": reading.names(ship, (each.body for each in shown))}
+        return page.model_dump() | {"answers": answers, "names": queries.names(ship, (each.body for each in shown))}
 
     @route("GET", f"documents/{DOCUMENT}")
     def get(ship: Ship, kind: str, name: str) -> Any:
@@ -131,17 +131,17 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
 
     @route("GET", "catalogue")
     def catalogue(ship: Ship) -> Any:
-        return reading.search(ship, reading.Search.read(request.args.to_dict()))
+        return queries.search(ship, queries.Search.read(request.args.to_dict()))
 
     @route("GET", "stock")
     def stock(ship: Ship) -> Any:
         rows = [each.model_dump() for each in ship.stock()]
-        return {"items": rows, "names": reading.names(ship, rows)}
+        return {"items": rows, "names": queries.names(ship, rows)}
 
     @route("GET", "conflicts")
     def conflicts(ship: Ship) -> Any:
         found = ship.conflicts()
-        return {"items": found, "names": reading.names(ship, (one.body for each in found for one in each.versions))}
+        return {"items": found, "names": queries.names(ship, (one.body for each in found for one in each.versions))}
 
     @route("POST", f"conflicts/{DOCUMENT}", wakes=True)
     def resolve(ship: Ship, kind: str, name: str) -> Any:
@@ -152,7 +152,7 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
         from towline.sheets.lines import read_lines  # the spreadsheet library is slow to load
 
         found = read_lines(request.get_data(), Sheet.read(request.args.to_dict()).type)
-        return {"items": found, "names": reading.names(ship, found)}
+        return {"items": found, "names": queries.names(ship, found)}
 
     return app
 

@@ -8,7 +8,7 @@ from typing import IO
 
 from towline import exact_json
 from towline.errors import Invalid
-from towline.vessel.crew.reading import register_of
+from towline.vessel.crew.queries import register_of
 from towline.vessel.ship import Document, Ship
 
 MAX_NAME_BYTES = 255

@@ -11,7 +11,7 @@ from towline.settings import base_url
 from towline.vessel.crew.app import create_app
 from towline.vessel.crew.background import BackgroundSync
 from towline.vessel.crew.guard import is_loopback
-from towline.vessel.documents import MAX_ATTACHMENT_BYTES
+from towline.vessel.documents.types import MAX_ATTACHMENT_BYTES
 from towline.vessel.ship import Ship
 
 THREADS = 8

@@ -10,26 +10,26 @@ from typing import IO, TYPE_CHECKING, Any, Self
 from towline.clock import Clock
 from towline.errors import Invalid, NotFound, TowlineError
 from towline.settings import base_url
-from towline.vessel import stock
-from towline.vessel.enrolment import Enrolment
+from towline.vessel.documents import stock
+from towline.vessel.protocol.enrolment import Enrolment
 from towline.vessel.ship import backups, conflicts, database
+from towline.vessel.ship.blobs import Blobs
 from towline.vessel.ship.database import Database
-from towline.vessel.ship.parcels import Parcels
 from towline.vessel.ship.register import Register, attachments_of
 from towline.vessel.ship.views import Conflict, Document, Imported, Restored, Status, SyncResult
 
 if TYPE_CHECKING:
     import httpx
 
-    from towline.vessel.ship.mailroom import Mailroom
+    from towline.vessel.ship.exchange import Exchange
 
 AnyPath = str | PathLike[str]
 
 
 class Ship:
     def __init__(self, db: Database) -> None:
-        self.db, self._parcels = db, Parcels(db)
-        self._register = Register(db, self._parcels)
+        self.db, self._blobs = db, Blobs(db)
+        self._register = Register(db, self._blobs)
 
     @classmethod
     def create(cls, path: AnyPath, enrolment: Enrolment | Mapping[str, Any], clock: Clock | None = None) -> Self:
@@ -59,10 +59,10 @@ class Ship:
         self.close()
 
     @cached_property
-    def mailroom(self) -> "Mailroom":
-        from towline.vessel.ship.mailroom import Mailroom  # a local write needs no cipher
+    def exchange(self) -> "Exchange":
+        from towline.vessel.ship.exchange import Exchange  # a local write needs no cipher
 
-        return Mailroom(self.db, self._parcels, self._register)
+        return Exchange(self.db, self._blobs, self._register)
 
     def put(
         self,
@@ -97,10 +97,10 @@ class Ship:
     def read_attachment(self, type: str, id: str, name: str, into: IO[bytes]) -> None:
         with self.db.transaction(write=False):
             found = (each for each in attachments_of(self._register.heads(type, id)[0]) if each.name == name)
-            row = next((self._parcels.named(each.checksum) for each in found), None)
+            row = next((self._blobs.named(each.checksum) for each in found), None)
             if row is None or row["state"] not in ("kept", "whole"):
                 raise NotFound(f"This ship holds no whole attachment {name!r} of that document.")
-            into.writelines(self._parcels.chunks(row["seq"]))
+            into.writelines(self._blobs.chunks(row["seq"]))
 
     def conflicts(self) -> list[Conflict]:
         with self.db.transaction(write=False):
@@ -124,11 +124,11 @@ class Ship:
                 vessel_id=enrolment.vessel_id,
                 name=enrolment.name,
                 **self._register.counts(),
-                bytes_to_send=self.mailroom.bytes_to_send(),
+                bytes_to_send=self.exchange.bytes_to_send(),
                 last_contact=self.db.setting("lastContact"),
                 bytes_sent=self.db.setting("bytesSent") or 0,
                 bytes_received=self.db.setting("bytesReceived") or 0,
-                troubles=self.mailroom.troubles(),
+                troubles=self.exchange.troubles(),
             )
 
     def sync(
@@ -149,7 +149,7 @@ class Ship:
         except ValueError as error:
             raise Invalid(f"The shore's URL {error}.") from None
         with nullcontext(client) if client else closing(link_client(url)) as link:
-            sync = Sync(self.db, self.mailroom, link, url, wait, max_bytes)
+            sync = Sync(self.db, self.exchange, link, url, wait, max_bytes)
             cause = sync.run(report)
         return SyncResult(
             done=cause is None,
@@ -164,13 +164,13 @@ class Ship:
         """Writes all that the shore has not confirmed. Returns the bytes written."""
         from towline.vessel.ship.files import write_requests
 
-        return write_requests(self.db, self.mailroom, into, max_bytes)
+        return write_requests(self.db, self.exchange, into, max_bytes)
 
     def receive_file(self, file: IO[bytes]) -> None:
         """Takes in the shore's answer. A file may come twice, late or out of order."""
         from towline.vessel.ship.files import read_replies
 
-        read_replies(self.db, self.mailroom, file)
+        read_replies(self.db, self.exchange, file)
 
     def backup(self, target: AnyPath) -> None:
         backups.backup(self.db, Path(target))

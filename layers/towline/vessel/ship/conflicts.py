@@ -3,7 +3,7 @@
 from towline.errors import Invalid, Refused
 from towline.vessel.ship.database import Database
 from towline.vessel.ship.register import Register, attachments_of
-from towline.vessel.ship.views import Conflict, Version
+from towline.vessel.ship.views import Conflict, ConflictSide
 
 MINE, OTHER = "mine", "other"
 
@@ -15,10 +15,10 @@ def conflicts(db: Database, register: Register) -> list[Conflict]:
     return [Conflict(type=kind, id=name, versions=_versions(register, kind, name)) for kind, name in names]
 
 
-def _versions(register: Register, document_type: str, document_id: str) -> list[Version]:
+def _versions(register: Register, document_type: str, document_id: str) -> list[ConflictSide]:
     rows = register.heads(document_type, document_id)
     words = [MINE, OTHER] if len(rows) == 2 else [MINE, *(row["revision_id"] for row in rows[1:])]
-    return [Version(**dict(register.view(row)), keep=word) for row, word in zip(rows, words, strict=True)]
+    return [ConflictSide(**dict(register.view(row)), keep=word) for row, word in zip(rows, words, strict=True)]
 
 
 def resolve(register: Register, document_type: str, document_id: str, keep: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from towline.clock import Clock
 from towline.errors import Invalid, Refused, TowlineError, Unavailable
 from towline.model import iso
-from towline.vessel.enrolment import Enrolment
+from towline.vessel.protocol.enrolment import Enrolment
 
 FORMAT = 1
 APPLICATION_ID = 0x544F574C  # "TOWL"

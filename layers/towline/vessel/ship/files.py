@@ -4,34 +4,34 @@ from collections.abc import Iterator
 from typing import IO
 
 from towline.errors import Invalid
-from towline.vessel import frames
-from towline.vessel.exchange import MAX_DATA_BYTES, MAX_LINGER_SECONDS
+from towline.vessel.protocol import frames
+from towline.vessel.protocol.messages import MAX_DATA_BYTES, MAX_LINGER_SECONDS
 from towline.vessel.ship.database import Database
-from towline.vessel.ship.mailroom import Mailroom, Sent
+from towline.vessel.ship.exchange import Exchange, Sent
 
 FRAME_OVERHEAD_BYTES = 400
 SMALLEST_FILE_BYTES = 1000
 
 
-def write_requests(db: Database, mailroom: Mailroom, into: IO[bytes], max_bytes: int | None) -> int:
+def write_requests(db: Database, exchange: Exchange, into: IO[bytes], max_bytes: int | None) -> int:
     """Only the last frame asks for the log, so that the answer carries it once."""
     if max_bytes is not None and max_bytes < SMALLEST_FILE_BYTES:
         raise Invalid(f"A file needs about {SMALLEST_FILE_BYTES} bytes; allow at least that many.")
-    mailroom.pack(everything=True)
+    exchange.pack(everything=True)
 
     def sealed() -> Iterator[bytes]:
         sent: Sent = {}
         left = max_bytes or float("inf")
         while True:
-            request = mailroom.request(int(min(MAX_DATA_BYTES, left - FRAME_OVERHEAD_BYTES)), sent)
-            frame = mailroom.seal(request.but(wants=()))
+            request = exchange.request(int(min(MAX_DATA_BYTES, left - FRAME_OVERHEAD_BYTES)), sent)
+            frame = exchange.seal(request.but(wants=()))
             left -= len(frame) + FRAME_OVERHEAD_BYTES
-            if not request.pieces or left < SMALLEST_FILE_BYTES or not mailroom.owes_data(sent):
+            if not request.chunks or left < SMALLEST_FILE_BYTES or not exchange.owes_data(sent):
                 room, linger = (
                     min(MAX_DATA_BYTES, max_bytes or MAX_DATA_BYTES),
-                    MAX_LINGER_SECONDS * bool(request.pieces),
+                    MAX_LINGER_SECONDS * bool(request.chunks),
                 )
-                yield mailroom.seal(request.but(room=room, linger=linger))
+                yield exchange.seal(request.but(room=room, linger=linger))
                 return
             yield frame
 
@@ -41,11 +41,11 @@ def write_requests(db: Database, mailroom: Mailroom, into: IO[bytes], max_bytes:
     return written
 
 
-def read_replies(db: Database, mailroom: Mailroom, file: IO[bytes]) -> None:
+def read_replies(db: Database, exchange: Exchange, file: IO[bytes]) -> None:
     for frame in frames.read_file(file):
-        reply = mailroom.open(frame)
-        mailroom.take(reply)
+        reply = exchange.open(frame)
+        exchange.take(reply)
         with db.transaction():
             db.add("bytesReceived", len(frame))
         if reply.log and reply.log.entries and not reply.log.more:
-            mailroom.tidy()
+            exchange.tidy()

@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from towline.vessel.log import MAX_UNAPPLIED, Cursor, Entry, Progress, Stretch, continuation, cut_position
+from towline.vessel.protocol.log import MAX_UNAPPLIED, Cursor, Entry, LogPage, Progress, continuation, cut_position
+from towline.vessel.ship.blobs import ATTACHMENT, ROUTINE, UNFINISHED, Blobs
 from towline.vessel.ship.database import Database
-from towline.vessel.ship.parcels import ATTACHMENT, ROUTINE, UNFINISHED, Parcels
 from towline.vessel.ship.unpacking import close_by
 
 
 class LogCopy:
-    def __init__(self, db: Database, parcels: Parcels, name: str) -> None:
-        self._db, self._parcels, self._name = db, parcels, name
+    def __init__(self, db: Database, blobs: Blobs, name: str) -> None:
+        self._db, self._blobs, self._name = db, blobs, name
 
     def cursor(self) -> Cursor:
         query = "SELECT position, tag FROM log WHERE log = ? ORDER BY position DESC LIMIT 1"
@@ -26,12 +26,12 @@ class LogCopy:
         applied = waiting.pop() - 1 if len(waiting) > MAX_UNAPPLIED else cursor.position
         return Progress(position=cursor.position, tag=cursor.tag, applied=applied, unapplied=tuple(waiting))
 
-    def follow(self, stretch: Stretch) -> None:
+    def follow(self, page: LogPage) -> None:
         cursor = self.cursor()
         tag_at = partial(self._db.value, "SELECT tag FROM log WHERE log = ? AND position = ?", self._name)
-        if (position := cut_position(cursor, stretch, tag_at)) is not None:
+        if (position := cut_position(cursor, page, tag_at)) is not None:
             self._cut(position)
-        for position, entry in enumerate(continuation(cursor, stretch), cursor.position + 1):
+        for position, entry in enumerate(continuation(cursor, page), cursor.position + 1):
             self._append(position, entry)
 
     def _append(self, position: int, entry: Entry) -> None:
@@ -40,18 +40,18 @@ class LogCopy:
             "INSERT INTO log VALUES (?, ?, ?, ?, ?)",
             (self._name, position, entry.tag, receipt and receipt.packet, receipt and receipt.model_dump_json()),
         )
-        if receipt and (row := self._parcels.named(receipt.packet)):
+        if receipt and (row := self._blobs.named(receipt.packet)):
             close_by(self._db, row["seq"], receipt, position)
-        if parcel := entry.stored or entry.erp:
-            if self._parcels.named(parcel.checksum) is None:
-                turn = ROUTINE if parcel.is_packet else ATTACHMENT
-                self._parcels.add(parcel, "erp" if entry.erp else "ship", turn, "wanted")
+        if blob := entry.stored or entry.erp:
+            if self._blobs.named(blob.checksum) is None:
+                turn = ROUTINE if blob.is_packet else ATTACHMENT
+                self._blobs.add(blob, "erp" if entry.erp else "ship", turn, "wanted")
             self._db.sql(
                 "UPDATE parcels SET log = ?, position = ?, logged_at = ?, held = '[]' WHERE checksum = ?",
-                (self._name, position, self._db.now(), parcel.checksum),
+                (self._name, position, self._db.now(), blob.checksum),
             )
-            if parcel.database == self._db.id:
-                self._db.set("lastPacket", max(parcel.number, self._db.setting("lastPacket") or 0))
+            if blob.database == self._db.id:
+                self._db.set("lastPacket", max(blob.number, self._db.setting("lastPacket") or 0))
 
     def _cut(self, position: int) -> None:
         """Forgets what a restored shore has lost, so that it is sent again."""

@@ -1,7 +1,7 @@
 """How much one request should carry. Whatever is in flight at a cut is paid for twice, and each request has a price."""
 
 from towline.model import Model
-from towline.vessel.exchange import MAX_DATA_BYTES
+from towline.vessel.protocol.messages import MAX_DATA_BYTES
 
 FIRST_BYTES = 64 * 1024
 SMALLEST_BYTES = 1024

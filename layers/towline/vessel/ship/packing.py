@@ -3,12 +3,20 @@
 import json
 import sqlite3
 
-from towline.vessel import packet
-from towline.vessel.names import checksum_of, document_key
-from towline.vessel.packet import MAX_BASE_BYTES, MAX_BASES, MAX_REPLACES, MAX_SHIP_REVISIONS, SHORE, Base, Revision
-from towline.vessel.pieces import Parcel
+from towline.vessel.protocol import packet
+from towline.vessel.protocol.blobs import Blob
+from towline.vessel.protocol.names import checksum_of, document_key
+from towline.vessel.protocol.packet import (
+    MAX_BASE_BYTES,
+    MAX_BASES,
+    MAX_REPLACES,
+    MAX_SHIP_REVISIONS,
+    SHORE,
+    Base,
+    Revision,
+)
+from towline.vessel.ship.blobs import ROUTINE, URGENT, Blobs
 from towline.vessel.ship.database import Database
-from towline.vessel.ship.parcels import ROUTINE, URGENT, Parcels
 from towline.vessel.ship.register import OPEN, attachments_of
 
 FULL_PACKET_BYTES = 512 * 1024
@@ -16,7 +24,7 @@ SMALLEST_BASE_BYTES = 160  # naming a base costs 21 bytes
 SIMILAR_BASES = 2
 
 
-def pack(db: Database, parcels: Parcels, urgent: bool) -> int:
+def pack(db: Database, blobs: Blobs, urgent: bool) -> int:
     """Forms one packet, if there is anything to put in it, and returns its size."""
     rows, size = list[sqlite3.Row](), 0
     query = f"SELECT * FROM revisions WHERE {OPEN} AND parcel IS NULL AND urgent = ? ORDER BY seq LIMIT ?"
@@ -32,8 +40,8 @@ def pack(db: Database, parcels: Parcels, urgent: bool) -> int:
     revisions = [_revision(db, row) for row in rows]
     manifest = packet.Manifest(sender=db.id, recipient=SHORE, number=db.setting("lastPacket"), revisions=revisions)
     data = packet.form(packet.Packet(manifest, [row["body"] for row in rows]), _bases(db, rows))
-    parcel = Parcel(checksum=checksum_of(data), size=len(data), database=db.id, number=manifest.number)
-    seq = parcels.add(parcel, "ship", URGENT if urgent else ROUTINE, "whole", data)
+    blob = Blob(checksum=checksum_of(data), size=len(data), database=db.id, number=manifest.number)
+    seq = blobs.add(blob, "ship", URGENT if urgent else ROUTINE, "whole", data)
     for slot, (row, revision) in enumerate(zip(rows, revisions, strict=True)):
         db.sql("UPDATE revisions SET parcel = ?, slot = ? WHERE seq = ?", (seq, slot, row["seq"]))
         for attachment in revision.attachments:

@@ -11,14 +11,14 @@ from towline import exact_json
 from towline.errors import Invalid, NotFound
 from towline.settings import FleetType
 from towline.vessel.codes import Code
-from towline.vessel.documents import MAX_ATTACHMENTS, State, Types, body_text, is_urgent, same_content
-from towline.vessel.enrolment import Enrolment
-from towline.vessel.fleet_types import fingerprint, types_with
-from towline.vessel.log import Result
-from towline.vessel.names import REVISION_ID_BYTES, random_name
-from towline.vessel.packet import Attachment
+from towline.vessel.documents.fleet_types import fingerprint, types_with
+from towline.vessel.documents.types import MAX_ATTACHMENTS, State, Types, body_text, is_urgent, same_content
+from towline.vessel.protocol.enrolment import Enrolment
+from towline.vessel.protocol.log import Result
+from towline.vessel.protocol.names import REVISION_ID_BYTES, random_name
+from towline.vessel.protocol.packet import Attachment
+from towline.vessel.ship.blobs import Blobs, held_ashore
 from towline.vessel.ship.database import Database
-from towline.vessel.ship.parcels import Parcels, held_ashore
 from towline.vessel.ship.views import AttachmentState, Document
 
 OPEN = "rank IS NOT NULL AND verdict IS NULL"
@@ -40,8 +40,8 @@ def _types_in(enrolment: str) -> Types:
 
 
 class Register:
-    def __init__(self, db: Database, parcels: Parcels) -> None:
-        self._db, self._parcels = db, parcels
+    def __init__(self, db: Database, blobs: Blobs) -> None:
+        self._db, self._blobs = db, blobs
 
     @property
     def types(self) -> Types:
@@ -119,7 +119,7 @@ class Register:
         kept = {each.name: each for each in before if each.name not in detach}
         if len(kept.keys() | names) > MAX_ATTACHMENTS:
             raise Invalid(f"A document has at most {MAX_ATTACHMENTS} attachments.", code=Code.OVER_LIMIT)
-        return list((kept | {file.name: self._parcels.attach(file) for file in attach}).values())
+        return list((kept | {file.name: self._blobs.attach(file) for file in attach}).values())
 
     def heads(self, document_type: str, document_id: str) -> list[sqlite3.Row]:
         """The revision shown, and then any in conflict with it."""
@@ -154,7 +154,7 @@ class Register:
         )
 
     def _attachment_state(self, attachment: Attachment) -> AttachmentState:
-        row = self._parcels.named(attachment.checksum)
+        row = self._blobs.named(attachment.checksum)
         stored = bool(row and row["position"])
         ashore = attachment.size if stored else sum(end - start for start, end in held_ashore(row)) if row else 0
         return AttachmentState(**dict(attachment), bytes_ashore=ashore, stored_ashore=stored)

@@ -5,15 +5,15 @@ from collections.abc import Callable
 import httpx
 
 from towline.errors import Invalid, Refused, TowlineError, Unavailable
-from towline.outbound import Answer, Patience, call
+from towline.outbound import Answer, Timeouts, call
 from towline.vessel.codes import Code
-from towline.vessel.exchange import MAX_LINGER_SECONDS, PATH, Reply, Request
-from towline.vessel.frames import MAX_FRAME_BYTES
+from towline.vessel.protocol.frames import MAX_FRAME_BYTES
+from towline.vessel.protocol.messages import MAX_LINGER_SECONDS, PATH, Reply, Request
 from towline.vessel.ship.database import Database
-from towline.vessel.ship.mailroom import Mailroom, Sent
+from towline.vessel.ship.exchange import Exchange, Sent
 from towline.vessel.ship.pace import Pace
 
-PATIENCE = Patience(connect_seconds=20, read_seconds=90, total_seconds=600)
+TIMEOUTS = Timeouts(connect_seconds=20, read_seconds=90, total_seconds=600)
 SHORTEST_WAIT_SECONDS = 15
 """However short `wait` is, one request gets this long."""
 OVERHEAD_BYTES = 1000
@@ -39,7 +39,7 @@ class Sync:
     def __init__(
         self,
         db: Database,
-        mailroom: Mailroom,
+        exchange: Exchange,
         client: httpx.Client,
         url: str,
         wait: float | None,
@@ -47,7 +47,7 @@ class Sync:
     ) -> None:
         if max_bytes is not None and max_bytes < SMALLEST_MAX_BYTES:
             raise Invalid(f"One exchange needs about {SMALLEST_MAX_BYTES} bytes; allow at least that many.")
-        self._db, self._mailroom, self._client, self._url, self._clock = db, mailroom, client, url, db.clock
+        self._db, self._exchange, self._client, self._url, self._clock = db, exchange, client, url, db.clock
         self._deadline = None if wait is None else self._clock.after(wait)
         self._max_bytes, self._allowances = max_bytes, 0
         self._pace = Pace.model_validate_json(db.setting("pace") or "{}").resumed()
@@ -58,19 +58,19 @@ class Sync:
         pause, idle, last_asked = FIRST_PAUSE_SECONDS, 0, None
         while True:
             try:
-                request, reply = self._exchange()
+                request, reply = self._round_trip()
             except OutOfBytes as error:
                 return str(error)
             except Unavailable as error:
                 cause = str(error)
             else:
                 exchanged = self.bytes_sent + self.bytes_received
-                report(exchanged, exchanged + self._mailroom.bytes_to_send())
+                report(exchanged, exchanged + self._exchange.bytes_to_send())
                 asked = request.but(room=0, linger=0)  # where it is the same again and again, only time will help
                 idle, pause = (idle + 1, pause) if asked == last_asked else (0, FIRST_PAUSE_SECONDS)
                 last_asked = asked
                 if not self._more_at_once(request, reply):
-                    if self._deadline is None or not self._mailroom.awaits_the_shore():
+                    if self._deadline is None or not self._exchange.awaits_the_shore():
                         return None
                     cause = "The shore has everything, and its receipts have not come yet."
                 elif idle < MAX_IDLE_EXCHANGES and (self._deadline is None or self._seconds_left() > 0):
@@ -86,17 +86,17 @@ class Sync:
         return self._clock.until(self._deadline) if self._deadline else 0
 
     def _more_at_once(self, request: Request, reply: Reply) -> bool:
-        if any(stretch and (stretch.more or stretch.landmarks is not None) for stretch in (reply.log, reply.catalogue)):
+        if any(page and (page.more or page.landmarks is not None) for page in (reply.log, reply.catalogue)):
             return True
-        self._mailroom.tidy()
-        return self._mailroom.owes_data() or self._mailroom.has_news_since(request)
+        self._exchange.tidy()
+        return self._exchange.owes_data() or self._exchange.has_news_since(request)
 
-    def _exchange(self) -> tuple[Request, Reply]:
+    def _round_trip(self) -> tuple[Request, Reply]:
         request = self._next_request()
-        frame, started, received = self._mailroom.seal(request), self._clock.now(), 0
+        frame, started, received = self._exchange.seal(request), self._clock.now(), 0
         self.requests += 1
         try:
-            answer = call(self._client, "POST", self._url + PATH, {}, self._patience(), frame, MAX_FRAME_BYTES)
+            answer = call(self._client, "POST", self._url + PATH, {}, self._timeouts(), frame, MAX_FRAME_BYTES)
             received = len(answer.body)
             reply = self._opened(answer)
             self._pace = self._pace.after_success(len(frame) + received, -self._clock.until(started))
@@ -104,11 +104,11 @@ class Sync:
             if isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout):
                 frame = b""
             else:
-                self._pace = self._pace.after_cut(len(frame) + (request.room if not request.pieces else 0))
+                self._pace = self._pace.after_cut(len(frame) + (request.room if not request.chunks else 0))
             raise Unavailable(f"The link to {self._url} is down: {error}. Nothing is lost; sync again later.") from None
         finally:
             self._account(len(frame), received)
-        self._mailroom.take(reply)
+        self._exchange.take(reply)
         return request, reply
 
     def _next_request(self) -> Request:
@@ -118,27 +118,27 @@ class Sync:
             if left < SMALLEST_MAX_BYTES - OVERHEAD_BYTES:
                 raise OutOfBytes(f"This sync has used the {self._max_bytes:,} bytes that it was allowed.")
             window, room = min(window, left * 7 // 8), left
-        self._mailroom.pack()
+        self._exchange.pack()
         sent: Sent = {}
-        request = self._mailroom.request(window, sent)
+        request = self._exchange.request(window, sent)
         if self._max_bytes is not None:
-            room = min(self._pace.window, room - sum(piece.length for piece in request.pieces))
+            room = min(self._pace.window, room - sum(chunk.length for chunk in request.chunks))
         linger = 0
-        if not self._mailroom.owes_data(sent) and self._mailroom.awaits_the_shore():
+        if not self._exchange.owes_data(sent) and self._exchange.awaits_the_shore():
             patient = int(min(MAX_LINGER_SECONDS, max(self._seconds_left(), 0))) if self.requests else 0
-            linger = max(RECEIPT_LINGER_SECONDS if request.pieces else 0, patient)
+            linger = max(RECEIPT_LINGER_SECONDS if request.chunks else 0, patient)
         return request.but(room=room, linger=linger)
 
-    def _patience(self) -> Patience:
+    def _timeouts(self) -> Timeouts:
         if self._deadline is None:
-            return PATIENCE
+            return TIMEOUTS
         most = max(self._seconds_left(), 0) + SHORTEST_WAIT_SECONDS
-        return Patience(*(min(most, usual) for usual in vars(PATIENCE).values()))
+        return Timeouts(*(min(most, usual) for usual in vars(TIMEOUTS).values()))
 
     def _opened(self, answer: Answer) -> Reply:
         """Only a reply sealed with our key acknowledges anything. A refusal in the clear can stop a sync, no more."""
         try:
-            return self._mailroom.open(answer.body)
+            return self._exchange.open(answer.body)
         except TowlineError:
             said = answer.json_object() or {}
         if said.get("code") in (Code.BAD_KEY, Code.UNKNOWN_VERSION):

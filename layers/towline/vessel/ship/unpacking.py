@@ -5,28 +5,28 @@ import sqlite3
 
 from towline import exact_json
 from towline.errors import Invalid, TowlineError
-from towline.vessel import packet
-from towline.vessel.lineage import Lineage
-from towline.vessel.log import Receipt, Result
-from towline.vessel.packet import Packet, Revision
-from towline.vessel.pieces import Parcel
+from towline.vessel.protocol import packet
+from towline.vessel.protocol.blobs import Blob
+from towline.vessel.protocol.lineage import Lineage
+from towline.vessel.protocol.log import Receipt, Result
+from towline.vessel.protocol.packet import Packet, Revision
+from towline.vessel.ship.blobs import ATTACHMENT, UNFINISHED, Blobs
 from towline.vessel.ship.database import Database
-from towline.vessel.ship.parcels import ATTACHMENT, UNFINISHED, Parcels
 from towline.vessel.ship.register import Register
 
 
-def close_by(db: Database, parcel: int, receipt: Receipt, position: int) -> None:
+def close_by(db: Database, blob: int, receipt: Receipt, position: int) -> None:
     """A receipt closes the revisions of its packet, and no later ones."""
     query = "SELECT seq, slot FROM revisions INDEXED BY by_parcel WHERE parcel = ? AND verdict IS NULL"
-    for row in db.sql(query, (parcel,)).fetchall():
+    for row in db.sql(query, (blob,)).fetchall():
         if result := receipt.result(row["slot"]):
             change = "UPDATE revisions SET verdict = ?, message = ?, verdict_position = ? WHERE seq = ?"
             db.sql(change, (result.state, result.message, position, row["seq"]))
 
 
 class Unpacker:
-    def __init__(self, db: Database, parcels: Parcels, register: Register) -> None:
-        self._db, self._parcels, self._register = db, parcels, register
+    def __init__(self, db: Database, blobs: Blobs, register: Register) -> None:
+        self._db, self._blobs, self._register = db, blobs, register
 
     def unpack_arrived(self) -> None:
         """Each in a transaction of its own. A packet may be the base that an earlier one waits for."""
@@ -42,12 +42,12 @@ class Unpacker:
             row = self._db.sql("SELECT * FROM parcels WHERE seq = ? AND state = 'arrived'", (seq,)).fetchone()
             if row is None:
                 return False
-            data, rejection = b"".join(self._parcels.chunks(seq)), None
+            data, rejection = b"".join(self._blobs.chunks(seq)), None
             try:
                 content = packet.read(data, self._bases(data))
             except Invalid as error:
                 if packet.must_wait(error):
-                    self._parcels.set_state(seq, "arrived", str(error))
+                    self._blobs.set_state(seq, "arrived", str(error))
                     return False
                 rejection = Receipt.refusing(row["checksum"], str(error))
             else:
@@ -57,7 +57,7 @@ class Unpacker:
                     self._recovered(row, content)
             if rejection and row["origin"] == "erp":
                 self._db.sql("UPDATE parcels SET rejection = ? WHERE seq = ?", (rejection.model_dump_json(), seq))
-            self._parcels.set_state(seq, "whole")
+            self._blobs.set_state(seq, "whole")
             return True
 
     def _bases(self, data: bytes) -> dict[packet.Base, str]:
@@ -109,12 +109,10 @@ class Unpacker:
                 change = "UPDATE revisions SET rank = ? WHERE type = ? AND id = ? AND revision_id = ?"
                 self._db.sql(change, (rank, *name, head))
         for attachment in revision.attachments:
-            if (parcel := self._parcels.named(attachment.checksum)) is None:
-                self._parcels.add(
-                    Parcel(checksum=attachment.checksum, size=attachment.size), "ship", ATTACHMENT, "wanted"
-                )
-            elif parcel["state"] == "kept":
-                self._parcels.set_state(parcel["seq"], "whole")
+            if (blob := self._blobs.named(attachment.checksum)) is None:
+                self._blobs.add(Blob(checksum=attachment.checksum, size=attachment.size), "ship", ATTACHMENT, "wanted")
+            elif blob["state"] == "kept":
+                self._blobs.set_state(blob["seq"], "whole")
 
     def _insert(
         self, row: sqlite3.Row, slot: int, revision: Revision, body: str, rank: int | None, verdict: str | None

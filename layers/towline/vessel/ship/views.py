@@ -3,9 +3,9 @@
 from typing import Any
 
 from towline.model import Model
-from towline.vessel.documents import State
-from towline.vessel.log import Result
-from towline.vessel.packet import Attachment
+from towline.vessel.documents.types import State
+from towline.vessel.protocol.log import Result
+from towline.vessel.protocol.packet import Attachment
 
 
 class AttachmentState(Attachment):
@@ -59,7 +59,7 @@ class SyncResult(Model):
     conflicts: int
 
 
-class Version(Document):
+class ConflictSide(Document):
     keep: str
     """What to pass to `resolve`: `mine` for the version that this ship shows, and otherwise `other` or its ID."""
 
@@ -67,7 +67,7 @@ class Version(Document):
 class Conflict(Model):
     type: str
     id: str
-    versions: list[Version]
+    versions: list[ConflictSide]
 
 
 class Restored(Model):

@@ -1,22 +1,30 @@
-"""The job that follows the transport: it joins a parcel's pieces, applies a packet's documents, and writes the
+"""The job that follows the transport: it joins a blob's chunks, applies a packet's documents, and writes the
 receipt."""
 
 from collections.abc import Sequence
 from functools import partial
 
 from towline import telemetry
-from towline.aws.work import Work
 from towline.batching import batched
 from towline.errors import Invalid, TowlineError
 from towline.settings import Erp
-from towline.vessel import packet
+from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.codes import Code
-from towline.vessel.documents import Types
-from towline.vessel.log import Receipt, Result
-from towline.vessel.names import checksum_of, document_key
-from towline.vessel.packet import MAX_BASE_BYTES, MAX_SHIP_REVISIONS, SHORE, Base, Packet
-from towline.vessel.shore import logbook
-from towline.vessel.shore.depot import Depot, StoredParcel, StoredReceipt, Upload, parcel_key, receipt_key, upload_key
+from towline.vessel.documents.types import Types
+from towline.vessel.protocol import packet
+from towline.vessel.protocol.log import Receipt, Result
+from towline.vessel.protocol.names import checksum_of, document_key
+from towline.vessel.protocol.packet import MAX_BASE_BYTES, MAX_SHIP_REVISIONS, SHORE, Base, Packet
+from towline.vessel.shore import log_store
+from towline.vessel.shore.blob_store import (
+    BlobStore,
+    StoredBlob,
+    StoredReceipt,
+    Upload,
+    blob_key,
+    receipt_key,
+    upload_key,
+)
 from towline.vessel.shore.jobs import Job, Jobs
 from towline.vessel.shore.register import DocumentRecord, Register, RevisionRecord, document_record_key, revision_key
 
@@ -25,43 +33,43 @@ APPLIED = Result(state="APPLIED")
 
 
 class Applier:
-    def __init__(self, depot: Depot, register: Register, types: Types, jobs: Jobs, erp: Erp) -> None:
+    def __init__(self, blobs: BlobStore, register: Register, types: Types, jobs: Jobs, erp: Erp) -> None:
         self._jobs, self._erp = jobs, erp
-        self._depot, self._register, self._types, self._table = depot, register, types, depot.table
+        self._blobs, self._register, self._types, self._table = blobs, register, types, blobs.table
 
     def __call__(self, job: Job) -> None:
-        keys = parcel_key(job.vessel_id, job.about), receipt_key(job.vessel_id, job.about)
+        keys = blob_key(job.vessel_id, job.about), receipt_key(job.vessel_id, job.about)
         found = self._table.items(keys)
-        stored = StoredParcel.from_item(found[keys[0]]) if keys[0] in found else self._assemble(job)
-        if stored and stored.parcel.is_packet and keys[1] not in found:
+        stored = StoredBlob.from_item(found[keys[0]]) if keys[0] in found else self._assemble(job)
+        if stored and stored.blob.is_packet and keys[1] not in found:
             self._apply(stored)
 
-    def _assemble(self, job: Job) -> StoredParcel | None:
+    def _assemble(self, job: Job) -> StoredBlob | None:
         upload = self._table.get(Upload, upload_key(job.vessel_id, job.about))
         if upload is None or not upload.is_complete:
             return None
-        data, all_there = self._depot.joined_pieces(upload)
-        sound = checksum_of(data) == upload.parcel.checksum
+        data, all_there = self._blobs.joined_chunks(upload)
+        sound = checksum_of(data) == upload.blob.checksum
         if not sound:
-            self._depot.drop_pieces(upload)
+            self._blobs.drop_chunks(upload)
 
-        def commit(work: Work) -> StoredParcel | None:
+        def commit(work: UnitOfWork) -> StoredBlob | None:
             work.load([upload.key])
-            stored = work.get(StoredParcel, parcel_key(job.vessel_id, job.about))
+            stored = work.get(StoredBlob, blob_key(job.vessel_id, job.about))
             if stored or sound:
                 work.delete(upload.key)
-                work.afterwards(partial(self._depot.drop_pieces, upload))
-                return stored or self._depot.store(work, job.vessel_id, upload.parcel, "ship", data)
+                work.afterwards(partial(self._blobs.drop_chunks, upload))
+                return stored or self._blobs.store(work, job.vessel_id, upload.blob, "ship", data)
             work.put(upload.but(held=(), damaged=True))
-            if all_there:  # pieces that are simply gone, as after a restore, are nobody's fault
+            if all_there:  # chunks that are simply gone, as after a restore, are nobody's fault
                 cause = "The parcel's pieces do not match its checksum. They were dropped, and the ship sends it again."
-                self._depot.report(work, job.vessel_id, job.subject, "DAMAGED", Code.DAMAGED, cause)
+                self._blobs.report(work, job.vessel_id, job.subject, "DAMAGED", Code.DAMAGED, cause)
             return None
 
         return self._table.change(commit)
 
-    def _apply(self, stored: StoredParcel) -> None:
-        vessel_id, checksum = stored.log, stored.parcel.checksum
+    def _apply(self, stored: StoredBlob) -> None:
+        vessel_id, checksum = stored.log, stored.blob.checksum
         try:
             content = self._read(stored)
         except Invalid as error:
@@ -85,16 +93,16 @@ class Applier:
                     arrivals += (Base(record.name.document_key, each) for each in record.announces)
         return self._finish(stored, Receipt.of(checksum, results), tuple(arrivals))
 
-    def _read(self, stored: StoredParcel) -> Packet:
-        data = self._depot.read(stored)
+    def _read(self, stored: StoredBlob) -> Packet:
+        data = self._blobs.read(stored)
         bases = self._register.revisions(stored.log, packet.bases_of(data))
         if sum(record.body_bytes for record in bases.values()) > MAX_BASE_BYTES:
             raise Invalid(f"The packet builds on more than {MAX_BASE_BYTES:,} bytes.", code=Code.OVER_LIMIT)
         content = packet.read(data, {name: self._register.body(record) for name, record in bases.items()})
         manifest = content.manifest
         if (manifest.sender, manifest.number, manifest.recipient) != (
-            stored.parcel.database,
-            stored.parcel.number,
+            stored.blob.database,
+            stored.blob.number,
             SHORE,
         ):
             raise Invalid(
@@ -106,13 +114,13 @@ class Applier:
             )
         return content
 
-    def _enter_all(self, work: Work, records: Sequence[RevisionRecord]) -> list[RevisionRecord]:
+    def _enter_all(self, work: UnitOfWork, records: Sequence[RevisionRecord]) -> list[RevisionRecord]:
         work.load(
             key for each in records for key in (each.key, document_record_key(each.vessel_id, each.name.document_key))
         )
         return [self._enter(work, record) for record in records]
 
-    def _enter(self, work: Work, new: RevisionRecord) -> RevisionRecord:
+    def _enter(self, work: UnitOfWork, new: RevisionRecord) -> RevisionRecord:
         known = work.get(RevisionRecord, new.key)
         if known and work.get(DocumentRecord, document_record_key(new.vessel_id, new.name.document_key)):
             return (
@@ -126,7 +134,7 @@ class Applier:
         announces = [revision_id]
         if lineage.in_conflict:
             cause = "Two histories changed this document. Both are kept; the crew chooses with `towline ship resolve`."
-            self._depot.report(
+            self._blobs.report(
                 work,
                 new.vessel_id,
                 document.subject,
@@ -136,14 +144,14 @@ class Applier:
                 self._both(work, document, new),
             )
         elif before.lineage.in_conflict:
-            self._depot.cases.close(work, self._depot.case_id("DOCUMENT_CONFLICT", document.subject), "RESOLVED")
+            self._blobs.cases.close(work, self._blobs.case_id("DOCUMENT_CONFLICT", document.subject), "RESOLVED")
             announces += set(lineage.heads) - {revision_id}
         if self._erp.url and not lineage.in_conflict:
             self._jobs.ask(work, "push", new.vessel_id, document.name, document.subject)
         result = known.result if known else None if self._erp.url or self._erp.confirms else APPLIED
         return work.put(new.but(result=result, announces=tuple(announces)))
 
-    def _both(self, work: Work, document: DocumentRecord, new: RevisionRecord) -> dict[str, bytes]:
+    def _both(self, work: UnitOfWork, document: DocumentRecord, new: RevisionRecord) -> dict[str, bytes]:
         """Bodies that are too large for a case are in the register all the same."""
         heads = [Base(document.name, head) for head in (document.lineage.heads[0], document.lineage.heads[-1])]
         records = [
@@ -155,15 +163,15 @@ class Applier:
             if each and each.body
         }
 
-    def _finish(self, stored: StoredParcel, receipt: Receipt, arrivals: tuple[Base, ...], code: str = "") -> None:
-        def commit(work: Work) -> None:
-            work.load([logbook.head_key(stored.log), receipt_key(stored.log, receipt.packet)])
+    def _finish(self, stored: StoredBlob, receipt: Receipt, arrivals: tuple[Base, ...], code: str = "") -> None:
+        def commit(work: UnitOfWork) -> None:
+            work.load([log_store.head_key(stored.log), receipt_key(stored.log, receipt.packet)])
             if work.get(StoredReceipt, receipt_key(stored.log, receipt.packet)):
                 return
             work.put(StoredReceipt(vessel_id=stored.log, receipt=receipt, at=work.clock.now()))
-            logbook.append(work, stored.log, receipt=receipt, arrivals=arrivals)
+            log_store.append(work, stored.log, receipt=receipt, arrivals=arrivals)
             work.afterwards(partial(telemetry.duration, "PacketLatency", -work.clock.until(stored.stored_at)))
             if receipt.refusal:
-                self._depot.report(work, stored.log, stored.subject, "DAMAGED", code, receipt.refusal)
+                self._blobs.report(work, stored.log, stored.subject, "DAMAGED", code, receipt.refusal)
 
         self._table.change(commit)

@@ -9,22 +9,22 @@ from typing import Any, ClassVar, NamedTuple
 from pydantic import Field
 
 from towline import exact_json
-from towline.aws.records import Key, Record, joined
-from towline.aws.table import Span
-from towline.aws.work import Work
 from towline.batching import batched
 from towline.errors import Invalid, NotFound, Refused, TowlineError
 from towline.model import Id, Input, Model, Page, Paging
 from towline.paging import page_of, position_of
-from towline.vessel.documents import CATALOGUE_ITEM, Types, body_text
-from towline.vessel.packet import Revision
-from towline.vessel.shore.depot import Depot
+from towline.store.records import Key, Record, joined
+from towline.store.table import KeyRange
+from towline.store.unit_of_work import UnitOfWork
+from towline.vessel.documents.types import CATALOGUE_ITEM, Types, body_text
+from towline.vessel.protocol.packet import Revision
+from towline.vessel.shore.blob_store import BlobStore
 from towline.vessel.shore.erp_writes import changes_nothing, send
-from towline.vessel.shore.logbook import CATALOGUE, head_key, head_of
+from towline.vessel.shore.log_store import CATALOGUE, head_key, head_of
 
-DRAWERS = 512
-DRAWERS_PER_TRANSACTION = 64
-MAX_DRAWER_BYTES = 350_000
+SHARDS = 512
+SHARDS_PER_TRANSACTION = 64
+MAX_SHARD_BYTES = 350_000
 MAX_BULK_ITEMS = 50_000
 
 
@@ -33,7 +33,7 @@ class NewItem(Input):
     body: dict[str, Any]
 
 
-class Bulk(Input):
+class NewItems(Input):
     items: list[NewItem] = Field(max_length=MAX_BULK_ITEMS)
 
 
@@ -49,17 +49,17 @@ class ItemView(Model):
     body: dict[str, Any]
 
 
-class Card(NamedTuple):
+class ShardEntry(NamedTuple):
     revision: int
     position: int
     body: str
 
 
-class Drawer(Record):
+class CatalogueShard(Record):
     KIND: ClassVar[str] = "drawer"
 
     number: int
-    cards: dict[str, Card] = Field(default_factory=dict)
+    cards: dict[str, ShardEntry] = Field(default_factory=dict)
 
     @property
     def key(self) -> Key:
@@ -71,64 +71,69 @@ class Drawer(Record):
         )
 
 
-def _drawer_of(item_id: str) -> Drawer:
-    return Drawer(number=zlib.crc32(item_id.encode()) % DRAWERS)
+def _shard_of(item_id: str) -> CatalogueShard:
+    return CatalogueShard(number=zlib.crc32(item_id.encode()) % SHARDS)
 
 
 class Catalogue:
-    def __init__(self, depot: Depot, types: Types) -> None:
-        self._depot, self._table, self._types = depot, depot.table, types
+    def __init__(self, blobs: BlobStore, types: Types) -> None:
+        self._blobs, self._table, self._types = blobs, blobs.table, types
 
     def write(self, items: Sequence[NewItem]) -> Written:
         """Checks every item before it writes any. If it is cut off, sending the same items again finishes it."""
-        by_drawer: dict[int, dict[str, tuple[str, Any]]] = defaultdict(dict)
+        by_shard: dict[int, dict[str, tuple[str, Any]]] = defaultdict(dict)
         for index, item in enumerate(items):
-            drawer, text = by_drawer[_drawer_of(item.id).number], body_text(item.body)
+            shard, text = by_shard[_shard_of(item.id).number], body_text(item.body)
             try:
-                if item.id in drawer:
+                if item.id in shard:
                     raise Invalid("This ID occurs twice.")
-                drawer[item.id] = text, self._types.accept(CATALOGUE_ITEM, item.id, text, "erp")
+                shard[item.id] = text, self._types.accept(CATALOGUE_ITEM, item.id, text, "erp")
             except TowlineError as error:
                 raise Invalid(f"Item {index + 1} ({item.id}): {error}", code=error.code) from None
-        groups, written = sorted(by_drawer.items()), 0
-        for part in batched(groups, DRAWERS_PER_TRANSACTION):
+        groups, written = sorted(by_shard.items()), 0
+        for part in batched(groups, SHARDS_PER_TRANSACTION):
             written += sum(self._table.change_each(self._fill, part))
         return Written(written=written, unchanged=len(items) - written)
 
-    def _fill(self, work: Work, groups: Sequence[tuple[int, dict[str, tuple[str, Any]]]]) -> list[int]:
-        work.load([head_key(CATALOGUE), *(Drawer(number=number).key for number, _ in groups)])
-        position, changed = head_of(work, CATALOGUE).position + 1, dict[str, Card]()
+    def _fill(self, work: UnitOfWork, groups: Sequence[tuple[int, dict[str, tuple[str, Any]]]]) -> list[int]:
+        work.load([head_key(CATALOGUE), *(CatalogueShard(number=number).key for number, _ in groups)])
+        position, changed = head_of(work, CATALOGUE).position + 1, dict[str, ShardEntry]()
         for number, items in groups:
-            drawer, cards = work.get(Drawer, Drawer(number=number).key) or Drawer(number=number), {}
+            shard, cards = (
+                work.get(CatalogueShard, CatalogueShard(number=number).key) or CatalogueShard(number=number),
+                {},
+            )
             for item_id, (text, body) in items.items():
-                card = drawer.cards.get(item_id)
-                if not (card and changes_nothing(work, CATALOGUE, card.position, card.body, body)):
-                    cards[item_id] = Card(card.revision + 1 if card else 1, position, text)
+                entry = shard.cards.get(item_id)
+                if not (entry and changes_nothing(work, CATALOGUE, entry.position, entry.body, body)):
+                    cards[item_id] = ShardEntry(entry.revision + 1 if entry else 1, position, text)
             if cards:
-                drawer = work.put(drawer.but(cards=drawer.cards | cards))
-                if len(drawer.model_dump_json().encode()) > MAX_DRAWER_BYTES:
+                shard = work.put(shard.but(cards=shard.cards | cards))
+                if len(shard.model_dump_json().encode()) > MAX_SHARD_BYTES:
                     raise Refused("The catalogue is full: it holds about a million items of usual size.")
                 changed |= cards
         if changed:
             revisions = [
-                (Revision(type=CATALOGUE_ITEM, id=id, number=card.revision), card.body)
-                for id, card in sorted(changed.items())
+                (Revision(type=CATALOGUE_ITEM, id=id, number=entry.revision), entry.body)
+                for id, entry in sorted(changed.items())
             ]
-            send(work, self._depot, CATALOGUE, revisions)
+            send(work, self._blobs, CATALOGUE, revisions)
         return [len(changed)]
 
     def get(self, item_id: str) -> ItemView:
-        drawer = self._table.get(Drawer, _drawer_of(item_id).key)
-        if drawer is None or item_id not in drawer.cards:
+        shard = self._table.get(CatalogueShard, _shard_of(item_id).key)
+        if shard is None or item_id not in shard.cards:
             raise NotFound("The catalogue has no item of this ID.")
-        return drawer.view(item_id)
+        return shard.view(item_id)
 
     def listed(self, paging: Paging) -> Page[ItemView]:
         after = position_of(paging) or ""
 
         def rows() -> Iterator[tuple[str, ItemView]]:
-            for drawer in self._table.partition(Drawer, CATALOGUE, Span(after.partition("#")[0] or " ", fetch=20)):
-                places = sorted((joined(drawer.number, item_id), item_id) for item_id in drawer.cards)
-                yield from ((place, drawer.view(item_id)) for place, item_id in places if place > after)
+            for shard in self._table.partition(
+                CatalogueShard, CATALOGUE, KeyRange(after.partition("#")[0] or " ", fetch=20)
+            ):
+                places = sorted((joined(shard.number, item_id), item_id) for item_id in shard.cards)
+                yield from ((place, shard.view(item_id)) for place, item_id in places if place > after)
 
         return page_of(rows(), paging.limit)

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from pydantic import Field, TypeAdapter
 
 from towline import exact_json
-from towline.aws.work import Work
 from towline.batching import batched
 from towline.errors import Invalid
 from towline.model import Model, Paging
 from towline.paging import BAD_CURSOR, MAX_PAGE_BYTES, MAX_ROWS_EXAMINED, cursor_content, cursor_text
-from towline.vessel.log import Cursor, Position
-from towline.vessel.names import PartyId, Tag
-from towline.vessel.shore import logbook
+from towline.store.unit_of_work import UnitOfWork
+from towline.vessel.protocol.log import Cursor, Position
+from towline.vessel.protocol.names import PartyId, Tag
+from towline.vessel.shore import log_store
 from towline.vessel.shore.fleet import Fleet
-from towline.vessel.shore.reading import DOCUMENTS_PER_READ, DocumentView, Reading
+from towline.vessel.shore.queries import DOCUMENTS_PER_READ, DocumentView, Reading
 from towline.vessel.shore.register import DocumentRecord, Register, document_record_key
 
 MAX_CURSOR_BYTES = 256 * 1024
@@ -72,22 +72,22 @@ class Feed:
     def _behind(self, marks: dict[str, Mark]) -> list[str]:
         """The vessels with entries to read. A mark that a restore has undone starts again: it repeats, and
         skips nothing."""
-        vessels, work = [vessel.vessel_id for vessel in self._fleet.listed()], Work(self._table)
+        vessels, work = [vessel.vessel_id for vessel in self._fleet.listed()], UnitOfWork(self._table)
         touched = {
             vessel_id: Cursor(position=position + bool(read), tag=tag)
             for vessel_id, (position, tag, read) in marks.items()
             if vessel_id in vessels
         }
-        marked = [logbook.entry_key(vessel_id, cursor.position) for vessel_id, cursor in touched.items()]
-        work.load([*map(logbook.head_key, vessels), *marked])
+        marked = [log_store.entry_key(vessel_id, cursor.position) for vessel_id, cursor in touched.items()]
+        work.load([*map(log_store.head_key, vessels), *marked])
         for vessel_id, cursor in touched.items():
-            if not logbook.knows(work, vessel_id, cursor):
+            if not log_store.knows(work, vessel_id, cursor):
                 del marks[vessel_id]
-        return [each for each in vessels if logbook.head_of(work, each).position > marks.get(each, START)[0]]
+        return [each for each in vessels if log_store.head_of(work, each).position > marks.get(each, START)[0]]
 
     def _rows(self, vessel_id: str, mark: Mark, limit: int) -> Iterator[tuple[str, Mark, DocumentView | None]]:
         position, _, skip = mark
-        for record in logbook.entries_after(self._table, vessel_id, position):
+        for record in log_store.entries_after(self._table, vessel_id, position):
             arrivals = enumerate(record.arrivals[skip:], skip + 1)
             for some in batched(arrivals, min(limit + 1, DOCUMENTS_PER_READ)):
                 revisions = self._register.revisions(vessel_id, (name for _, name in some))

@@ -9,17 +9,17 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from towline.access.caller import Caller
-from towline.aws.records import Key, Record, joined
-from towline.aws.table import WHOLE, Span, Table
-from towline.aws.work import Work
-from towline.casework.audit import Order, audit
+from towline.audit.entries import Attribution, audit
 from towline.errors import NotFound, Refused
 from towline.model import Input, Instant, Model, Name
 from towline.settings import FleetType
+from towline.store.records import Key, Record, joined
+from towline.store.table import WHOLE, KeyRange, Table
+from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.codes import Code
-from towline.vessel.enrolment import Enrolment
-from towline.vessel.frames import KEY_BYTES
-from towline.vessel.names import as_name
+from towline.vessel.protocol.enrolment import Enrolment
+from towline.vessel.protocol.frames import KEY_BYTES
+from towline.vessel.protocol.names import as_name
 
 VESSELS = "vessels"
 VESSEL_ID_BYTES = 5
@@ -83,23 +83,21 @@ class Fleet:
     def get(self, vessel_id: str) -> Vessel:
         return _known(self.find(vessel_id))
 
-    def listed(self, span: Span = WHOLE) -> Iterator[Vessel]:
-        return self.table.partition(Vessel, VESSELS, span)
+    def listed(self, key_range: KeyRange = WHOLE) -> Iterator[Vessel]:
+        return self.table.partition(Vessel, VESSELS, key_range)
 
     def add(self, wanted: NewVessel, caller: Caller) -> Enrolment:
-        def register(work: Work) -> Vessel:
+        def register(work: UnitOfWork) -> Vessel:
             vessel = Vessel(vessel_id=self._clock.random_id(VESSEL_ID_BYTES), issued=(_new_key(),), **dict(wanted))
-            audit(work, vessel.vessel_id, "VESSEL_ADDED", Order(actor=caller.name), detail=vessel.name)
+            audit(work, vessel.vessel_id, "VESSEL_ADDED", Attribution(actor=caller.name), detail=vessel.name)
             return work.put(vessel)
 
         return self._enrolment(self.table.change(register))
 
-    def rename(self, vessel_id: str, wanted: NewVessel, order: Order) -> Vessel:
-        return self._change(
-            vessel_id, "VESSEL_RENAMED", order, lambda v: v.but(name=wanted.name, imo=wanted.imo or v.imo)
-        )
+    def rename(self, vessel_id: str, wanted: NewVessel, by: Attribution) -> Vessel:
+        return self._change(vessel_id, "VESSEL_RENAMED", by, lambda v: v.but(name=wanted.name, imo=wanted.imo or v.imo))
 
-    def rotate_key(self, vessel_id: str, overlap_seconds: float, order: Order) -> Enrolment:
+    def rotate_key(self, vessel_id: str, overlap_seconds: float, by: Attribution) -> Enrolment:
         def rotate(vessel: Vessel) -> Vessel:
             end = self._clock.after(overlap_seconds)
             older = [
@@ -109,24 +107,24 @@ class Fleet:
                 raise Refused(f"{MAX_KEYS} keys of this vessel are still valid. Rotate with no overlap to end them.")
             return vessel.but(issued=(_new_key(), *older))
 
-        return self._enrolment(self._change(vessel_id, "KEY_ROTATED", order, rotate))
+        return self._enrolment(self._change(vessel_id, "KEY_ROTATED", by, rotate))
 
-    def revoke(self, vessel_id: str, order: Order) -> Vessel:
-        return self._change(vessel_id, "KEYS_REVOKED", order, lambda vessel: vessel.but(issued=()))
+    def revoke(self, vessel_id: str, by: Attribution) -> Vessel:
+        return self._change(vessel_id, "KEYS_REVOKED", by, lambda vessel: vessel.but(issued=()))
 
-    def replace(self, vessel_id: str, order: Order) -> Enrolment:
+    def replace(self, vessel_id: str, by: Attribution) -> Enrolment:
         """Frees the vessel for the next database that makes contact."""
 
         def unbind(vessel: Vessel) -> Vessel:
             replaced = (*vessel.replaced_databases, *filter(None, [vessel.database_id]))
             return vessel.but(database_id=None, replaced_databases=replaced, issued=vessel.issued or (_new_key(),))
 
-        return self._enrolment(self._change(vessel_id, "DATABASE_REPLACED", order, unbind))
+        return self._enrolment(self._change(vessel_id, "DATABASE_REPLACED", by, unbind))
 
     def bind(self, vessel: Vessel, database_id: str) -> None:
         """The first database to make contact is the vessel's. Any other is refused."""
 
-        def first_contact(work: Work) -> Vessel:
+        def first_contact(work: UnitOfWork) -> Vessel:
             current = _known(work.get(Vessel, vessel.key))
             if current.database_id is not None or database_id in current.replaced_databases:
                 return current
@@ -142,10 +140,10 @@ class Fleet:
                 f"{message} If that one is lost, run `towline vessel replace` ashore.", code=Code.OTHER_DATABASE
             )
 
-    def _change(self, vessel_id: str, action: str, order: Order, change: Callable[[Vessel], Vessel]) -> Vessel:
-        def commit(work: Work) -> Vessel:
+    def _change(self, vessel_id: str, action: str, by: Attribution, change: Callable[[Vessel], Vessel]) -> Vessel:
+        def commit(work: UnitOfWork) -> Vessel:
             vessel = change(_known(work.get(Vessel, vessel_key(vessel_id))))
-            audit(work, vessel_id, action, order, detail=vessel.name)
+            audit(work, vessel_id, action, by, detail=vessel.name)
             return work.put(vessel)
 
         return self.table.change(commit)

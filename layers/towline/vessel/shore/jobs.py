@@ -7,19 +7,19 @@ from functools import partial
 from itertools import takewhile
 from typing import ClassVar, Literal
 
+from towline.audit.entries import Attribution
 from towline.aws.clients import left_to_the_sweeper
 from towline.aws.queue import Queue
-from towline.aws.records import Key, Record, Spot, joined, waiting_spot
-from towline.aws.table import readable
-from towline.aws.work import Work
-from towline.casework.audit import Order
-from towline.casework.casebook import Casebook
-from towline.casework.cases import Attempt, Case, Finding, with_attempt
-from towline.casework.messages import TICKET_BYTES, Nudge
-from towline.casework.waiting import QUEUE_GRACE_SECONDS, overdue
+from towline.cases.model import Attempt, Case, Finding, with_attempt
+from towline.cases.store import CaseStore
 from towline.errors import TowlineError
+from towline.jobs.backlog import QUEUE_GRACE_SECONDS, overdue
+from towline.jobs.messages import TICKET_BYTES, RetryMessage
 from towline.model import Instant
 from towline.settings import Retry
+from towline.store.records import IndexKey, Key, Record, due_index_key, joined
+from towline.store.table import readable
+from towline.store.unit_of_work import UnitOfWork
 from towline.telemetry import logger
 from towline.vessel.codes import Code
 
@@ -39,7 +39,7 @@ class Job(Record):
     kind: Kind
     vessel_id: str
     about: str
-    """A parcel's checksum, or a document's key."""
+    """A blob's checksum, or a document's key."""
     since: Instant
     due: Instant | None
     """Absent once it has failed for good."""
@@ -54,9 +54,9 @@ class Job(Record):
         return job_key(self.subject)
 
     @property
-    def spot(self) -> Spot | None:
+    def spot(self) -> IndexKey | None:
         state = "RETRYING" if self.failures else "PENDING"
-        return waiting_spot(state, self.subject, self.due, self.since) if self.due else None
+        return due_index_key(state, self.subject, self.due, self.since) if self.due else None
 
 
 def job_key(subject: str) -> Key:
@@ -66,13 +66,13 @@ def job_key(subject: str) -> Key:
 class Jobs:
     waiting_states: Sequence[str] = ("PENDING", "RETRYING")
 
-    def __init__(self, cases: Casebook, queue: Queue, retry: Retry) -> None:
+    def __init__(self, cases: CaseStore, queue: Queue, retry: Retry) -> None:
         self.cases, self._table, self._clock = cases, cases.table, cases.table.clock
         self._queue, self._retry = queue, retry
         self.workers: dict[Kind, Callable[[Job], None]] = {}
         """What does each kind of job; each must be safe to repeat."""
 
-    def ask(self, work: Work, kind: Kind, vessel_id: str, about: str, subject: str) -> None:
+    def ask(self, work: UnitOfWork, kind: Kind, vessel_id: str, about: str, subject: str) -> None:
         known, now = work.get(Job, job_key(subject)), self._clock.now()
         if known and known.due:
             work.put(known.but(asked=known.asked + 1))
@@ -82,7 +82,7 @@ class Jobs:
         )
         work.afterwards(partial(self._nudge, work.put(job.but(asked=known.asked + 1 if known else 1))))
 
-    def retry(self, nudges: Sequence[Nudge]) -> dict[Nudge, datetime]:
+    def retry(self, nudges: Sequence[RetryMessage]) -> dict[RetryMessage, datetime]:
         items = self._table.items(job_key(nudge.subject) for nudge in nudges).values()
         live = [job for job in readable(Job, items, self.cases.unreadable_item) if self._nudge_for(job) in nudges]
         last_start, live = self._clock.after(LAST_START_SECONDS), sorted(live, key=lambda job: (job.kind, job.since))
@@ -100,19 +100,19 @@ class Jobs:
                     with left_to_the_sweeper():
                         self._nudge(after)
 
-    def replay(self, cases: Sequence[Case], order: Order) -> None:
+    def replay(self, cases: Sequence[Case], by: Attribution) -> None:
         last_start = self._clock.after(LAST_START_SECONDS)
         for case in takewhile(lambda _: self._clock.now() < last_start, cases):
             job = self._table.get(Job, job_key(case.subject))
             failure = self._perform(job) if job else None
-            self._table.change(partial(self._replayed, case=case, job=job, failure=failure, order=order))
+            self._table.change(partial(self._replayed, case=case, job=job, failure=failure, by=by))
 
     def run_now(self, subject: str) -> None:
         if job := self._table.get(Job, job_key(subject)):
             self._attempt(job, None, job.ticket)
 
-    def abandon(self, nudge: Nudge) -> None:
-        def give_up(work: Work) -> None:
+    def abandon(self, nudge: RetryMessage) -> None:
+        def give_up(work: UnitOfWork) -> None:
             job = work.get(Job, job_key(nudge.subject))
             if job and job.due and job.ticket == nudge.ticket:
                 self._hand_to_a_person(work, job)
@@ -122,7 +122,7 @@ class Jobs:
     def _attempt(self, seen: Job, due_by: datetime | None, ticket: str) -> Job | None:
         """Claims the job if it is due, runs it, and returns what is left of it."""
 
-        def claim(work: Work) -> tuple[Job | None, bool]:
+        def claim(work: UnitOfWork) -> tuple[Job | None, bool]:
             job = work.get(Job, seen.key)
             if job is None or job.due is None or job.ticket != seen.ticket or (due_by and job.due > due_by):
                 return job, False
@@ -147,7 +147,7 @@ class Jobs:
             return TowlineError(f"Towline failed ({type(error).__name__}); its log has the cause.", code="INTERNAL")
         return None
 
-    def _ended(self, work: Work, started: Job, failure: TowlineError | None) -> Job | None:
+    def _ended(self, work: UnitOfWork, started: Job, failure: TowlineError | None) -> Job | None:
         job = work.get(Job, started.key)
         if job is None or (job.ticket, job.attempts) != (started.ticket, started.attempts):
             return job
@@ -164,13 +164,15 @@ class Jobs:
             return self._hand_to_a_person(work, job)
         return work.put(job.but(due=self._clock.after(self._retry.delay_after(job.attempts))))
 
-    def _replayed(self, work: Work, case: Case, job: Job | None, failure: TowlineError | None, order: Order) -> None:
+    def _replayed(
+        self, work: UnitOfWork, case: Case, job: Job | None, failure: TowlineError | None, by: Attribution
+    ) -> None:
         code, message = (failure.code, str(failure)) if failure else ("200", "done")
-        self.cases.replayed(work, case.case_id, order, failure is None, code, message)
+        self.cases.replayed(work, case.case_id, by, failure is None, code, message)
         if job and failure is None and (now := work.get(Job, job.key)) and now.due is None and now.asked == job.asked:
             work.delete(job.key)
 
-    def _hand_to_a_person(self, work: Work, job: Job) -> Job:
+    def _hand_to_a_person(self, work: UnitOfWork, job: Job) -> Job:
         last = job.failures[-1] if job.failures else None
         finding = Finding(
             case_id=self._case_id(job),
@@ -191,8 +193,8 @@ class Jobs:
         if job.due:
             self._queue.send([(self._nudge_for(job).model_dump_json(), self._clock.until(job.due))])
 
-    def _nudge_for(self, job: Job) -> Nudge:
-        return Nudge(owner=self.cases.owner, subject=job.subject, ticket=job.ticket)
+    def _nudge_for(self, job: Job) -> RetryMessage:
+        return RetryMessage(owner=self.cases.owner, subject=job.subject, ticket=job.ticket)
 
     def _ticket(self) -> str:
         return self._clock.random_id(TICKET_BYTES)

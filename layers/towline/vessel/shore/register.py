@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from towline.aws.bucket import Bucket
-from towline.aws.records import Key, Record, Spot, joined
-from towline.aws.table import Span, Table
 from towline.model import Instant, digest
-from towline.vessel.documents import Owner
-from towline.vessel.lineage import Lineage
-from towline.vessel.log import Result
-from towline.vessel.names import document_key
-from towline.vessel.packet import Base, Revision
+from towline.store.records import IndexKey, Key, Record, joined
+from towline.store.table import KeyRange, Table
+from towline.vessel.documents.types import Owner
+from towline.vessel.protocol.lineage import Lineage
+from towline.vessel.protocol.log import Result
+from towline.vessel.protocol.names import document_key
+from towline.vessel.protocol.packet import Base, Revision
 
 MAX_INLINE_BODY_BYTES = 64 * 1024
 
@@ -45,8 +45,8 @@ class DocumentRecord(Record):
         return joined(self.type, self.id)
 
     @property
-    def spot(self) -> Spot:
-        return Spot(documents_shelf(self.vessel_id), self.place)
+    def spot(self) -> IndexKey:
+        return IndexKey(documents_shelf(self.vessel_id), self.place)
 
 
 class RevisionRecord(Record):
@@ -128,5 +128,7 @@ class Register:
         return {record.name: record for record in found.values()}
 
     def history(self, vessel_id: str, name: str) -> list[RevisionRecord]:
-        found = self.table.partition(RevisionRecord, document_record_key(vessel_id, name).pk, Span.under("revision"))
+        found = self.table.partition(
+            RevisionRecord, document_record_key(vessel_id, name).pk, KeyRange.under("revision")
+        )
         return sorted((each.but(body=None) for each in found), key=lambda each: (each.revision.number, each.at))

@@ -7,22 +7,22 @@ from pydantic import Field
 
 from towline import exact_json
 from towline.access.caller import Caller
-from towline.aws.table import Span
-from towline.casework.audit import Order
-from towline.casework.desk import VesselState
+from towline.audit.entries import Attribution
+from towline.cases.service import VesselState
 from towline.model import Id, Input, Name, Page, Paging, Reason
 from towline.paging import page_of, position_of
-from towline.vessel.bodies import CatalogueItem
-from towline.vessel.enrolment import Enrolment
-from towline.vessel.exchange import PATH
-from towline.vessel.frames import MAX_FRAME_BYTES
-from towline.vessel.shore.catalogue import Bulk, ItemView, NewItem, Written
+from towline.store.table import KeyRange
+from towline.vessel.documents.bodies import CatalogueItem
+from towline.vessel.documents.stock import StockDifference
+from towline.vessel.protocol.enrolment import Enrolment
+from towline.vessel.protocol.frames import MAX_FRAME_BYTES
+from towline.vessel.protocol.messages import PATH
+from towline.vessel.shore.catalogue import ItemView, NewItem, NewItems, Written
 from towline.vessel.shore.feed import Changes, FeedQuery
 from towline.vessel.shore.fleet import DEFAULT_OVERLAP_SECONDS, NewVessel
-from towline.vessel.shore.reading import DocumentView, DocumentWithHistory, Download
+from towline.vessel.shore.queries import DocumentView, DocumentWithHistory, Download
 from towline.vessel.shore.service import Shore
 from towline.vessel.shore.verdicts import NewVerdict, confirm
-from towline.vessel.stock import StockDifference
 from towline.web.routes import Content, Routes
 
 SHIP_ROUTES, ROUTES = Routes(), Routes()
@@ -57,11 +57,11 @@ class ItemParams(Input):
 class Why(Input):
     reason: Reason | None = None
 
-    def order(self, caller: Caller) -> Order:
-        return Order(actor=caller.name, reason=self.reason)
+    def by(self, caller: Caller) -> Attribution:
+        return Attribution(actor=caller.name, reason=self.reason)
 
 
-class Rotation(Why):
+class KeyRotation(Why):
     overlap: float = Field(default=DEFAULT_OVERLAP_SECONDS, ge=0, le=10 * 365 * 86400, description="Seconds")
 
 
@@ -81,32 +81,32 @@ def add_vessel(service: Shore, caller: Caller, body: NewVessel) -> Enrolment:
 @ROUTES.add("GET", "/ops/v1/vessels", "operator", shared=True)
 def vessels(service: Shore, params: Paging) -> Page[VesselState]:
     """The fleet, with each vessel's last contact and backlog."""
-    found = list(islice(service.fleet.listed(Span(after=position_of(params))), params.limit + 1))
+    found = list(islice(service.fleet.listed(KeyRange(after=position_of(params))), params.limit + 1))
     return page_of(zip((each.key.sk for each in found), service.reading.fleet(found), strict=True), params.limit)
 
 
 @ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/rename", "operator", shared=True)
 def rename_vessel(service: Shore, caller: Caller, params: VesselParams, body: NewVessel) -> VesselState:
     """A name is a label: it may change or repeat."""
-    return service.reading.fleet([service.fleet.rename(params.vessel_id, body, Order(actor=caller.name))])[0]
+    return service.reading.fleet([service.fleet.rename(params.vessel_id, body, Attribution(actor=caller.name))])[0]
 
 
 @ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/rotate-key", "operator", shared=True)
-def rotate_vessel_key(service: Shore, caller: Caller, params: VesselParams, body: Rotation) -> Enrolment:
+def rotate_vessel_key(service: Shore, caller: Caller, params: VesselParams, body: KeyRotation) -> Enrolment:
     """Issues a new key. The earlier ones stay valid for the overlap."""
-    return service.fleet.rotate_key(params.vessel_id, body.overlap, body.order(caller))
+    return service.fleet.rotate_key(params.vessel_id, body.overlap, body.by(caller))
 
 
 @ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/revoke", "operator", shared=True)
 def revoke_vessel(service: Shore, caller: Caller, params: VesselParams, body: Why) -> VesselState:
     """Ends every key of the vessel at once. Its documents stay, and a rotation lets it back in."""
-    return service.reading.fleet([service.fleet.revoke(params.vessel_id, body.order(caller))])[0]
+    return service.reading.fleet([service.fleet.revoke(params.vessel_id, body.by(caller))])[0]
 
 
 @ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/replace", "operator", shared=True)
 def replace_database(service: Shore, caller: Caller, params: VesselParams, body: Why) -> Enrolment:
     """Lets a new database take the place of a lost one. It is filled from the shore."""
-    return service.fleet.replace(params.vessel_id, body.order(caller))
+    return service.fleet.replace(params.vessel_id, body.by(caller))
 
 
 @ROUTES.add("GET", "/erp/v1/vessels/{vesselId}/documents", "erp", shared=True)
@@ -131,7 +131,7 @@ def write_document(service: Shore, params: DocumentParams, body: bytes) -> Docum
 @ROUTES.add("PUT", _DOCUMENT + "/receipt", "erp", shared=True)
 def give_receipt(service: Shore, caller: Caller, params: DocumentParams, body: NewVerdict) -> DocumentWithHistory:
     """The ERP's verdict on a revision, where it confirms for itself or answered 202."""
-    confirm(service.register, params.vessel_id, params.type, params.id, body, Order(actor=caller.name))
+    confirm(service.register, params.vessel_id, params.type, params.id, body, Attribution(actor=caller.name))
     return document(service, params)
 
 
@@ -154,7 +154,7 @@ def changes(service: Shore, params: FeedQuery) -> Changes:
 
 
 @ROUTES.add("PUT", "/erp/v1/catalogue", "erp", shared=True, max_body_bytes=MAX_FRAME_BYTES)
-def write_catalogue(service: Shore, body: Bulk) -> Written:
+def write_catalogue(service: Shore, body: NewItems) -> Written:
     """Writes many catalogue items, in a body of up to 4 MB. If one is invalid, none is written."""
     return service.catalogue.write(body.items)
 

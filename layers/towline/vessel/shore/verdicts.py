@@ -2,15 +2,15 @@
 
 from pydantic import Field
 
-from towline.aws.work import Work
-from towline.casework.audit import AUTOMATIC, Order, audit
+from towline.audit.entries import AUTOMATIC, Attribution, audit
 from towline.errors import NotFound, Refused
 from towline.model import Input
+from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.codes import Code
-from towline.vessel.log import MAX_REASON_CHARACTERS, Receipt, Result, Verdict
-from towline.vessel.names import RevisionId, document_key
-from towline.vessel.packet import Base
-from towline.vessel.shore import logbook
+from towline.vessel.protocol.log import MAX_REASON_CHARACTERS, Receipt, Result, Verdict
+from towline.vessel.protocol.names import RevisionId, document_key
+from towline.vessel.protocol.packet import Base
+from towline.vessel.shore import log_store
 from towline.vessel.shore.register import Register, RevisionRecord, document_subject, revision_key
 
 
@@ -27,7 +27,7 @@ def result_of(state: Verdict, message: object) -> Result:
     )
 
 
-def give(work: Work, vessel_id: str, name: Base, result: Result, order: Order = AUTOMATIC) -> Result:
+def give(work: UnitOfWork, vessel_id: str, name: Base, result: Result, by: Attribution = AUTOMATIC) -> Result:
     """The first verdict stands, and is returned."""
     record = work.get(RevisionRecord, revision_key(vessel_id, name))
     assert record is not None, "a revision is never deleted"
@@ -35,15 +35,15 @@ def give(work: Work, vessel_id: str, name: Base, result: Result, order: Order = 
         return record.result
     work.put(record.but(result=result))
     for checksum, slot in record.packets:
-        logbook.append(work, vessel_id, receipt=Receipt.of(checksum, {slot: result}))
+        log_store.append(work, vessel_id, receipt=Receipt.of(checksum, {slot: result}))
     if result.state == "REJECTED":
         subject = document_subject(vessel_id, record.revision.type, record.revision.id)
-        audit(work, subject, "REJECTED_BY_ERP", order, detail=result.message)
+        audit(work, subject, "REJECTED_BY_ERP", by, detail=result.message)
     return result
 
 
 def confirm(
-    register: Register, vessel_id: str, document_type: str, document_id: str, verdict: NewVerdict, order: Order
+    register: Register, vessel_id: str, document_type: str, document_id: str, verdict: NewVerdict, by: Attribution
 ) -> None:
     history = register.history(vessel_id, document_key(document_type, document_id))
     named = [
@@ -62,7 +62,7 @@ def confirm(
             f"Two histories have a revision {verdict.revision}. Give its revisionId: {choices}.", code=Code.CONFLICT
         )
     wanted = result_of(verdict.state, verdict.message)
-    standing = register.table.change(lambda work: give(work, vessel_id, waiting[0].name, wanted, order))
+    standing = register.table.change(lambda work: give(work, vessel_id, waiting[0].name, wanted, by))
     if standing.state != wanted.state:
         raise Refused(
             f"This revision is already {standing.state}, and a receipt never changes.", code=Code.RECEIPT_GIVEN

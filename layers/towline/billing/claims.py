@@ -1,0 +1,147 @@
+"""Keeps the claims on fees in step with their bills, a transaction at a time.
+
+A new bill claims its sources first, in order of ID, and stands once it has them all. A void or a reissue changes the
+bill first, and moves the claims afterwards. Either way a fee is claimed for as long as a standing bill shows it.
+"""
+
+from collections.abc import Iterable
+
+from towline.audit.entries import Attribution, audit
+from towline.billing import rules
+from towline.billing.model import (
+    LINES_PER_PAGE,
+    Bill,
+    Change,
+    ClaimProgress,
+    Fault,
+    Line,
+    LinePage,
+    Party,
+    Reminder,
+    line_numbers,
+    page_keys,
+    reminder_key,
+)
+from towline.finance.holds import Supplier, supplier_key_of
+from towline.finance.model import Claim, FeeHead
+from towline.finance.reversals import Reversal, reversal_key
+from towline.settings import Billing
+from towline.store.records import Key
+from towline.store.unit_of_work import MAX_ACTIONS, UnitOfWork
+
+SPARE_ACTIONS = 7  # three for the last line, and the bill, its reminder, its supplier and an audit entry
+MAX_STEP_BYTES = 1_000_000
+LEASE_SECONDS = 10
+"""How long after a step a chore is left to whoever took that step."""
+
+
+def lines_of(work: UnitOfWork, bill: Bill, version: int) -> list[Line]:
+    return _lines_at(work, bill, version, line_numbers(bill, version))
+
+
+def _lines_at(work: UnitOfWork, bill: Bill, version: int, wanted: range) -> list[Line]:
+    work.load(keys := page_keys(bill, version, wanted))
+    return [
+        line
+        for page in filter(None, (work.get(LinePage, key) for key in keys))
+        for number, line in enumerate(page.lines, page.page * LINES_PER_PAGE)
+        if number in wanted
+    ]
+
+
+class Claims:
+    def __init__(self, billing: Billing) -> None:
+        self._hold_on_gap = billing.hold_on_gap
+
+    def heads(self, work: UnitOfWork, keys: Iterable[Key]) -> dict[Key, FeeHead]:
+        """With their suppliers, read ahead."""
+        work.load(keys := list(keys))
+        found = {key: head for key in keys if (head := work.get(FeeHead, key))}
+        work.load(filter(None, map(supplier_key_of, found.values())))
+        return found
+
+    def fault(
+        self, work: UnitOfWork, source_id: str, tenant_id: str, head: FeeHead | None, party: Party | None
+    ) -> Fault | None:
+        key = supplier_key_of(head) if head else None
+        return rules.fault_of(
+            source_id, tenant_id, head, party, work.get(Supplier, key) if key else None, self._hold_on_gap
+        )
+
+    def step(self, work: UnitOfWork, bill: Bill) -> Bill:
+        """Does as much of the bill's chore as fits this transaction, and writes the bill."""
+        progress = bill.progress
+        if progress is None:
+            return bill
+        lines = line_numbers(bill, progress.version)
+        wanted = lines[progress.done : progress.done + (MAX_ACTIONS if progress.kind == "claim" else 5 * MAX_ACTIONS)]
+        next_lines = _lines_at(work, bill, progress.version, wanted)
+        heads = self.heads(work, (line.head for line in next_lines))
+        if progress.kind == "claim":
+            faults = (
+                self.fault(work, line.source_id, bill.tenant_id, heads.get(line.head), bill) for line in next_lines
+            )
+            if found := tuple(filter(None, faults)):
+                return self._save(
+                    work, bill.but(faults=found, progress=ClaimProgress(kind="align", version=progress.version))
+                )
+        standing = {line.head: line for line in lines_of(work, bill, bill.version)} if bill.status == "ISSUED" else {}
+        done, size = progress.done, 0
+        for line in next_lines:
+            if work.size > MAX_ACTIONS - SPARE_ACTIONS or size > MAX_STEP_BYTES:
+                break
+            head, written = heads[line.head], work.size
+            if progress.kind == "claim":
+                self._claim(work, bill, head)
+            else:
+                self._align(work, bill, head, standing.get(line.head))
+            done += 1
+            size += len(head.source.snapshot.encode()) if head.source and work.size > written else 0
+        else:
+            done = wanted.stop
+        return self._save(
+            work, bill.but(progress=progress.but(done=done)) if done < len(lines) else _finished(work, bill)
+        )
+
+    def _claim(self, work: UnitOfWork, bill: Bill, head: FeeHead) -> None:
+        work.put(head.but(claim=Claim(bill_id=bill.bill_id, fee_version=head.latest)))
+        if key := supplier_key_of(head):
+            work.guard(key)
+
+    def _align(self, work: UnitOfWork, bill: Bill, head: FeeHead, line: Line | None) -> None:
+        """`line` is the fee's on what now stands. A source that is superseded or voided stays so."""
+        claim = head.claim
+        if claim is None or claim.bill_id != bill.bill_id or (line and line.fee_version == claim.fee_version):
+            return
+        now = work.clock.now()
+        if head.status != "BILLED" and (task := work.get(Reversal, reversal_key(head.source_id(claim.fee_version)))):
+            work.put(task.but(status="DONE", done_at=now))
+        head = work.put(head.but(claim=line and claim.but(fee_version=line.fee_version)))
+        if line and head.status != "BILLED":  # it changed again between the reissue and this step
+            cause = "VOIDED" if head.latest == line.fee_version else "SUPERSEDED"
+            work.put(Reversal(**dict(line), tenant_id=bill.tenant_id, bill_id=bill.bill_id, cause=cause, opened_at=now))
+
+    def _save(self, work: UnitOfWork, bill: Bill) -> Bill:
+        known = work.get(Reminder, reminder_key(bill.bill_id))
+        if bill.progress:
+            since = known.since if known else work.clock.now()
+            work.put(Reminder(bill_id=bill.bill_id, due=work.clock.after(LEASE_SECONDS), since=since))
+        elif known:
+            work.delete(known.key)
+        return work.put(bill)
+
+
+def _finished(work: UnitOfWork, bill: Bill) -> Bill:
+    if bill.status != "BUILDING":
+        return bill.but(progress=None)
+    asked = bill.history[0]
+    status = "FAILED" if bill.faults else "ISSUED"
+    record(work, bill, asked.but(action=status))
+    failure = asked.but(action="FAILED", at=work.clock.now(), reason=bill.faults[0].message) if bill.faults else None
+    return bill.but(progress=None, status=status, history=(failure or asked,))
+
+
+def record(work: UnitOfWork, bill: Bill, change: Change) -> None:
+    detail = f"Version {change.version}: {change.line_count} lines, {change.total}"
+    by = Attribution(actor=change.actor, reason=change.reason)
+    audit(work, bill.bill_id, f"BILL_{change.action}", by, tenant_id=bill.tenant_id, detail=detail)

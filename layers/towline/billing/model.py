@@ -1,0 +1,203 @@
+"""A bill, its frozen lines, and its settlements."""
+
+from decimal import Decimal, localcontext
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from towline.contract.envelope import SourceType
+from towline.contract.snapshot import Direction
+from towline.finance.model import head_key
+from towline.model import Day, Instant, Model, digest, iso
+from towline.store.records import IndexKey, Key, Record, due_index_key, joined
+
+MAX_LINES = 2000
+LINES_PER_PAGE = 250
+MAX_VERSIONS = 200
+ZERO = Decimal("0.00")
+BILLING = "BILLING"
+"""The shelf of bills whose sources are still being claimed or released."""
+
+BillStatus = Literal["BUILDING", "ISSUED", "FAILED", "VOIDED"]
+
+
+class Line(Model):
+    source_id: str
+    source_type: SourceType
+    fee_id: str
+    fee_version: int
+    parent_id: str
+    fee_item_code: str
+    fee_item_name: str
+    posting_date: Day
+    total_amount: str
+
+    @property
+    def head(self) -> Key:
+        return head_key(self.source_type, self.fee_id)
+
+
+def total_of(lines: list[Line]) -> Decimal:
+    with localcontext(prec=40):
+        return sum((Decimal(line.total_amount) for line in lines), ZERO)
+
+
+class Fault(Model):
+    source_id: str
+    reason: str
+    message: str
+
+
+class Change(Model):
+    """One line of a bill's history."""
+
+    version: int
+    action: Literal["ISSUED", "REISSUED", "VOIDED", "FAILED"]
+    at: Instant
+    actor: str
+    reason: str | None = None
+    total: str
+    line_count: int
+
+
+class ClaimProgress(Model):
+    """The walk over a version's lines that one transaction could not finish. `claim` takes each source for a new
+    bill. `align` moves or drops each claim, so that it agrees with what now stands."""
+
+    kind: Literal["claim", "align"]
+    version: int
+    done: int = 0
+
+
+class Party(Model):
+    tenant_id: str
+    direction: Direction
+    counterparty_id: str
+
+
+class Bill(Party, Record):
+    KIND: ClassVar[str] = "bill"
+
+    bill_id: str
+    counterparty_name: str
+    request: str
+    """A digest of what was asked for, which tells a repeat from another bill with this ID."""
+    status: BillStatus
+    history: tuple[Change, ...]
+    settled: Decimal = ZERO
+    progress: ClaimProgress | None = Field(default=None, alias="chore")
+    faults: tuple[Fault, ...] = ()
+    """Why it failed, or is being undone."""
+
+    @property
+    def key(self) -> Key:
+        return bill_key(self.bill_id)
+
+    @property
+    def spot(self) -> IndexKey:
+        return IndexKey(bills_shelf(self.tenant_id), joined(iso(self.history[0].at), self.bill_id))
+
+    @property
+    def version(self) -> int:
+        return self.history[-1].version
+
+    def issue_of(self, version: int) -> Change | None:
+        return next((change for change in self.history if change.version == version), None)
+
+    @property
+    def outstanding(self) -> Decimal:
+        return Decimal(self.history[-1].total) - self.settled if self.status == "ISSUED" else ZERO
+
+
+class Reminder(Record):
+    """Stands while a bill has a chore, so that the sweeper finishes what a crash left."""
+
+    KIND: ClassVar[str] = "reminder"
+
+    bill_id: str
+    due: Instant
+    since: Instant
+
+    @property
+    def key(self) -> Key:
+        return reminder_key(self.bill_id)
+
+    @property
+    def spot(self) -> IndexKey:
+        return due_index_key(BILLING, self.bill_id, self.due, self.since)
+
+
+class LinePage(Record):
+    """Written once, with the version that it belongs to."""
+
+    KIND: ClassVar[str] = "lines"
+
+    bill_id: str
+    version: int
+    page: int
+    lines: list[Line]
+
+    @property
+    def key(self) -> Key:
+        return page_key(self.bill_id, self.version, self.page)
+
+
+class Payment(Model):
+    amount: str
+    currency: str
+    paid_on: Day | None = None
+    reference: str | None = None
+
+
+class SettlementView(Payment):
+    bill_id: str
+    settlement_id: str
+    status: Literal["STANDING", "REVERSED"]
+    recorded_at: Instant
+    recorded_by: str
+    reversed_at: Instant | None = None
+    reversed_by: str | None = None
+    reason: str | None = None
+
+
+class Settlement(SettlementView, Record):
+    KIND: ClassVar[str] = "settlement"
+
+    @property
+    def key(self) -> Key:
+        return settlement_key(self.bill_id, self.settlement_id)
+
+
+def bill_key(bill_id: str) -> Key:
+    return Key(joined("bill", bill_id))
+
+
+def reminder_key(bill_id: str) -> Key:
+    return Key(bill_key(bill_id).pk, "reminder")
+
+
+def page_key(bill_id: str, version: int, page: int) -> Key:
+    return Key(bill_key(bill_id).pk, joined("lines", version, page))
+
+
+def line_numbers(bill: Bill, version: int) -> range:
+    issue = bill.issue_of(version)
+    return range(issue.line_count if issue else 0)
+
+
+def page_keys(bill: Bill, version: int, lines: range) -> list[Key]:
+    """Of the pages that hold these lines."""
+    pages = range(lines.start // LINES_PER_PAGE, -(-lines.stop // LINES_PER_PAGE))
+    return [page_key(bill.bill_id, version, page) for page in pages]
+
+
+def settlement_key(bill_id: str, settlement_id: str) -> Key:
+    return Key(bill_key(bill_id).pk, joined("settlement", settlement_id))
+
+
+def bills_shelf(tenant_id: str) -> str:
+    return joined("bills", tenant_id)
+
+
+def request_digest(tenant_id: str, source_ids: list[str]) -> str:
+    return digest("\0".join((tenant_id, *sorted(source_ids))), 32)

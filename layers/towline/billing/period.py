@@ -1,0 +1,144 @@
+"""The check before a close: everything up to a day that is not yet on a bill, and why."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+from itertools import islice
+
+from towline import exact_json
+from towline.access.caller import Caller
+from towline.batching import batched
+from towline.billing.pool import Pool, PoolFilter
+from towline.cases.model import Evidence, evidence_key
+from towline.cases.store import CaseStore
+from towline.contract.envelope import stored_event
+from towline.contract.snapshot import Snapshots
+from towline.finance.holds import holds_on
+from towline.finance.inbox_record import InboxRecord
+from towline.finance.model import BILLING_CURRENCY, TENANTS, Tenant
+from towline.finance.reversals import Reversal, reversals_shelf
+from towline.model import Day, Id, Input, Model
+from towline.settings import Billing
+from towline.store.records import shards
+from towline.store.table import KeyRange
+
+MAX_COUNTED = 5000
+EXAMPLES = 20
+Row = tuple[str, str, str, Decimal]
+"""A heading, an ID, and a currency and amount where they are known."""
+
+
+class CheckQuery(Input):
+    through: Day
+    tenant_id: Id | None = None
+
+
+class Tally(Model):
+    count: int
+    totals: dict[str, str]
+    """By currency."""
+    examples: list[str]
+
+
+class PeriodCheck(Model):
+    through: Day
+    ready: bool
+    """Nothing below is left."""
+    capped: bool
+    """Counting stopped at 5,000 in some group; there is more."""
+    unbilled: Tally
+    held: dict[str, Tally]
+    on_its_way: Tally
+    """In Firstleg's outbox, where that is Towline's, or waiting for its snapshot."""
+    refused: Tally
+    reversals: Tally
+
+
+def _tally(rows: list[Row]) -> Tally:
+    totals: dict[str, Decimal] = defaultdict(Decimal)
+    for _, _, currency, amount in (row for row in rows if row[2]):
+        totals[currency] += amount
+    examples = [row[1] for row in rows[:EXAMPLES]]
+    return Tally(
+        count=len(rows), totals={currency: str(total) for currency, total in totals.items()}, examples=examples
+    )
+
+
+class Closing:
+    def __init__(self, pool: Pool, cases: CaseStore, snapshots: Snapshots, billing: Billing) -> None:
+        self._pool, self._cases, self._snapshots, self._billing, self._table = (
+            pool,
+            cases,
+            snapshots,
+            billing,
+            cases.table,
+        )
+
+    def check(self, query: CheckQuery, caller: Caller) -> PeriodCheck:
+        """What has no known date is counted, since it may belong to the period."""
+        if query.tenant_id:
+            caller.must_see(query.tenant_id)
+        only, through = query.tenant_id or caller.tenant_id, query.through
+        tenants = (
+            [only]
+            if only
+            else [each.tenant_id for each in self._table.partition(Tenant, TENANTS, KeyRange(fetch=1000))]
+        )
+        groups = (
+            self._sources(tenants, through),
+            self._on_its_way(only, through),
+            self._refused(only, through),
+            self._reversals(tenants, through),
+        )
+        found = [list(islice(rows, MAX_COUNTED)) for rows in groups]
+        under: dict[str, list[Row]] = defaultdict(list)
+        for row in (row for rows in found for row in rows):
+            under[row[0]].append(row)
+        tallies = {name: _tally(under.pop(name, [])) for name in ("unbilled", "on_its_way", "refused", "reversals")}
+        return PeriodCheck(
+            through=through,
+            ready=not any(found),
+            capped=MAX_COUNTED in map(len, found),
+            held={hold: _tally(rows) for hold, rows in under.items()},
+            **tallies,
+        )
+
+    def _sources(self, tenants: list[str], through: date) -> Iterator[Row]:
+        supplier = self._pool.suppliers()
+        for wanted in (PoolFilter.model_validate({"tenantId": tenant_id, "to": through}) for tenant_id in tenants):
+            for rack in ("pool", "held"):
+                for _, head in self._pool.walk(wanted, rack, None, 500, lambda _: True):
+                    if head and (source := head.source):
+                        holds = holds_on(head, supplier(source), self._billing.hold_on_gap)
+                        for heading in list[str](holds) or ["unbilled"]:
+                            yield heading, head.source_id(source.version), source.currency, source.total_amount
+
+    def _on_its_way(self, tenant_id: str | None, through: date) -> Iterator[Row]:
+        event_ids = self._snapshots.undelivered(tenant_id, through)
+        yield from (("on_its_way", event_id, "", Decimal()) for event_id in event_ids)
+        for record in self._table.shelf(InboxRecord, shards("PENDING_SOURCE"), unreadable=self._cases.unreadable_item):
+            if tenant_id in (None, stored_event(record.envelope).envelope.tenant_id):
+                yield "on_its_way", record.event_id, "", Decimal()
+
+    def _refused(self, tenant_id: str | None, through: date) -> Iterator[Row]:
+        cases = (case for case in self._cases.listed() if tenant_id in (None, case.tenant_id))
+        for some in batched(cases, 100):
+            snapshots = self._table.get_many(Evidence, (evidence_key(case.case_id, "snapshot") for case in some))
+            days = {each.case_id: exact_json.loads(each.body).get("businessDate") for each in snapshots.values()}
+            yield from (
+                ("refused", case.subject, "", Decimal()) for case in some if not _later(days.get(case.case_id), through)
+            )
+
+    def _reversals(self, tenants: list[str], through: date) -> Iterator[Row]:
+        for tenant_id in tenants:
+            for task in self._table.shelf(Reversal, [reversals_shelf(tenant_id, "OPEN")]):
+                if task.posting_date <= through:
+                    yield "reversals", task.source_id, BILLING_CURRENCY, Decimal(task.total_amount)
+
+
+def _later(day: object, through: date) -> bool:
+    try:
+        return date.fromisoformat(str(day)) > through
+    except ValueError:
+        return False

@@ -1,0 +1,131 @@
+"""The pool: the sources that can be billed. It is read in the index's order, and long runs that cannot match are
+jumped over, so a page costs the same however much is stored."""
+
+from collections.abc import Callable, Iterator
+from datetime import date
+from functools import cache
+from typing import Self, get_args
+
+from pydantic import Field, model_validator
+
+from towline.access.caller import Caller
+from towline.audit.entries import Attribution, audit
+from towline.billing import rules
+from towline.contract.snapshot import Direction
+from towline.errors import NotFound, Refused
+from towline.finance.holds import Supplier, supplier_key
+from towline.finance.model import FeeHead, Rack, Source, head_key, source_shelf
+from towline.finance.queries import Queries, SourceView
+from towline.model import Day, Id, Input, Model, Page, Paging
+from towline.paging import page_of, position_of
+from towline.store.records import joined
+from towline.store.table import LAST, KeyRange
+from towline.store.unit_of_work import UnitOfWork
+
+ROWS_BEFORE_A_JUMP = 30
+
+
+class PoolFilter(Input):
+    tenant_id: Id
+    direction: Direction | None = None
+    counterparty_id: Id | None = None
+    first_day: Day = Field(default=date.min, alias="from", description="The earliest postingDate")
+    last_day: Day = Field(default=date.max, alias="to", description="The latest postingDate")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.first_day > self.last_day:
+            raise ValueError("from: is later than to")
+        return self
+
+
+class PoolQuery(PoolFilter, Paging):
+    pass
+
+
+class Counterparty(Model):
+    direction: Direction
+    counterparty_id: str
+    counterparty_name: str
+
+
+class Pool:
+    def __init__(self, queries: Queries) -> None:
+        self._queries, self._table = queries, queries.table
+
+    def page(self, query: PoolQuery, caller: Caller) -> Page[SourceView]:
+        caller.must_see(query.tenant_id)
+        return page_of(self.billable(query, position_of(query), query.limit), query.limit)
+
+    def billable(self, wanted: PoolFilter, after: str | None, fetch: int) -> Iterator[tuple[str, SourceView | None]]:
+        supplier = self.suppliers()
+
+        def supplied(source: Source) -> bool:
+            return source.direction != "PAYABLE" or bool((known := supplier(source)) and known.status == "ACTIVE")
+
+        for place, head in self.walk(wanted, "pool", after, fetch, supplied):
+            view = self._queries.view(head, head, supplier(head.source)) if head and head.source else None
+            yield place, view if view and view.billable else None
+
+    def suppliers(self) -> Callable[[Source], Supplier | None]:
+        """Looks each up once."""
+        read = cache(lambda supplier_id: self._table.get(Supplier, supplier_key(supplier_id)))
+        return lambda source: read(source.counterparty_id) if source.direction == "PAYABLE" else None
+
+    def walk(
+        self, wanted: PoolFilter, rack: Rack, after: str | None, fetch: int, party_wanted: Callable[[Source], bool]
+    ) -> Iterator[tuple[str, FeeHead | None]]:
+        """Each row that is examined, with its head if it matches."""
+        for direction in sorted(filter(lambda each: wanted.direction in (None, each), get_args(Direction))):
+            prefix = joined(direction, *filter(None, [wanted.counterparty_id]), "")
+            low, missed = prefix, 0
+            while low:
+                key_range, low = KeyRange(low, prefix + LAST, after, fetch=max(fetch, ROWS_BEFORE_A_JUMP)), ""
+                for head in self._table.shelf(FeeHead, [source_shelf(wanted.tenant_id, rack)], key_range):
+                    assert head.source is not None
+                    after, jump = head.place_of(head.source), _jump_from(head.source, wanted, party_wanted)
+                    yield after, None if jump else head
+                    if (missed := missed + 1 if jump else 0) >= ROWS_BEFORE_A_JUMP:
+                        low, missed = jump, 0
+                        break
+
+    def counterparties(self, tenant_id: str, paging: Paging, caller: Caller) -> Page[Counterparty]:
+        caller.must_see(tenant_id)
+        seen: set[tuple[str, str]] = set()
+
+        def new(source: Source) -> bool:
+            return (source.direction, source.counterparty_id) not in seen
+
+        def rows() -> Iterator[tuple[str, Counterparty | None]]:
+            for _, head in self.walk(PoolFilter(tenant_id=tenant_id), "pool", position_of(paging), 0, new):
+                if head and (source := head.source):
+                    seen.add((source.direction, source.counterparty_id))
+                    yield joined(source.direction, source.counterparty_id, LAST), Counterparty(**dict(source))
+
+        return page_of(rows(), paging.limit)
+
+    def release(self, source_id: str, by: Attribution, caller: Caller) -> SourceView:
+        """Lifts the hold of a missing version."""
+
+        def release(work: UnitOfWork) -> FeeHead:
+            parsed = rules.parse_source_id(source_id)
+            head = work.get(FeeHead, head_key(*parsed[:2])) if parsed else None
+            if not (parsed and head and head.source and head.latest == parsed[2] and caller.sees(head.tenant_id)):
+                raise NotFound("No fee has this source as its latest version.")
+            if not head.source.version_gap:
+                raise Refused("No version is missing before this source, so there is nothing to release.")
+            if head.gap_released:
+                return head
+            audit(work, source_id, "GAP_RELEASED", by, tenant_id=head.tenant_id)
+            return work.put(head.but(gap_released=True))
+
+        return next(self._queries.views([self._table.change(release)]))[1]
+
+
+def _jump_from(source: Source, wanted: PoolFilter, party_wanted: Callable[[Source], bool]) -> str:
+    """The next place that could match, or nothing if this source does."""
+    if source.posting_date > wanted.last_day or not party_wanted(source):
+        return joined(source.direction, source.counterparty_id, LAST)
+    if source.posting_date < wanted.first_day:
+        return joined(source.direction, source.counterparty_id, wanted.first_day.isoformat())
+    return ""

@@ -1,0 +1,106 @@
+"""Cases as people read them: grouped by cause, or one in full with its bodies compared."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, Literal
+
+import simplejson
+
+from towline import exact_json
+from towline.cases.advice import calls_for_a_replay, next_step
+from towline.cases.model import Attempt, Case, CaseSummary, Evidence
+from towline.errors import Invalid
+from towline.model import Instant, Model
+
+MAX_SHOWN_CHARACTERS = 64 * 1024
+MAX_DIFFERENCES = 200
+MAX_VALUE_CHARACTERS = 500
+_ABSENT = object()
+
+
+class Cause(Model):
+    kind: str
+    code: str
+    count: int
+    cause: str
+    """As the oldest of these cases states it."""
+    next_step: str
+    replayable: bool
+    action: Literal["replay", "dismiss"]
+    """The one that the next step ends in."""
+    oldest_at: Instant
+
+
+class EvidenceView(Model):
+    label: str
+    text: str
+    truncated: bool
+
+
+class FieldDifference(Model):
+    path: str
+    stored: str | None
+    incoming: str | None
+
+
+class CaseDetail(CaseSummary):
+    next_step: str
+    replayable: bool
+    attempts: tuple[Attempt, ...]
+    evidence: list[EvidenceView]
+    differences: list[FieldDifference]
+
+
+def causes_of(cases: Iterable[Case]) -> list[Cause]:
+    groups: dict[tuple[str, str], list[Case]] = {}
+    for case in cases:
+        groups.setdefault((case.kind, case.code), []).append(case)
+    return [
+        Cause(
+            kind=kind,
+            code=code,
+            count=len(some),
+            cause=some[0].cause,
+            next_step=next_step(kind, code),
+            replayable=some[0].replayable,
+            action="replay" if calls_for_a_replay(kind, code) else "dismiss",
+            oldest_at=some[0].opened_at,
+        )
+        for (kind, code), some in groups.items()
+    ]
+
+
+def detail_of(case: Case, evidence: Iterable[Evidence]) -> CaseDetail:
+    exhibits, parsed = [], {}
+    for each in evidence:
+        try:
+            parsed[each.label] = exact_json.loads(each.body)
+            text = simplejson.dumps(parsed[each.label], indent=2, ensure_ascii=False)
+        except Invalid:
+            text = each.body.decode(errors="backslashreplace")
+        exhibits.append(
+            EvidenceView(label=each.label, text=text[:MAX_SHOWN_CHARACTERS], truncated=len(text) > MAX_SHOWN_CHARACTERS)
+        )
+    pairs = ((parsed[f"stored {label}"], value) for label, value in parsed.items() if f"stored {label}" in parsed)
+    return CaseDetail(
+        **dict(case),
+        next_step=next_step(case.kind, case.code),
+        replayable=case.replayable,
+        evidence=exhibits,
+        differences=list(islice((each for pair in pairs for each in _differences(*pair, "")), MAX_DIFFERENCES)),
+    )
+
+
+def _differences(stored: Any, incoming: Any, path: str) -> Iterator[FieldDifference]:
+    if isinstance(stored, list) and isinstance(incoming, list):
+        stored, incoming = dict(enumerate(stored)), dict(enumerate(incoming))
+    if isinstance(stored, dict) and isinstance(incoming, dict):
+        for key in stored | incoming:
+            yield from _differences(
+                stored.get(key, _ABSENT), incoming.get(key, _ABSENT), f"{path}.{key}" if path else str(key)
+            )
+    elif stored != incoming or isinstance(stored, bool) != isinstance(incoming, bool):
+        shown = [
+            None if each is _ABSENT else exact_json.dumps(each)[:MAX_VALUE_CHARACTERS] for each in (stored, incoming)
+        ]
+        yield FieldDifference(path=path[:MAX_VALUE_CHARACTERS], stored=shown[0], incoming=shown[1])

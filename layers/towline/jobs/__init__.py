@@ -1,0 +1,1 @@
+"""Background work: one runner, for which each subject supplies a handler."""

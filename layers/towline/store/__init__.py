@@ -1,0 +1,1 @@
+"""Records in DynamoDB tables, and the unit of work that changes them."""

@@ -1,0 +1,192 @@
+"""A DynamoDB table of records: consistent reads by key, ordered lists, and changes that commit together."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from towline.aws.clients import TransientError, retrying
+from towline.clock import Clock
+from towline.errors import Invalid
+from towline.model import Text
+from towline.paging import BAD_CURSOR
+from towline.store.records import MAX_SORT_KEY_BYTES, DamagedItem, Item, Key, Record
+from towline.store.unit_of_work import TransactionTooLarge, UnitOfWork, WriteConflict
+
+INDEX = "shelves"
+MAX_KEYS_PER_READ = 100
+FIRST, LAST = " ", "\U0010ffff"
+_KEY = TypeAdapter[Any](tuple[Text, Text], config={"defer_build": True})
+
+R = TypeVar("R", bound=Record)
+S = TypeVar("S")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class KeyRange:
+    """A stretch of sort keys, both ends included, and where to go on within it."""
+
+    low: str = FIRST
+    high: str = LAST
+    after: str | None = None
+    backwards: bool = False
+    fetch: int = 100
+    """How many items one call asks for."""
+
+    @classmethod
+    def under(cls, prefix: str, **rest: Any) -> "KeyRange":
+        return cls(prefix or FIRST, prefix + LAST, **rest)
+
+    def ends(self) -> tuple[str, str]:
+        if self.after is None:
+            return self.low, self.high
+        return (self.low, min(self.high, self.after)) if self.backwards else (max(self.low, self.after), self.high)
+
+
+WHOLE = KeyRange()
+
+
+class Table:
+    def __init__(self, client: Any, name: str, clock: Clock) -> None:
+        self.client, self.name, self.clock = client, name, clock
+
+    def change(self, decide: Callable[[UnitOfWork], T], hints: Iterable[Record] = ()) -> T:
+        """Runs `decide` and commits what it wrote, on condition that nothing it overwrites has changed since it
+        was read. Otherwise it runs again on fresh reads. `hints` are records read earlier: they spare the first
+        run its reads."""
+        works = iter([UnitOfWork(self, hints, first=True)])
+
+        def run() -> T:
+            work = next(works, None) or UnitOfWork(self)
+            result = decide(work)
+            work.commit()
+            return result
+
+        return retrying(self.clock, run, on=WriteConflict)
+
+    def change_each(
+        self, decide: Callable[[UnitOfWork, Sequence[S]], list[T]], subjects: Sequence[S], hints: Sequence[Record] = ()
+    ) -> list[T]:
+        """A change to several independent subjects: in one transaction if they fit and nobody keeps getting in
+        the way, and otherwise in halves."""
+        try:
+            return self.change(lambda work: decide(work, subjects), hints) if subjects else []
+        except (TransactionTooLarge, WriteConflict):
+            if len(subjects) == 1:
+                raise
+        half = len(subjects) // 2
+        return self.change_each(decide, subjects[:half], hints) + self.change_each(decide, subjects[half:], hints)
+
+    def items(self, keys: Iterable[Key]) -> dict[Key, Item]:
+        """Consistent reads, in one call for each 100 keys."""
+        found: dict[Key, Item] = {}
+        wanted = [key.attributes() for key in dict.fromkeys(keys) if key.possible]
+
+        def read_some() -> None:
+            asked = wanted[:MAX_KEYS_PER_READ]
+            reply = self.client.batch_get_item(RequestItems={self.name: {"Keys": asked, "ConsistentRead": True}})
+            found.update((Key.of(item), item) for item in reply["Responses"].get(self.name, []))
+            left = reply.get("UnprocessedKeys", {}).get(self.name, {}).get("Keys", [])
+            wanted[: len(asked)] = left
+            if len(left) == len(asked):
+                raise TransientError("DynamoDB is throttling reads; try again.")
+
+        while wanted:
+            retrying(self.clock, read_some)
+        return found
+
+    def get(self, kind: type[R], key: Key) -> R | None:
+        return self.get_many(kind, [key]).get(key)
+
+    def get_many(self, kind: type[R], keys: Iterable[Key]) -> dict[Key, R]:
+        return {key: kind.from_item(item) for key, item in self.items(keys).items()}
+
+    def partition_items(self, pk: str, key_range: KeyRange = WHOLE) -> Iterator[Item]:
+        """The items under one partition key, read consistently."""
+        return self._query("pk", "sk", pk, key_range, ConsistentRead=True)
+
+    def partition(self, kind: type[R], pk: str, key_range: KeyRange = WHOLE) -> Iterator[R]:
+        return map(kind.from_item, self.partition_items(pk, key_range))
+
+    def index_items(self, shelves: Sequence[str], key_range: KeyRange = WHOLE, **options: Any) -> Iterator[Item]:
+        """The items of some shelves, merged in order of place. The index lags, so each is only a hint."""
+        queries = [self._query("shelf", "place", shelf, key_range, IndexName=INDEX, **options) for shelf in shelves]
+        return heapq.merge(*queries, key=lambda item: item["place"]["S"], reverse=key_range.backwards)
+
+    def shelf(
+        self,
+        kind: type[R],
+        shelves: Sequence[str],
+        key_range: KeyRange = WHOLE,
+        unreadable: Callable[[DamagedItem], None] | None = None,
+    ) -> Iterator[R]:
+        return readable(kind, self.index_items(shelves, key_range), unreadable)
+
+    def scan(self, cursor: str | None, limit: int) -> tuple[list[Item], str | None]:
+        """One stretch of the whole table, and where the next begins. Only reconciliation reads this way."""
+        try:
+            after = Key(*_KEY.validate_json(cursor)) if cursor else None
+        except ValidationError:
+            raise Invalid(BAD_CURSOR) from None
+        if after and not after.possible:
+            raise Invalid(BAD_CURSOR)
+        start = {"ExclusiveStartKey": after.attributes()} if after else {}
+        read = partial(self.client.scan, TableName=self.name, Limit=limit, ConsistentRead=True, **start)
+        reply = retrying(self.clock, read)
+        last = reply.get("LastEvaluatedKey")
+        return reply["Items"], last and _KEY.dump_json(tuple(Key.of(last))).decode()
+
+    def _query(self, partition: str, sort: str, value: str, key_range: KeyRange, **options: Any) -> Iterator[Item]:
+        low, high = key_range.ends()
+        if low > high or not Key(value).possible:
+            return
+        values = {":value": value, ":low": _cut(low) or "\0", ":high": _cut(high, upwards=True) or "\0"}
+        for item in self._pages(
+            self.client.query,
+            KeyConditionExpression="#partition = :value AND #sort BETWEEN :low AND :high",
+            ExpressionAttributeNames={"#partition": partition, "#sort": sort},
+            ExpressionAttributeValues={name: {"S": text} for name, text in values.items()},
+            ScanIndexForward=not key_range.backwards,
+            Limit=key_range.fetch + 2,  # the row that the cursor names, and one that shows whether more follow
+            **options,
+        ):
+            if low <= item[sort]["S"] <= high and item[sort]["S"] != key_range.after:
+                yield item
+
+    def _pages(self, operation: Callable[..., Item], **request: Any) -> Iterator[Item]:
+        while True:
+            reply = retrying(self.clock, partial(operation, TableName=self.name, **request))
+            yield from reply["Items"]
+            if "LastEvaluatedKey" not in reply:
+                return
+            request["ExclusiveStartKey"] = reply["LastEvaluatedKey"]
+
+
+def _cut(bound: str, upwards: bool = False) -> str:
+    """A query's bound must fit a sort key. The one returned does, and leaves out no key that the given one takes."""
+    if len(bound.encode()) <= MAX_SORT_KEY_BYTES:
+        return bound
+    kept = bound.encode()[:MAX_SORT_KEY_BYTES].decode(errors="ignore")
+    last_that_fits = ("", "\x7f", "\u07ff", "\uffff")[MAX_SORT_KEY_BYTES - len(kept.encode())]
+    return kept + last_that_fits if upwards else kept
+
+
+def readable(
+    kind: type[R], items: Iterable[Item], unreadable: Callable[[DamagedItem], None] | None = None
+) -> Iterator[R]:
+    """Decodes items. With `unreadable`, one that is damaged goes there and holds up no other."""
+    for item in items:
+        try:
+            yield kind.from_item(item)
+        except DamagedItem as error:
+            if unreadable is None:
+                raise
+            unreadable(error)
+
+
+def of_kind(kind: type[R], items: Iterable[Item], unreadable: Callable[[DamagedItem], None]) -> list[R]:
+    return list(readable(kind, (item for item in items if item.get("t") == {"S": kind.KIND}), unreadable))

@@ -1,0 +1,171 @@
+"""A unit of work: what was read, what is to be written, and the one conditional write that commits it."""
+
+import secrets
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol, TypeVar, cast
+
+from botocore.exceptions import ClientError
+
+from towline.aws.clients import TransientError, error_code, left_to_the_sweeper, retrying, sorting_faults
+from towline.clock import Clock
+from towline.errors import Unavailable
+from towline.store.records import Item, Key, Record, etag_of
+
+MAX_ACTIONS = 100
+MAX_TRANSACTION_BYTES = 3_500_000  # DynamoDB takes 4 MB, keys included
+ETAG_BYTES = 6
+
+_TRANSIENT_REASONS = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded", "RequestLimitExceeded"}
+
+R = TypeVar("R", bound=Record)
+
+
+class WriteConflict(Unavailable):
+    """Someone else changed a record between our read and our write. Nothing was written."""
+
+
+class TransactionTooLarge(Exception):
+    """More than one transaction holds. Nothing was written, and the caller should take smaller steps."""
+
+
+class Store(Protocol):
+    client: Any
+    name: str
+    clock: Clock
+
+    def items(self, keys: Iterable[Key]) -> dict[Key, Item]: ...
+
+
+class UnitOfWork:
+    """Reads see earlier writes of the same work. Each write is conditional on the etag that was read, or on
+    the key being free where nothing was."""
+
+    def __init__(self, table: Store, hints: Iterable[Record] = (), first: bool = False) -> None:
+        self._table, self._first, self.clock = table, first, table.clock
+        self._etag = table.clock.random_id(ETAG_BYTES)
+        self._seen: dict[Key, Record | Item | None] = {hint.key: hint for hint in hints}
+        self._etags: dict[Key, str | None] = {key: cast(Record, hint).etag for key, hint in self._seen.items()}
+        self._written: dict[Key, None] = {}
+        self._guarded: dict[Key, None] = {}
+        self._afterwards: list[Callable[[], object]] = []
+
+    def load(self, keys: Iterable[Key]) -> None:
+        """Reads ahead, in one call."""
+        missing = [key for key in keys if key not in self._seen]
+        found = self._table.items(missing)
+        for key in missing:
+            self._seen[key], self._etags[key] = found.get(key), etag_of(found.get(key))
+
+    def get(self, kind: type[R], key: Key, likely_absent: bool = False) -> R | None:
+        """With `likely_absent` the first run reads nothing. The caller must then write the key: that write's
+        condition is what checks the guess."""
+        if key not in self._seen:
+            if likely_absent and self._first:
+                return None
+            self.load([key])
+        seen = self._seen[key]
+        if isinstance(seen, dict):
+            seen = self._seen[key] = kind.from_item(seen)
+        return cast(R | None, seen)
+
+    def put(self, record: R) -> R:
+        """Returns the record as it will be stored, which can be a hint to a later change."""
+        record = record.but(etag=self._etag)
+        key = record.key
+        self._seen[key], self._written[key] = record, None
+        return record
+
+    def delete(self, key: Key) -> None:
+        self._seen[key], self._written[key] = None, None
+
+    def unshelve(self, item: Item) -> None:
+        """Takes an item that cannot be read off its shelf, and leaves the rest of it alone."""
+        key = Key.of(item)
+        self.load([key])
+        stored = self._seen[key]
+        if isinstance(stored, dict) and "shelf" in stored:
+            kept = {name: value for name, value in stored.items() if name not in ("shelf", "place")}
+            self._seen[key], self._written[key] = kept | {"r": {"S": self._etag}}, None
+
+    def guard(self, key: Key) -> None:
+        """Commits only if this record, which is read but not written, is still as it was read."""
+        self.load([key])
+        self._guarded[key] = None
+
+    @property
+    def size(self) -> int:
+        """The actions that a commit would now take."""
+        return len(self._written) + len(self._guarded)
+
+    def afterwards(self, action: Callable[[], object]) -> None:
+        """Runs after the commit. It may be lost, so it must be only a shortcut to what a sweeper would do."""
+        self._afterwards.append(action)
+
+    def commit(self) -> None:
+        if self._written:
+            self._write()
+        for action in self._afterwards:
+            with left_to_the_sweeper():
+                action()
+
+    def _write(self) -> None:
+        actions = [self._action(key) for key in self._written | self._guarded]
+        if len(actions) > MAX_ACTIONS or sum(map(_size, actions)) > MAX_TRANSACTION_BYTES:
+            raise TransactionTooLarge(f"{len(actions)} actions do not fit one transaction")
+        unsure, token = False, secrets.token_hex(16)  # with one token, DynamoDB applies a re-sent transaction once
+
+        def send() -> None:
+            nonlocal unsure
+            try:
+                with sorting_faults():
+                    self._send(actions, token)
+            except TransientError:
+                unsure = True
+                raise
+            except WriteConflict:
+                if not (unsure and self._landed()):
+                    raise
+
+        retrying(self._table.clock, send)
+
+    def _landed(self) -> bool:
+        """A write that is sent again fails against its own first attempt; its etag shows that."""
+        return any(etag_of(item) == self._etag for item in self._table.items(self._written).values())
+
+    def _action(self, key: Key) -> Item:
+        request: Item = {"TableName": self._table.name}
+        etag, seen = self._etags.get(key), self._seen[key]
+        if etag is None:
+            request["ConditionExpression"] = "attribute_not_exists(pk)"
+        elif etag:
+            request |= {"ConditionExpression": "r = :read", "ExpressionAttributeValues": {":read": {"S": etag}}}
+        else:
+            request["ConditionExpression"] = "attribute_not_exists(r)"
+        if key not in self._written:
+            return {"ConditionCheck": request | {"Key": key.attributes()}}
+        if seen is None:
+            return {"Delete": request | {"Key": key.attributes()}}
+        return {"Put": request | {"Item": seen if isinstance(seen, dict) else seen.to_item()}}
+
+    def _send(self, actions: list[Item], token: str) -> None:
+        client = self._table.client
+        try:
+            match actions:  # a transaction costs twice as much, so a lone write goes without one
+                case [{"Put": request}]:
+                    client.put_item(**request)
+                case [{"Delete": request}]:
+                    client.delete_item(**request)
+                case _:
+                    client.transact_write_items(TransactItems=actions, ClientRequestToken=token)
+        except ClientError as error:
+            reasons = {reason.get("Code") for reason in error.response.get("CancellationReasons", [])}
+            if "ConditionalCheckFailed" in reasons or error_code(error) == "ConditionalCheckFailedException":
+                raise WriteConflict("Others are changing the same records; try again.") from error
+            if reasons & _TRANSIENT_REASONS:
+                raise TransientError("DynamoDB cancelled the transaction because it is busy; try again.") from error
+            raise
+
+
+def _size(action: Item) -> int:
+    item = action.get("Put", {}).get("Item", {})
+    return len(item.get("z", {}).get("B", b"")) + 4096

@@ -1,0 +1,151 @@
+"""The bodies of the built-in document types. They only check: a body is stored exactly as it was written."""
+
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from towline.contract.money import NUMBER_OR_TEXT, Currency, exact_number
+from towline.model import FailFast, Id, Input, Name, Text
+
+URGENT_PRIORITIES = ("high", "urgent", "critical", "emergency")
+PRIORITIES = ("low", "normal", "routine", *URGENT_PRIORITIES)
+MAX_DECIMALS = 100
+
+
+def moment(text: str) -> datetime:
+    """For putting stock counts in order. A time without an offset counts as UTC."""
+    instant = datetime.fromisoformat(text)
+    return instant if instant.tzinfo else instant.replace(tzinfo=UTC)
+
+
+def _when(text: str) -> str:
+    try:
+        if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text) and moment(text):
+            return text
+    except ValueError:
+        pass
+    raise ValueError("must be a date or a time, such as 2026-08-10 or 2026-08-10T12:00:00Z")
+
+
+def _priority(text: str) -> str:
+    if text.lower() not in PRIORITIES:
+        raise ValueError(f"must be one of {', '.join(PRIORITIES)}")
+    return text
+
+
+def _reading(value: Any) -> Decimal:
+    return exact_number(value, whole_digits=MAX_DECIMALS)
+
+
+def _count(value: Any) -> Decimal:
+    number = _reading(value)
+    if -int(number.as_tuple().exponent) > MAX_DECIMALS:
+        raise ValueError(f"must have at most {MAX_DECIMALS} decimals")
+    return number
+
+
+def _above_zero(number: Decimal) -> Decimal:
+    if number <= 0:
+        raise ValueError("must be above zero")
+    return number
+
+
+def _not_negative(number: Decimal) -> Decimal:
+    if number < 0:
+        raise ValueError("must be zero or more")
+    return number
+
+
+When = Annotated[str, Field(strict=True, description="An ISO 8601 date or time"), AfterValidator(_when)]
+Reading = Annotated[Decimal, BeforeValidator(_reading), NUMBER_OR_TEXT]
+Count = Annotated[Decimal, BeforeValidator(_count), NUMBER_OR_TEXT]
+Note = Annotated[str, Field(strict=True)]
+Label = Annotated[Note, Field(max_length=256)]
+Priority = Annotated[Note, Field(description=f"In any case: {', '.join(PRIORITIES)}"), AfterValidator(_priority)]
+
+
+class Report(Input):
+    kind: Name
+    reported_at: When
+    text: Note | None = None
+    values: FailFast[dict[str, Reading]] | None = None
+
+
+class RequisitionLine(Input):
+    item_id: Id | None = None
+    description: Text | None = None
+    quantity: Annotated[Count, AfterValidator(_above_zero)]
+    unit: Name
+    part_number: Label | None = None
+
+    @model_validator(mode="after")
+    def _names_the_part(self) -> Self:
+        if self.item_id is None and self.description is None:
+            raise ValueError("needs an itemId or a description")
+        return self
+
+
+class Requisition(Input):
+    """A technical need. The ERP chooses the supplier, the price and the terms."""
+
+    lines: FailFast[list[RequisitionLine]] = Field(min_length=1)
+    equipment_id: Id | None = None
+    needed_by: When | None = None
+    priority: Priority | None = None
+    text: Note | None = None
+
+
+class StockLine(Input):
+    item_id: Id
+    quantity: Annotated[Count, AfterValidator(_not_negative)]
+    unit: Name
+    location: Label | None = None
+
+
+class StockCount(Input):
+    counted_at: When
+    lines: FailFast[list[StockLine]]
+
+
+class WorkCompletion(Input):
+    repair_order_id: Id
+    completed_at: When
+    text: Text
+    parts_used: FailFast[list[StockLine]] | None = None
+
+
+class Item(Input):
+    name: Name
+    unit: Name | None = None
+    part_number: Label | None = None
+
+
+class CatalogueItem(Item):
+    unit: Name
+
+
+class BookStock(Input):
+    item_id: Id
+    quantity: Count
+    cost: Count
+    currency: Currency
+
+
+class Task(Input):
+    equipment_id: Id
+    description: Text
+    due_by: When | None = None
+
+
+class SupplyLine(Input):
+    line: int = Field(strict=True, ge=0, description="The requisition's line, counted from 1")
+    item_id: Id
+    method: Name
+
+
+class SupplyDecision(Input):
+    requisition_id: Id
+    lines: FailFast[list[SupplyLine]]

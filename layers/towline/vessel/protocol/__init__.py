@@ -1,0 +1,1 @@
+"""What ship and shore send each other. Nothing here does I/O."""

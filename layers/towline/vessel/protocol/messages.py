@@ -1,0 +1,61 @@
+"""One exchange: a request that carries everything the ship has to say, and the shore's reply."""
+
+from pydantic import Field
+
+from towline.model import FailFast, Model
+from towline.settings import FleetType
+from towline.vessel.protocol.blobs import Chunk, Range
+from towline.vessel.protocol.log import LogPage, Progress, Receipt
+from towline.vessel.protocol.names import Checksum, PartyId, Tag
+
+PATH = "/vessel/v1/exchange"
+MAX_DATA_BYTES = 3_500_000
+"""Of chunks and entries in one message, which keeps its frame under 4 MB."""
+MAX_CHUNKS = 200
+MAX_LINGER_SECONDS = 10
+
+
+class Want(Model):
+    checksum: Checksum
+    offset: int = Field(default=0, ge=0)
+    catalogue: bool = False
+
+
+class Message(Model):
+    database: PartyId
+    chunks: FailFast[tuple[Chunk, ...]] = Field(default=(), alias="pieces")
+
+
+class Request(Message):
+    log: Progress = Progress()
+    catalogue: Progress = Progress()
+    chunks: FailFast[tuple[Chunk, ...]] = Field(default=(), alias="pieces", max_length=MAX_CHUNKS)
+    wants: FailFast[tuple[Want, ...]] = Field(default=(), max_length=MAX_CHUNKS)
+    rejections: FailFast[tuple[Receipt, ...]] = Field(default=(), max_length=10)
+    """Receipts for those packets of the ERP in which the ship refused something."""
+    room: int = Field(default=0, ge=0, le=MAX_DATA_BYTES)
+    """How many bytes of entries and chunks the reply may carry."""
+    linger: int = Field(default=0, ge=0, le=MAX_LINGER_SECONDS)
+    """How long the shore may hold its reply for a receipt, which saves the ship a second request."""
+    open: int = Field(default=0, ge=0, lt=2**31)
+    """Documents without a receipt, for the fleet's status."""
+    types: Tag = ""
+    """The fingerprint of the fleet's own document types, as the ship last heard them."""
+
+
+class Refusal(Model):
+    code: str
+    message: str
+
+
+class Reply(Message):
+    request_id: str = ""
+    refusal: Refusal | None = None
+    log: LogPage | None = None
+    catalogue: LogPage | None = None
+    """A log that is left out has nothing new."""
+    held: FailFast[dict[Checksum, FailFast[tuple[Range, ...]]]] = Field(default_factory=dict)
+    """What has arrived of each blob that the request named, and that the entries of this reply do not show
+    as stored."""
+    damaged: FailFast[tuple[Checksum, ...]] = ()
+    types: FailFast[dict[str, FleetType]] | None = None

@@ -1,0 +1,133 @@
+"""A packet: revisions of documents, as bytes that never change.
+
+Contract version 1 is one byte of version; one byte that counts the bases, or 255 where nothing is compressed; 21 bytes
+for each base; and the content, which is a line of JSON (`Manifest`) and then each revision's body on a line of its own.
+A base is a revision that the other end has confirmed, and whose body primes the compression.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
+
+from pydantic import Field, ValidationError
+
+from towline.errors import Invalid, explain
+from towline.model import FailFast, Model, Name
+from towline.vessel.codes import Code
+from towline.vessel.documents.types import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
+from towline.vessel.protocol.compression import compress, decompress
+from towline.vessel.protocol.names import (
+    DOCUMENT_KEY_BYTES,
+    REVISION_ID_BYTES,
+    PartyId,
+    RevisionId,
+    as_name,
+    checksum_from,
+    name_bytes,
+)
+
+CONTRACT_VERSION = 1
+MAX_CONTENT_BYTES = 8 * 1024 * 1024
+MAX_SHIP_REVISIONS = 500
+MAX_REPLACES = 2000
+MAX_BASES = 64
+MAX_BASE_BYTES = 8 * 1024 * 1024
+SHORE = "shore"
+_PLAIN = 255
+_BASE_BYTES = DOCUMENT_KEY_BYTES + REVISION_ID_BYTES
+
+
+class Attachment(Model):
+    name: Name
+    size: int = Field(ge=0, le=MAX_ATTACHMENT_BYTES)
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+
+    @property
+    def checksum(self) -> str:
+        return checksum_from(self.sha256)
+
+
+class Revision(Model):
+    """The ERP's revisions have no ID and replace none by name: for them, the later entry of the log wins."""
+
+    type: Annotated[str, Field(max_length=64)]
+    id: Annotated[str, Field(max_length=128)]
+    number: int = Field(ge=1, lt=2**31)
+    revision_id: RevisionId | None = None
+    replaces: FailFast[tuple[RevisionId, ...]] = Field(default=(), max_length=MAX_REPLACES)
+    attachments: FailFast[tuple[Attachment, ...]] = Field(default=(), max_length=MAX_ATTACHMENTS)
+
+
+class Manifest(Model):
+    sender: PartyId
+    recipient: PartyId
+    number: int = Field(ge=1, lt=2**53)
+    revisions: FailFast[list[Revision]]
+
+
+class Base(NamedTuple):
+    document_key: str
+    revision_id: str
+
+
+@dataclass(frozen=True)
+class Packet:
+    manifest: Manifest
+    bodies: Sequence[str]
+
+    def __iter__(self) -> "zip[tuple[Revision, str]]":
+        return zip(self.manifest.revisions, self.bodies, strict=True)
+
+
+def form(packet: Packet, bases: Mapping[Base, str] | None = None, plain_up_to_bytes: int = 0) -> bytes:
+    """Small packets that travel in crowds do better plain, because the exchange compresses them together."""
+    content = "\n".join((packet.manifest.model_dump_json(exclude_defaults=True), *packet.bodies)).encode()
+    if len(content) <= plain_up_to_bytes:
+        return bytes([CONTRACT_VERSION, _PLAIN]) + content
+    bases = bases or {}
+    names = b"".join(name_bytes(base.document_key) + name_bytes(base.revision_id) for base in bases)
+    known = [body.encode() for body in bases.values()]
+    return bytes([CONTRACT_VERSION, len(bases)]) + names + compress(content, known, checked=bool(bases))
+
+
+def _damaged(cause: str) -> Invalid:
+    return Invalid(f"The packet is damaged: {cause}.", code=Code.DAMAGED)
+
+
+def bases_of(data: bytes) -> list[Base]:
+    """What the reader must look up before it can read the packet."""
+    if len(data) < 2:
+        raise _damaged("it is too short")
+    if data[0] != CONTRACT_VERSION:
+        message = f"The packet has contract version {data[0]}, and this release knows {CONTRACT_VERSION}. Upgrade it."
+        raise Invalid(message, code=Code.UNKNOWN_VERSION)
+    count = 0 if data[1] == _PLAIN else data[1]
+    if count > MAX_BASES or len(data) < 2 + count * _BASE_BYTES:
+        raise _damaged("its list of bases is wrong")
+    names = (data[start : start + _BASE_BYTES] for start in range(2, 2 + count * _BASE_BYTES, _BASE_BYTES))
+    return [Base(as_name(name[:DOCUMENT_KEY_BYTES]), as_name(name[DOCUMENT_KEY_BYTES:])) for name in names]
+
+
+def read(data: bytes, held: Mapping[Base, str]) -> Packet:
+    """Bodies are left as text and unchecked, so that a bad one spoils no other."""
+    bases = bases_of(data)
+    if not all(base in held for base in bases):
+        raise Invalid("The packet builds on a revision that has not arrived yet.", code=Code.BASE_MISSING)
+    content = data[2 + len(bases) * _BASE_BYTES :]
+    if data[1] != _PLAIN:
+        content = decompress(content, MAX_CONTENT_BYTES, "The packet", [held[base].encode() for base in bases])
+    try:
+        head, _, rest = content.decode().partition("\n")
+        manifest = Manifest.model_validate_json(head, by_name=False)
+    except UnicodeDecodeError:
+        raise _damaged("it is not UTF-8") from None
+    except ValidationError as error:
+        raise _damaged(explain(error, most=3)) from None
+    if rest.count("\n") + 1 != len(manifest.revisions):
+        raise _damaged("it has not one body for each revision")
+    return Packet(manifest, rest.split("\n"))
+
+
+def must_wait(error: Invalid) -> bool:
+    """The packet may be sound: it is kept until a release or a base arrives with which it can be read."""
+    return error.code in (Code.UNKNOWN_VERSION, Code.BASE_MISSING)
