@@ -1,3 +1,4 @@
+import io
 import os
 
 import pytest
@@ -26,18 +27,10 @@ SERVICES = ("dynamodb", "sqs", "s3", "secretsmanager")
 
 @pytest.fixture(scope="session")
 def ministack_clients():
-    from botocore.credentials import Credentials
-
-    from towline.aws.direct import Account, DirectDynamoDb
     from towline_infra.local.emulator import bare_emulator
 
     with bare_emulator() as aws:
-        clients = {service: aws.client(service) for service in SERVICES}
-        yield clients | {
-            "dynamodb": DirectDynamoDb(
-                Account("us-east-1", Credentials(aws.access_key, aws.secret_key), emulator=aws.endpoint)
-            )
-        }
+        yield {service: aws.client(service) for service in SERVICES}
 
 
 @pytest.fixture(scope="module")
@@ -72,5 +65,9 @@ def counted():
 
 
 @pytest.fixture
-def log_lines(capsys):
-    return lambda: [line for line in capsys.readouterr().out.splitlines() if '"level"' in line]
+def log_lines():
+    from towline.telemetry import logger
+
+    before = logger.registered_handler.setStream(stream := io.StringIO())
+    yield lambda: stream.getvalue().splitlines()
+    logger.registered_handler.setStream(before)

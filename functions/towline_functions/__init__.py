@@ -1,6 +1,11 @@
-"""One thin module for each Lambda function: it wires a service to its AWS resources."""
+"""One thin module for each Lambda function. `towline.bootstrap` does the wiring."""
 
-import gc
+from collections.abc import Callable
+from pathlib import Path
 
-# At the default of 700, the collector walks the libraries again and again while they load, and again in every batch.
-gc.set_threshold(50_000)
+from towline.bootstrap import Platform
+from towline.telemetry import LambdaHandler, observed
+
+
+def on_lambda(build: Callable[[Platform], LambdaHandler]) -> LambdaHandler:
+    return observed(build(Platform.on_lambda(Path(__file__).with_name("settings.json"))))

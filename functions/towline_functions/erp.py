@@ -1,9 +1,6 @@
 """The ERP's API, and the operator's routes for the fleet."""
 
-from towline.telemetry import measured
-from towline.vessel.shore.routes import ROUTES
-from towline.web.gateway import Gateway
-from towline_functions.resources import CLOCK, guard
-from towline_functions.shore_parts import SHORE
+from towline import bootstrap
+from towline_functions import on_lambda
 
-handler = measured(Gateway(ROUTES, SHORE, guard(), CLOCK))
+handler = on_lambda(bootstrap.erp)

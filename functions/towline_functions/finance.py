@@ -1,10 +1,6 @@
 """Finance's API."""
 
-from towline.billing.routes import ROUTES as BILLING_ROUTES
-from towline.finance.routes import ROUTES
-from towline.telemetry import measured
-from towline.web.gateway import Gateway
-from towline_functions.finance_parts import FINANCE
-from towline_functions.resources import CLOCK, guard
+from towline import bootstrap
+from towline_functions import on_lambda
 
-handler = measured(Gateway([*ROUTES, *BILLING_ROUTES], FINANCE, guard(), CLOCK))
+handler = on_lambda(bootstrap.finance)

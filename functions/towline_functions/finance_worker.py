@@ -1,11 +1,6 @@
-"""Finance's retry queue, sweeper and desk."""
+"""Finance's waiting events and half-built bills, and its answers to operations."""
 
-from towline.finance.reconciliation import FinanceDesk
-from towline.jobs.worker import Worker
-from towline.telemetry import measured
-from towline_functions.finance_parts import FINANCE
-from towline_functions.resources import queue
+from towline import bootstrap
+from towline_functions import on_lambda
 
-handler = measured(
-    Worker(FINANCE.follow_up, FinanceDesk(FINANCE), queue("RETRY_QUEUE"), {"firstleg": queue("PEER_QUEUE")})
-)
+handler = on_lambda(bootstrap.finance_worker)

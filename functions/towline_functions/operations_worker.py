@@ -1,8 +1,6 @@
-"""The operator's sweeper: gauges, dead-letter queues, bulk actions and the daily reconciliation."""
+"""The operator's sweeper: gauges, dead-letter queues, the daily reconciliation and bulk actions."""
 
-from towline.operations.sweeper import Sweeper
-from towline.telemetry import measured
-from towline_functions.operations_parts import OPERATIONS
+from towline import bootstrap
+from towline_functions import on_lambda
 
-_watch = Sweeper(OPERATIONS, OPERATIONS.table)
-handler = measured(lambda event, context: _watch.sweep())
+handler = on_lambda(bootstrap.operations_worker)

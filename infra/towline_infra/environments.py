@@ -1,9 +1,7 @@
 """What differs between one deployment and another. Nothing here needs CDK."""
 
 import re
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt, ValidationError
 
@@ -11,33 +9,8 @@ from towline.configuration import read_settings
 from towline.errors import Invalid, explain
 from towline.settings import Section, Settings
 
-MOST_RECEIVES = 1000  # SQS allows no higher maxReceiveCount
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """All that the template takes from the settings. Locally each field is a parameter, so one template serves all."""
-
-    settings_json: str
-    retry_receives: int
-
-    @classmethod
-    def of(cls, settings: Settings) -> Self:
-        # The table counts attempts. SQS also counts receives that spend none, so its limit leaves room for those.
-        return cls(settings.model_dump_json(), min(MOST_RECEIVES, 2 * settings.retry.max_attempts + 3))
-
-    def beside(self, code: Path) -> Self:
-        """Moves the settings into the functions' code: a fleet's schemas outgrow Lambda's 4 KB of environment."""
-        (code / "towline_functions").mkdir(exist_ok=True)
-        (code / "towline_functions" / "settings.json").write_text(self.settings_json, encoding="utf-8")
-        return replace(self, settings_json="")
-
-    def as_parameters(self) -> dict[str, str]:
-        return {parameter_name(field): str(value) for field, value in asdict(self).items()}
-
-
-def parameter_name(field: str) -> str:
-    return field.title().replace("_", "")
+SETTINGS_PARAMETER = "SettingsJson"
+"""The local template takes the settings as a parameter, so that one template serves all."""
 
 
 class Thresholds(Section):

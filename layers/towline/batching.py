@@ -1,13 +1,48 @@
-"""`itertools.batched`, which Python 3.11 lacks."""
+"""Work in batches: of a size, up to a deadline, and without letting one bad member fail the rest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import islice
 from typing import TypeVar
 
+from towline.clock import Clock
+from towline.errors import TransientError
+
+S = TypeVar("S")
 T = TypeVar("T")
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """`itertools.batched`, which Python 3.11 lacks."""
     rest = iter(items)
     while batch := list(islice(rest, size)):
         yield batch
+
+
+def batched_until(items: Iterable[T], size: int, clock: Clock, deadline: datetime) -> Iterator[list[T]]:
+    """The first batch always, so that there is progress, and later ones only before the deadline."""
+    for batch in batched(items, size):
+        yield batch
+        if clock.now() >= deadline:
+            return
+
+
+def in_halves(
+    action: Callable[[Sequence[S]], list[T]],
+    subjects: Sequence[S],
+    on: tuple[type[Exception], ...],
+    alone: Callable[[S, Exception], list[T]] | None = None,
+) -> list[T]:
+    """Acts on all subjects at once or, where that raises one of `on`, on each half. `alone` answers for a subject
+    that fails by itself. An outage is no subject's fault, and ends it all."""
+    try:
+        return action(subjects) if subjects else []
+    except TransientError:
+        raise
+    except on as error:
+        if len(subjects) == 1:
+            if alone is None:
+                raise
+            return alone(subjects[0], error)
+    half = len(subjects) // 2
+    return in_halves(action, subjects[:half], on, alone) + in_halves(action, subjects[half:], on, alone)

@@ -65,10 +65,27 @@ class Unavailable(TowlineError):
     exit_code = 3
 
 
+class TransientError(Unavailable):
+    """A fault of AWS that trying again may cure: a throttle, a timeout, or an error inside it."""
+
+
+class Internal(TowlineError):
+    """A bug, or a missing permission."""
+
+    code = "INTERNAL"
+    http_status = 500
+
+
+class Damaged(Internal):
+    """Something stored is damaged, or was written by a later release."""
+
+    code = "BAD-ITEM"
+
+
 def error_from_reply(http_status: int, code: str, message: str, data: Any = None) -> TowlineError:
     """The error that another process raised, rebuilt from its reply."""
     by_status = {kind.http_status: kind for kind in (NoSuchResource, Unauthenticated, Forbidden, TooLarge, Unavailable)}
-    by_code: dict[str, type[TowlineError]] = {kind.code: kind for kind in (Invalid, NotFound)}
+    by_code: dict[str, type[TowlineError]] = {kind.code: kind for kind in (Invalid, NotFound, Internal, Damaged)}
     return (by_status.get(http_status) or by_code.get(code, Refused))(message, code=code, data=data)
 
 

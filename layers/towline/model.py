@@ -47,11 +47,29 @@ class Model(BaseModel):
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
+    @classmethod
+    def part_of(cls, wider: Self) -> Self:
+        """An instance of a subclass, without the fields that the subclass adds."""
+        return cls(**{name: getattr(wider, name) for name in cls.model_fields})
+
+
+class Record(Model):
+    """A model that is stored. Its subject's `store` says where."""
+
+    etag: str | None = Field(default=None, exclude=True, repr=False)
+    """Of the stored state that this was read from."""
+
 
 class Input(Model):
     """What a caller sends. A misspelled field is refused, not ignored."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+def only_reads(method: T) -> T:
+    """Marks a protocol's method as one that changes nothing, so that a call to another function may be repeated."""
+    vars(method)["only_reads"] = True
+    return method
 
 
 def iso(instant: datetime) -> str:

@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
+from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -10,7 +13,9 @@ from urllib.parse import quote
 import httpx
 
 from towline import exact_json
+from towline.budgets import Timeouts
 from towline.errors import Invalid, Unavailable
+from towline.settings import LONGEST_DELAY_SECONDS
 
 MAX_REPLY_BYTES = 1_000_000
 
@@ -18,17 +23,19 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Timeouts:
-    connect_seconds: float
-    read_seconds: float
-    total_seconds: float
-
-
-@dataclass(frozen=True)
 class Answer:
     status: int
     body: bytes
     """Cut short just past the limit, if it is longer."""
+    retry_after: str = ""
+
+    def retry_after_seconds(self, now: datetime) -> float:
+        """How long the header Retry-After asks us to wait, whether it gives seconds or a date."""
+        if self.retry_after.isascii() and self.retry_after.isdigit():
+            return min(float(self.retry_after), LONGEST_DELAY_SECONDS)
+        with suppress(ValueError, TypeError, OverflowError):
+            return (parsedate_to_datetime(self.retry_after) - now).total_seconds()
+        return 0
 
     def json_object(self) -> dict[str, Any] | None:
         try:
@@ -70,7 +77,7 @@ def call(
                     break
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("the reply is too slow")
-            return Answer(reply.status_code, bytes(received))
+            return Answer(reply.status_code, bytes(received), reply.headers.get("Retry-After", "").strip())
     except httpx.TimeoutException as error:
         raise Unavailable("no answer in time", code="TIMEOUT") from error
     except httpx.HTTPError as error:

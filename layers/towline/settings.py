@@ -58,9 +58,11 @@ class Retry(Section):
     delays: list[Annotated[Seconds, Field(le=LONGEST_DELAY_SECONDS)]] = Field([10, 30, 120, 600, 1800], min_length=1)
     max_attempts: int = Field(12, strict=True, ge=1, le=100_000)
 
-    def delay_after(self, attempt: int) -> float:
-        """The wait after a failed attempt, counted from 1. The last delay repeats."""
-        return self.delays[min(max(attempt, 1), len(self.delays)) - 1]
+    def delay_after(self, attempt: int, asked_seconds: float = 0) -> float:
+        """The wait after a failed attempt, counted from 1; the last delay repeats. Where the other side asked for
+        more, it gets that, up to the longest delay."""
+        backoff = self.delays[min(max(attempt, 1), len(self.delays)) - 1]
+        return max(backoff, min(asked_seconds, max(self.delays)))
 
 
 class Source(Section):

@@ -1,33 +1,18 @@
 """Logs and metrics of the functions. No metric has a tenant or an ID as a dimension."""
 
-import json
-import logging
-import sys
-from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
-from functools import wraps
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from aws_lambda_powertools import Logger, Metrics
 from aws_lambda_powertools.metrics import MetricUnit
 
-from towline.model import iso
+from towline.errors import Internal, TowlineError
 
-Handler = Callable[[dict[str, Any], Any], Any]
+LambdaHandler = Callable[[dict[str, Any], Any], Any]
+Duration = Literal["SnapshotLatency", "EventToPoolLatency", "PacketLatency"]
 
 logger = Logger()
 metrics = Metrics(namespace="Towline")
-_encode = json.JSONEncoder(separators=(",", ":")).encode
-
-Duration = Literal["SnapshotLatency", "EventToPoolLatency", "PacketLatency"]
-
-
-def log_lines(message: str, lines: Iterable[Mapping[str, Any]]) -> None:
-    """For the line that every event gets. `logging` would cost more than deciding the event, so these are written
-    at once, as JSON of the same shape."""
-    if logger.log_level <= logging.INFO:
-        common = {"level": "INFO", "message": message, "timestamp": iso(datetime.now(UTC)), "service": logger.service}
-        sys.stdout.write("".join([f"{_encode(common | dict(line))}\n" for line in lines]))
 
 
 def count(name: str, value: int = 1) -> None:
@@ -43,15 +28,22 @@ def gauges(levels: Mapping[str, float]) -> None:
         metrics.add_metric(name, MetricUnit.Seconds if name.endswith("Seconds") else MetricUnit.Count, value)
 
 
-def measured(handler: Handler) -> Handler:
-    """Publishes what an invocation counted, however it ended. Most count nothing."""
+def explained(error: Exception, **about: object) -> TowlineError:
+    """The error as a caller or a case may show it. A bug's details go to the log only."""
+    if isinstance(error, TowlineError):
+        return error
+    logger.error("failed", exc_info=error, extra=about)
+    return Internal(f"Towline failed ({type(error).__name__}). Its log has the cause, and it is safe to try again.")
 
-    @wraps(handler)
-    def wrapper(event: dict[str, Any], context: Any) -> Any:
+
+def observed(handler: LambdaHandler) -> LambdaHandler:
+    """Puts the Lambda context on every log line, and publishes what an invocation counted, however it ended."""
+
+    def invoke(event: dict[str, Any], context: Any) -> Any:
         try:
             return handler(event, context)
         finally:
             if metrics.metric_set:
                 metrics.flush_metrics()
 
-    return wrapper
+    return logger.inject_lambda_context(invoke, log_event=False)  # an event holds tokens

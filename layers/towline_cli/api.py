@@ -9,8 +9,9 @@ import click
 import httpx
 
 from towline import exact_json
+from towline.budgets import Timeouts
 from towline.errors import Invalid, Unavailable, error_from_reply
-from towline.outbound import Answer, Timeouts, call, segment
+from towline.outbound import Answer, call, segment
 from towline.settings import base_url
 from towline_cli.files import read_object, replacing
 

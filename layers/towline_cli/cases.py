@@ -10,7 +10,7 @@ from towline_cli.options import Command
 from towline_cli.output import fields, json_option, progress, say, show, show_list, table, wants_json
 
 CASE_COLUMNS = ("caseId", "kind", "code", "status", "openedAt", "subject")
-BULK_PATIENCE_SECONDS = 86400
+BULK_WAIT_SECONDS = 86400
 
 _STATUSES = click.Choice(["OPEN", "RESOLVED", "DISMISSED"], case_sensitive=False)
 status_option = click.option("--status", type=_STATUSES, default="OPEN", show_default=True)
@@ -76,22 +76,45 @@ def show_(case_id: str) -> None:
     _show_case(connect().get(path("/ops/v1/cases/{}", case_id)))
 
 
-def _in_bulk(order: dict[str, Any]) -> bool:
+def _show_run(run: dict[str, Any]) -> None:
+    counts = f"{run['closed']} of {run['done']} cases are closed."
+    texts = {
+        "DRY_RUN": f"{run['total']} cases match.",
+        "DONE": counts,
+        "CANCELLED": f"Cancelled after {run['done']} of {run['total']} cases, of which {run['closed']} are closed.",
+        "FAILED": f"Failed after {run['done']} of {run['total']} cases; `towline cases` says why.",
+    }
+    show(run, lambda: say(texts[run["status"]]))
+
+
+def _in_bulk(request: dict[str, Any]) -> bool:
+    """Says whether all that matched is closed."""
     api = connect()
-    run = api.post("/ops/v1/bulk", order)
+    run = api.post("/ops/v1/bulk", request)
     with progress("Cases") as report:
 
-        def finished(now: dict[str, Any]) -> bool:
+        def ended(now: dict[str, Any]) -> bool:
             report(now["done"], now["total"])
-            return bool(now["status"] == "DONE")
+            return bool(now["status"] != "RUNNING")
 
         if run["status"] == "RUNNING":
-            say(f"Bulk action {run['bulkId']} runs on the server, and goes on if you leave.")
+            say(f"This runs on the server, and goes on if you leave. To stop it: towline cases cancel {run['bulkId']}")
             target = path("/ops/v1/bulk/{}", run["bulkId"])
-            run = until("the bulk action", lambda: api.get(target), finished, BULK_PATIENCE_SECONDS)
-    done = f"{run['total']} cases match." if order["dryRun"] else f"{run['closed']} of {run['done']} cases are closed."
-    show(run, lambda: say(done))
-    return bool(run["closed"] == run["done"])
+            run = until("the bulk action", lambda: api.get(target), ended, BULK_WAIT_SECONDS)
+    _show_run(run)
+    return bool(run["status"] in ("DRY_RUN", "DONE") and run["closed"] == run["done"])
+
+
+@cases.command()
+@click.argument("bulk_id")
+@click.option("--reason", help="For the audit.")
+@json_option
+def cancel(bulk_id: str, reason: str | None) -> None:
+    """Stop a bulk replay or dismissal, after the cases that are under way. What it has done stays done."""
+    run = connect().post(path("/ops/v1/bulk/{}/cancel", bulk_id), {"reason": reason})
+    if run["status"] != "CANCELLED":
+        say("It had already ended.")
+    _show_run(run)
 
 
 def _action(name: str, summary: str) -> None:

@@ -1,20 +1,16 @@
 """A broad run of the product that records each AWS request, and the function that makes it."""
 
 import random
-from functools import partial
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import httpx
 
 from tests.support.billing import fill, issue, reissue, settle
-from tests.support.clock import VirtualClock
-from tests.support.fees import adjust, event, publish
-from tests.support.memory_aws import memory_clients
+from tests.support.fees import Peer, adjust, event, publish
 from tests.support.vessels import Voyage, defect, report
+from tests.support.wires import Tapped
 from tests.support.world import World
-
-API_FUNCTIONS = {"vessel": "shore", "ops": "operations"}
-WORKER_FUNCTIONS = {"firstleg": "relay", "finance": "finance_worker", "vessel": "shore_worker"}
 
 
 class Call(NamedTuple):
@@ -28,35 +24,21 @@ class RecordedWorld(World):
     def __init__(self):
         self.recorded, self._running = [], []
         super().__init__()
-        for service, backend in memory_clients(VirtualClock()).items():
-            for method in vars(type(backend)):
-                if not method.startswith("_") and method not in ("holds", "generate_presigned_url"):
-                    self._record(service, self.clients[service], method)
-        self._record("lambda", self.functions, "invoke")
-        for name, handler in self.functions.items():
-            self.functions[name] = partial(self._run_as, WORKER_FUNCTIONS.get(name, name), handler)
-        self.run_stream = partial(self._run_as, "relay", self.run_stream)
-        self.watch.sweep = partial(self._run_as, "operations_worker", self.watch.sweep)
 
-    def gateway(self, name):
-        return partial(self._run_as, API_FUNCTIONS.get(name, name), super().gateway(name))
-
-    def _run_as(self, function, handler, *arguments):
+    def invoke(self, function, event):
         self._running.append(function)
         try:
-            return handler(*arguments)
+            return super().invoke(function, event)
         finally:
             self._running.pop()
 
-    def _record(self, service, client, method):
-        proceed = getattr(client, method)
-
-        def recording(**request):
+    def _aws(self, service, wait_seconds):
+        def call(method, proceed, request):
             if self._running:
                 self.recorded.append(Call(self._running[-1], service, method, dict(request)))
             return proceed(**request)
 
-        setattr(client, method, recording)
+        return Tapped(super()._aws(service, wait_seconds), SimpleNamespace(call=call))
 
 
 def fail_until_dead(world):
@@ -81,6 +63,8 @@ def recorded_calls(folder):
     world.queues["fees-dlq"].send([("not ours", 0)])
     world.sweep()
 
+    world.configure({"erp": {"url": "https://erp.example.com"}})
+    world.peer = Peer(httpx.Response(200))
     voyage = Voyage(world, folder)
     (photo := folder / "photo.jpg").write_bytes(random.Random(1).randbytes(600_000))
     voyage.ship.put("report", "noon", report(), attach=[photo])

@@ -1,21 +1,26 @@
 import io
+from contextlib import suppress
 from datetime import timedelta
 from types import SimpleNamespace
 
 import boto3
 import pytest
-from botocore.exceptions import FlexibleChecksumError, ResponseStreamingError
+from botocore.exceptions import ConnectionClosedError, FlexibleChecksumError, ResponseStreamingError
 from urllib3.exceptions import SSLError
 
+from tests.support.fees import outbox, publish
 from tests.support.memory_aws import aws_error
 from tests.support.wires import Tapped
 from tests.support.world import World
+from towline.audit.model import AUTOMATIC
 from towline.aws.bucket import Bucket
 from towline.aws.clients import client, retrying
-from towline.aws.rpc import remote
+from towline.aws.rpc import proxy
 from towline.aws.secret import Secret
+from towline.clock import Clock
 from towline.contract.snapshot import Snapshots
 from towline.errors import Unavailable
+from towline.operations.owners import FeeKeeper
 
 
 def test_clients_try_once_and_wait_seconds_not_a_minute():
@@ -26,7 +31,26 @@ def test_clients_try_once_and_wait_seconds_not_a_minute():
 def test_a_function_that_fails_under_http_200_is_unavailable():
     failed = {"StatusCode": 200, "FunctionError": "Unhandled", "Payload": io.BytesIO(b'{"errorMessage": "boom"}')}
     with pytest.raises(Unavailable, match="snapshot failed"):
-        remote(Snapshots, SimpleNamespace(invoke=lambda **_: failed), "snapshot").fetch([])
+        proxy(Snapshots, SimpleNamespace(invoke=lambda **_: failed), "snapshot", Clock()).fetch([])
+
+
+THROTTLE, DROPPED = aws_error("TooManyRequestsException", 429), ConnectionClosedError(endpoint_url="loopback")
+
+
+@pytest.mark.parametrize("fault", [THROTTLE, DROPPED])
+def test_an_invocation_that_only_reads_is_made_again(world, fault):
+    publish(world.api)
+    world.tap.fail("invoke", fault)
+    world.run()
+    assert (world.tap.calls.count("invoke"), outbox(world.api)) == (2, [("DELIVERED", 1, "200")])
+
+
+@pytest.mark.parametrize(("fault", "invocations"), [(THROTTLE, 2), (DROPPED, 1)])
+def test_an_invocation_that_writes_is_made_again_only_after_a_throttle(world, fault, invocations):
+    world.tap.fail("invoke", fault)
+    with suppress(Unavailable):
+        world.platform.function(FeeKeeper, "finance").resend([], AUTOMATIC)
+    assert world.tap.calls.count("invoke") == invocations
 
 
 def test_a_queue_sends_hides_and_deletes_more_than_one_batch(clients):
@@ -42,7 +66,7 @@ def test_a_queue_sends_hides_and_deletes_more_than_one_batch(clients):
 
 
 @pytest.mark.parametrize("code", ["Throttling", "RequestTimeout", "OperationAborted", "RequestThrottled"])
-def test_each_services_word_for_a_passing_fault_is_retried(world, code):
+def test_each_services_word_for_a_transient_fault_is_retried(world, code):
     world.tap.fail("call", aws_error(code))
     assert retrying(world.clock, lambda: world.tap.call("call", lambda: "answer", {})) == "answer"
 

@@ -10,7 +10,8 @@ from botocore.session import get_session
 from botocore.validate import ParamValidator
 
 from tests.aws.scenario import RecordedWorld, fail_until_dead, recorded_calls
-from tests.aws.test_table import Counter, bump
+from tests.benchmarks.canned_aws import CONTEXT
+from tests.store.test_table import Counter, bump
 from towline import exact_json, telemetry
 from towline.aws.metrics import Charts
 from towline.aws.rpc import serve
@@ -107,21 +108,21 @@ def test_retries_send_no_chain_of_messages_that_lambda_would_take_for_a_loop():
 
 def test_waiting_work_is_spread_over_partitions(world):
     now = world.clock.now()
-    assert len({due_index_key("PENDING", str(number), now, now).shelf for number in range(50)}) == 4
+    assert len({due_index_key("PENDING", str(number), now, now).partition for number in range(50)}) == 4
 
 
 def test_the_fullest_page_fits_a_lambda_reply():
-    class Desk:
+    class Pages:
         def page(self) -> Page[str]:
             return page_of(((str(number), '"я' * 5000) for number in range(1000)), 1000)
 
-    reply = serve(Desk, Desk(), {"call": "page", "arguments": "[]"})
+    reply = serve({Pages: Pages()}, {"call": "page", "arguments": "[]"})
     assert exact_json.loads(reply["result"])["nextCursor"]
     assert len(json.dumps(reply)) < 6 * 1024 * 1024
 
 
 def test_no_log_line_holds_more_values_than_cloudwatch_takes(counted, capsys):
-    telemetry.measured(lambda event, context: [telemetry.count("Rejections") for _ in range(250)])({}, None)
+    telemetry.observed(lambda event, context: [telemetry.count("Rejections") for _ in range(250)])({}, CONTEXT)
     sizes = [len(json.loads(line)["Rejections"]) for line in capsys.readouterr().out.splitlines()]
     assert (sum(sizes), max(sizes) <= 100) == (250, True)
 

@@ -10,9 +10,18 @@ import re
 import time
 from base64 import b64decode
 from collections import Counter, defaultdict
+from types import SimpleNamespace
 
 from botocore.awsrequest import AWSResponse
 from botocore.httpsession import URLLib3Session
+
+CONTEXT = SimpleNamespace(
+    function_name="f",
+    memory_limit_in_mb=1024,
+    invoked_function_arn="arn",
+    aws_request_id="1",
+    get_remaining_time_in_millis=lambda: 29_000,
+)
 
 
 def _size(value):
@@ -50,7 +59,7 @@ class CannedAws:
         operation = (target if isinstance(target, str) else target.decode()).rpartition(".")[2]
         self.calls.append(operation)
         if operation == "Invoke":
-            status, reply = 200, self.functions[request.url.split("/")[-2]](json.loads(request.body), None)
+            status, reply = 200, self.functions[request.url.split("/")[-2]](json.loads(request.body), CONTEXT)
             body = json.dumps(reply).encode()
         else:
             started = time.process_time()

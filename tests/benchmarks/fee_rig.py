@@ -5,15 +5,14 @@ import json
 import os
 import random
 from base64 import b64decode
-from types import SimpleNamespace
 
+from tests.benchmarks.canned_aws import CONTEXT
+from towline.store.records import from_item, key_of
 from towline_infra.contracts.samples import api_event
 
-CONTEXT = SimpleNamespace(get_remaining_time_in_millis=lambda: 29_000)
 BATCH = 25
 ENVIRONMENT = {
     "AWS_REGION": "us-east-1",
-    "TOWLINE_URL_SUFFIX": "amazonaws.com",
     "AWS_ACCESS_KEY_ID": "testing",
     "AWS_SECRET_ACCESS_KEY": "testing",
     "AWS_DEFAULT_REGION": "us-east-1",
@@ -24,7 +23,10 @@ ENVIRONMENT = {
     "API_URL": "https://finance.example.com",
     "SNAPSHOT_FUNCTION": "snapshot",
     **{f"{name}_TABLE": name.lower() for name in ("FIRSTLEG", "FINANCE", "ACCESS")},
-    **{name: name for name in ("SERVICE_SECRET", "ADMIN_SECRET", "RETRY_QUEUE", "PEER_QUEUE", "DEAD_LETTER_QUEUE")},
+    **{
+        name: name
+        for name in ("SERVICE_SECRET", "ADMIN_SECRET", "FIRSTLEG_QUEUE", "FINANCE_QUEUE", "FEES_DEAD_LETTER_QUEUE")
+    },
 }
 
 
@@ -111,20 +113,21 @@ class Rig:
     def _as_the_baseline_stores(self, image):
         from boto3.dynamodb.types import TypeSerializer
 
-        from towline.firstleg.model import Version, version_key
+        from towline.firstleg.model import Version
         from towline.firstleg.outbox import OutboxItem
+        from towline.firstleg.store import version_key
 
         item, table, typed = (
-            OutboxItem.from_item(image),
+            from_item(OutboxItem, image),
             self.aws.tables["baseline-firstleg"],
             TypeSerializer().serialize,
         )
-        snapshot = Version.from_item(self.aws.tables["firstleg"][version_key(item.fee)]).snapshot()
+        snapshot = from_item(Version, self.aws.tables["firstleg"][version_key(item.fee)]).snapshot()
         key = (f"fee#INBOUND#{item.fee.fee_id}", f"version#{item.fee.fee_version}")
         table[key] = typed({"pk": key[0], "sk": key[1], "snapshot": snapshot})["M"]
         fields = {"envelope": item.envelope, "traceId": item.trace_id, "status": "PENDING", "attempts": 0}
-        table[item.key] = {name: image[name] for name in ("pk", "sk", "shelf", "place")} | typed(fields)["M"]
-        return table[item.key]
+        table[key_of(item)] = {name: image[name] for name in ("pk", "sk", "shelf", "place")} | typed(fields)["M"]
+        return table[key_of(item)]
 
     def drain(self, side, images):
         for start in range(0, len(images), BATCH):

@@ -100,13 +100,13 @@ def _apart(aws, handler, event, context):
 
 
 _COLD = """
-import json, sys, time, types
+import json, sys, time
 started = time.process_time()
-from tests.benchmarks.canned_aws import CannedAws
+from tests.benchmarks.canned_aws import CONTEXT, CannedAws
 aws, (module, name, request, reply) = CannedAws(), json.load(sys.stdin)
 aws.functions = dict.fromkeys(["snapshot", "baseline-snapshot"], lambda *_: reply)
 handler = getattr(__import__(module, fromlist=[name]), name)
-assert handler(request, types.SimpleNamespace(get_remaining_time_in_millis=lambda: 29000))["statusCode"] == 200
+assert handler(request, CONTEXT)["statusCode"] == 200
 assert "TransactWriteItems" in aws.calls
 print(time.process_time() - started, file=sys.stderr)
 """

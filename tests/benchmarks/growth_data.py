@@ -8,7 +8,7 @@ from tests.support.fees import event, publish
 from tests.support.vessels import Voyage, report
 from tests.support.world import World
 from towline.operations.sweeper import RECONCILE_EVERY_SECONDS, DailyRun
-from towline.store.records import Key
+from towline.store.records import Key, key_of, to_item
 from towline.vessel.protocol.names import document_key
 from towline.vessel.shore.log_store import LogHead, entries_after
 
@@ -100,7 +100,7 @@ def _add_documents(world, voyage, count):
 
 
 def _put(table, record):
-    table.set(record.key, record.to_item())
+    table.set(key_of(record), to_item(record))
 
 
 def scene_of(size, folder):

@@ -13,6 +13,7 @@ from tests.support.world import SERVICE
 from towline import exact_json
 from towline.firstleg.outbox import OutboxItem
 from towline.outbound import segment
+from towline.store.records import from_item
 from towline.vessel.protocol import frames
 
 WHY = {"reason": "Measured"}
@@ -92,7 +93,7 @@ class Subjects:
         return self._unsent()[-1]
 
     def _unsent(self):
-        return [OutboxItem.from_item(item).envelope for item in self.world.stream_records()]
+        return [from_item(OutboxItem, item).envelope for item in self.world.stream_records()]
 
     def corrected_bill(self):
         bill = self.billId

@@ -53,10 +53,10 @@ def test_the_sample_requests_and_lambda_events_work(world):
     world.run()
     assert world.send(read("events/fee-event"))["replay"] == "FIN-EVT-001"
     request = read("events/lambda/finance-api") | {"headers": {"X-Internal-Service-Token": SERVICE_TOKEN}}
-    assert json.loads(b64decode(world.gateway("finance")(request, None)["body"]))["replay"] == "FIN-EVT-001"
+    assert json.loads(b64decode(world.invoke("finance", request)["body"]))["replay"] == "FIN-EVT-001"
     world.api.post(f"{fee_path()}/adjust", read("events/fee-adjustment"))
     world.api.post(f"{fee_path()}/void", read("events/fee-void"))
-    assert world.functions["firstleg"](read("events/lambda/relay-queue")) == {"batchItemFailures": []}
+    assert world.invoke("relay", read("events/lambda/relay-queue")) == {"batchItemFailures": []}
     world.clock.skip(60)
-    world.functions["firstleg"](read("events/lambda/sweep"))
+    world.invoke("relay", read("events/lambda/sweep"))
     assert [status for status, *_ in outbox(world.api)] == ["DELIVERED"] * 3

@@ -55,7 +55,7 @@ def test_a_bad_envelope_is_refused_by_name_and_kept_byte_for_byte(world, body, n
     reply = world.send(body)
     assert (reply["http"], reply["code"], reply["consumerStatus"]) == (200, "FIN-EVT-004", "REJECTED")
     assert named in reply["message"]
-    assert world.inbox.cases.bodies(list(world.inbox.cases.listed())) == [body]
+    assert world.case_store("finance").bodies(list(world.case_store("finance").listed())) == [body]
 
 
 def test_a_body_at_the_limit_is_kept_and_one_past_it_is_refused_unread(world):
@@ -63,7 +63,7 @@ def test_a_body_at_the_limit_is_kept_and_one_past_it_is_refused_unread(world):
     assert world.send(noise + b" ")["http"] == 413
     assert not set(world.tap.calls) & set(WRITES)
     assert world.send(noise)["code"] == "FIN-EVT-004"
-    assert world.inbox.cases.bodies(list(world.inbox.cases.listed())) == [noise]
+    assert world.case_store("finance").bodies(list(world.case_store("finance").listed())) == [noise]
 
 
 @pytest.mark.parametrize(

@@ -33,9 +33,9 @@ def assert_held_aside(world, body, code, status="REJECTED"):
     """The body is in one case, however often it comes."""
     for _ in range(2):
         assert verdict(world.send(body)) == (200, code, status)
-    [case] = world.inbox.cases.listed()
+    [case] = world.case_store("finance").listed()
     assert (case.code, case.subject) == (code, body["eventId"])
-    assert httpx.Response(200, content=world.inbox.cases.bodies([case])[0]).json() == body
+    assert httpx.Response(200, content=world.case_store("finance").bodies([case])[0]).json() == body
 
 
 def test_row_1_a_wrong_token_stores_nothing_and_is_counted(world, counted):
@@ -209,7 +209,7 @@ def test_row_23_a_closed_period_refuses_a_publication_and_takes_its_adjustment(w
 
 def test_row_24_a_new_event_is_a_source_after_three_calls(world):
     close_through(world, date(2026, 8, 9))
-    world.tap.calls.clear()
+    [call for call in world.tap.calls if call != "get_secret_value"].clear()
     assert world.send(event())["data"] == {
         "eventId": event()["eventId"],
         "consumerStatus": "ACCEPTED",

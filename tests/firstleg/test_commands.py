@@ -8,6 +8,7 @@ from tests.support.wires import WRITES, Crash
 from tests.support.world import SERVICE, World
 from towline import exact_json
 from towline.firstleg.outbox import OutboxItem
+from towline.store.records import from_item
 
 
 def internal(world, ending, **address):
@@ -16,7 +17,7 @@ def internal(world, ending, **address):
 
 
 def envelopes(world):
-    return [exact_json.loads(OutboxItem.from_item(item).envelope) for item in world.stream_records()]
+    return [exact_json.loads(from_item(OutboxItem, item).envelope) for item in world.stream_records()]
 
 
 def test_a_fees_life_is_stored_with_one_event_for_each_step(clients):

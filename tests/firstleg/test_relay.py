@@ -7,7 +7,7 @@ from tests.support.fees import Peer, adjust, outbox, publish, statuses, void
 from tests.support.memory_aws import aws_error
 from tests.support.wires import WRITES, Crash
 from tests.support.world import SERVICE_TOKEN, World
-from towline.firstleg.outbox import outbox_key
+from towline.firstleg.store import outbox_key
 
 DOWN = httpx.ConnectError("")
 FOREIGN = {"finance": {"url": "https://finance.example.com"}}
@@ -206,7 +206,7 @@ def test_a_token_that_changed_behind_the_cache_is_tried_before_giving_up(world, 
     finance.answer = lambda r: (
         {"code": "200"} if r.headers["X-Internal-Service-Token"] == "new" else httpx.Response(401)
     )
-    assert world.guard.service_token.accepts(SERVICE_TOKEN)
+    assert world.platform.guard.service_token.accepts(SERVICE_TOKEN)
     world.clients["secretsmanager"].values["service"] = json.dumps({"token": "ours", "peers": {"finance": "new"}})
     publish(world.api)
     world.run()
@@ -236,14 +236,15 @@ def move(world, source, target):
     world.messages(source).clear()
 
 
-def test_a_message_that_sqs_moves_to_the_dlq_by_itself_gets_a_case(world, finance):
+def test_a_message_that_sqs_moves_to_the_dlq_by_itself_costs_no_attempt(world, finance):
     finance.answer = DOWN
     publish(world.api)
     world.run()
     move(world, "firstleg", "fees-dlq")
+    finance.answer = {"code": "200"}
+    world.clock.skip(20)
     world.sweep()
-    [case], [letter] = world.cases(), world.messages("fees-dlq").values()
-    assert (outbox(world.api)[0][0], json.loads(letter["Body"])["caseId"]) == ("FAILED", case["caseId"])
+    assert (outbox(world.api), world.cases(), world.messages("fees-dlq")) == ([("DELIVERED", 2, "200")], [], {})
 
 
 @pytest.mark.parametrize("queue", ["firstleg", "finance"])

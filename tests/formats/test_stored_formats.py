@@ -13,8 +13,9 @@ from tests.formats.record import TEXT, readings
 from tests.support.fees import event, statuses
 from tests.support.vessels import Voyage
 from tests.support.world import World
-from towline import exact_json
-from towline.store.records import Record
+from towline import bootstrap, exact_json
+from towline.budgets import FUNCTION_SECONDS
+from towline.store.records import KINDS, from_item, to_item
 from towline.vessel.protocol import compression
 from towline.vessel.ship import Ship
 from towline_cli.operations import reconciled
@@ -52,10 +53,6 @@ def trimmed(now, then):
     return now
 
 
-def subclasses(kind):
-    return [each for direct in kind.__subclasses__() for each in (direct, *subclasses(direct))]
-
-
 def test_everything_reads_as_it_did(voyage):
     then = exact_json.loads((voyage.fixtures / "readings.json").read_bytes())
     now = exact_json.loads(exact_json.dumps(readings(voyage.api, voyage.id) | {"ship": list(voyage.ship.documents())}))
@@ -63,10 +60,11 @@ def test_everything_reads_as_it_did(voyage):
 
 
 def test_every_item_opens_under_the_keys_that_it_has(voyage):
-    kinds = {each.KIND: each for each in subclasses(Record) if "KIND" in vars(each)}
+    for function in FUNCTION_SECONDS:  # loads every subject
+        getattr(bootstrap, function)(voyage.world.platform)
     items = [item for name in voyage.world.tables for item in voyage.world.stored(name).items.values()]
     for item in items:
-        again = kinds[item["t"]["S"]].from_item(item).to_item()
+        again = to_item(from_item(KINDS[item["t"]["S"]], item))
         assert [again.get(name) for name in ("pk", "sk", "shelf", "place")] == [
             item.get(name) for name in ("pk", "sk", "shelf", "place")
         ]

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.aws.scenario import WORKER_FUNCTIONS, recorded_calls
+from tests.aws.scenario import recorded_calls
 from towline.errors import Invalid
 from towline.settings import Retry, Settings
-from towline_infra.environments import Tuning, read_environment
+from towline_infra.environments import read_environment
 from towline_infra.packages import empty_packages, layer_requirements
 
 ROOT = Path(__file__).parents[2]
@@ -33,7 +33,7 @@ def app(tmp_path_factory):
     blocks = BLOCKS | {"tuned": TUNED}
     for name in blocks:
         environment, settings = read_environment(name, blocks)
-        TowlineStack(app, environment, packages, Tuning.of(settings))
+        TowlineStack(app, environment, packages, settings)
     app.synth()
     return app
 
@@ -176,12 +176,14 @@ def needs(call):
         case {"TableName": name}:
             resources = [f"{name.title()}Table" + (f"/index/{request['IndexName']}" if "IndexName" in request else "")]
         case {"QueueUrl": name}:
-            queues = {"firstleg": "FirstlegRetry", "finance": "FinanceRetry", "vessel": "VesselJobs"}
+            queues = {"firstleg": "FirstlegRetry", "finance": "FinanceRetry", "vessel": "VesselJobs", "erp": "ErpPosts"}
             resources = [queues.get(name, name.title().replace("-", ""))]
         case {"SecretId": name}:
             resources = [f"{name.title()}Secret"]
         case {"FunctionName": name}:
-            resources = [WORKER_FUNCTIONS.get(name, name)]
+            resources = [name]
+        case {"MetricDataQueries": _}:
+            resources = ["*"]
         case {"Prefix": _}:
             resources = ["VesselBucket"]
         case _:
@@ -273,13 +275,14 @@ def test_queues_hide_a_message_for_six_timeouts_and_cap_their_consumers(prod):
 
 def test_both_retry_queues_drain_to_one_dead_letter_queue(prod):
     queues, target = of_kind(prod, "SQS::Queue"), {"Fn::GetAtt": ["FeesDlq", "Arn"]}
-    assert queues["FirstlegRetry"]["RedrivePolicy"] == {"deadLetterTargetArn": target, "maxReceiveCount": 27}
+    assert queues["FirstlegRetry"]["RedrivePolicy"] == {"deadLetterTargetArn": target, "maxReceiveCount": 1000}
     assert queues["FinanceRetry"]["RedrivePolicy"] == {"deadLetterTargetArn": target, "maxReceiveCount": 1000}
     assert queues["FeesDlq"]["MessageRetentionPeriod"] == 14 * 86400
 
 
-def test_receive_limit_stays_within_what_sqs_allows():
-    assert Tuning.of(Settings(retry=Retry(max_attempts=5000))).retry_receives == 1000
+def test_posts_to_the_erp_have_consumers_of_their_own(prod):
+    queues = [mapping["EventSourceArn"]["Fn::GetAtt"][0] for mapping in mappings(prod, "Arn")]
+    assert sorted(queues) == ["ErpPosts", "FinanceRetry", "FirstlegRetry", "VesselJobs"]
 
 
 def test_dead_letter_alarm_counts_visible_messages(prod):
@@ -374,9 +377,11 @@ def test_a_name_whose_alarms_another_environment_would_list_is_refused():
 
 
 def test_settings_of_any_size_travel_with_the_code_and_leave_lambdas_environment_small(prod, tmp_path):
-    settings = Settings(retry=Retry(delays=[1000.5] * 3000))
-    assert Tuning.of(settings).beside(tmp_path).settings_json == ""
-    assert Settings.model_validate_json((tmp_path / "towline_functions/settings.json").read_bytes()) == settings
+    from towline_infra.cloud.stack import TowlineStack, new_app
+
+    settings, packages = Settings(retry=Retry(delays=[1000.5] * 3000)), empty_packages(tmp_path / "packages")
+    TowlineStack(new_app(tmp_path / "assembly"), read_environment("prod", BLOCKS)[0], packages, settings)
+    assert Settings.model_validate_json((packages.code / "towline_functions/settings.json").read_bytes()) == settings
     longest_reference = "x" * 160  # a queue's URL, with a name of 80 characters
     for function in functions(prod).values():
         variables = function["Environment"]["Variables"]

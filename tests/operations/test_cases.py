@@ -97,7 +97,8 @@ def test_a_bulk_replay_counts_first_keeps_to_its_filter_and_survives_a_crash(wor
     assert [each["action"] for each in world.api.get("/ops/v1/causes")["items"]] == ["dismiss", "dismiss"]
     order = {"code": "FIN-TIME-001", "reason": "Reopened"}
     assert (world.api.post("/ops/v1/bulk", order | {"dryRun": True})["total"], len(world.cases())) == (60, 61)
-    world.tap.once("put_item", lambda proceed, request: proceed(**request))
+    for _ in range(2):  # the run, and its first list of cases
+        world.tap.once("put_item", lambda proceed, request: proceed(**request))
     world.tap.fail("put_item", Crash())
     with pytest.raises(Crash):
         world.api.post("/ops/v1/bulk", order)

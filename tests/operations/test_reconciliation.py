@@ -12,6 +12,7 @@ from tests.support.vessels import Voyage, report
 from tests.support.world import World
 from towline.billing.model import Bill
 from towline.finance.model import FeeHead
+from towline.store.records import from_item, to_item
 from towline_cli.operations import reconciled
 
 HEAD, BILL = ("fee#INBOUND#789", "head"), ("bill#B", "-")
@@ -43,7 +44,7 @@ def lost_by(side, change):
 def edited(kind, key, change):
     def plant(world):
         table = world.stored("finance")
-        table.set(key, change(kind.from_item(table.items[key])).to_item())
+        table.set(key, to_item(change(from_item(kind, table.items[key]))))
 
     return plant
 
@@ -97,8 +98,8 @@ def test_a_young_event_is_no_difference_and_the_daily_run_feeds_the_alarm(world,
     assert (counted("ReconcileDifferences"), counted("OperationsSweeps"), counted("VesselSweeps")) == (1, 1, 1)
 
 
-def test_tables_are_walked_in_stretches_on_both_emulators(clients, monkeypatch):
-    monkeypatch.setattr("towline.cases.service.ITEMS_PER_INSPECTION", 4)
+def test_tables_are_walked_in_pages_on_both_emulators(clients, monkeypatch):
+    monkeypatch.setattr("towline.cases.inspection.ITEMS_PER_INSPECTION", 4)
     world = World(clients=clients)
     for fee in "abcde":
         publish(world.api, fee)

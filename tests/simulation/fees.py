@@ -13,7 +13,7 @@ FEW_ACTIONS = claims.SPARE_ACTIONS + 1  # so that a bill of three lines takes th
 
 
 class Fees(Play):
-    owners = ("firstleg", "finance")
+    owners = queues = ("firstleg", "finance")
 
     def run(self):
         self.open({})

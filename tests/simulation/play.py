@@ -5,17 +5,18 @@ from base64 import b64decode
 from functools import partial
 from urllib.parse import urlencode
 
-from tests.simulation.scheduler import Scheduler
+from tests.simulation.scheduler import MAX_LAG_SECONDS, Scheduler
 from tests.support.wires import Crash
-from tests.support.world import ADMIN_TOKEN, World
+from tests.support.world import ADMIN_TOKEN, WORKERS, World
 from towline_infra.contracts.samples import api_event
 
 MAX_DRAIN_ROUNDS = 30
 TRIES = 3
+SWEEP = {"sweep": {}}
 
 
 class Play:
-    owners = ()
+    owners = queues = ()
 
     def __init__(self, seed):
         self.scheduler = Scheduler(seed)
@@ -24,6 +25,10 @@ class Play:
     def open(self, settings, peer=None):
         retry = {"retry": {"max_attempts": self.random.choice([2, 4, 12])}}
         self.world = World(settings | retry, peer=peer, clock=self.clock, tap=self.scheduler)
+        self.world.clients["dynamodb"].index_lag = self.scheduler.index_lag
+        receives = self.random.choice([1, 3, 1000])  # SQS's own count must never decide anything
+        sqs = self.world.clients["sqs"]
+        sqs.redrive = {name: (dead_letters, receives) for name, (dead_letters, _) in sqs.redrive.items()}
 
     def ask(self, method, path, body=None, **query):
         """A client that asks again while it hears nothing. Gives the reply, or None where the outcome is unknown."""
@@ -36,7 +41,7 @@ class Play:
         )
         for _ in range(TRIES):
             try:
-                reply = gateway(event, None)
+                reply = gateway(event)
             except Crash:
                 continue
             assert reply["statusCode"] != 500, f"{method} {path} failed"
@@ -49,10 +54,10 @@ class Play:
         return {self.queue: 4, self.sweep: 1, self.time_passes: 2, self.outage: 0.4}
 
     def queue(self):
-        self.world.run_queue(self.random.choice(self.owners))
+        self.world.run_queue(self.random.choice(self.queues))
 
     def sweep(self):
-        self.world.functions[self.random.choice(self.owners)].sweep()
+        self.world.invoke(WORKERS[self.random.choice(self.owners)], SWEEP)
 
     def time_passes(self):
         self.clock.skip(self.random.choice([1, 11, 45, 400, 2000, 90_000]))
@@ -67,13 +72,14 @@ class Play:
             self.scheduler.step(self.random.choice([0, 2, 8, 30]))
         self.scheduler.step(self.random.choice([0, 200]))
         self.scheduler.heal()
+        self.clock.skip(MAX_LAG_SECONDS)
 
     def drain(self):
         """Until no work waits, or it is plain that some never will finish."""
         for _ in range(MAX_DRAIN_ROUNDS):
             self.world.run(after=2000)
             for owner in self.owners:
-                self.world.functions[owner].sweep()
+                self.world.invoke(WORKERS[owner], SWEEP)
             shelves = (
                 item.get("shelf", {}).get("S", "")
                 for owner in self.owners
@@ -84,8 +90,13 @@ class Play:
 
     def replay_cases(self):
         replay = partial(self.ask, "POST", "/ops/v1/bulk")
-        if replay({"reason": "Healed"})["data"]["status"] != "DONE":
-            self.world.operations.bulk.sweep(600)
+        run = replay({"reason": "Healed"})["data"]
+        for _ in range(MAX_DRAIN_ROUNDS):
+            if self.ask("GET", f"/ops/v1/bulk/{run['bulkId']}")["data"]["status"] == "RUNNING":
+                self.clock.skip(60)
+                self.world.invoke("operations_worker", SWEEP)
+            else:
+                break
         self.drain()
 
     def stored(self):

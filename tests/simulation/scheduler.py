@@ -15,6 +15,7 @@ from towline.errors import Unavailable
 
 HTTP = ("post_event", "exchange", "post_document")
 MAX_SKEW_SECONDS = 90
+MAX_LAG_SECONDS = 100
 
 
 class SkewedClock(VirtualClock):
@@ -41,7 +42,11 @@ class Scheduler:
         self.loss, self.repeat = chance.uniform(0, 0.3), chance.uniform(0, 0.5)
         self.crash, self.busy = chance.choice([0, 0.02, 0.1]), chance.choice([0, 0.05, 0.3])
         self.skew, self.switch = chance.choice([0, MAX_SKEW_SECONDS]), chance.choice([0.2, 1])
+        self.lag = chance.choice([0, 1, MAX_LAG_SECONDS])
         self.faulty = self.outage = False
+
+    def index_lag(self):
+        return self.random.uniform(0, self.lag) if self.happens(0.5) else 0
 
     def happens(self, probability):
         return self.faulty and self.random.random() < probability

@@ -12,18 +12,18 @@ from tests.simulation import checker
 from tests.simulation.fees import Fees
 from tests.simulation.histories import replay_command, violations
 from tests.simulation.vessels import Vessels
-from towline.billing.bills import Billing
+from towline.billing.worker import HalfBuiltBills
 from towline.finance import model as heads
 from towline.finance import rules
 from towline.finance.inbox import Inbox
 from towline.firstleg import finance_client
 from towline.firstleg.relay import Relay
+from towline.jobs.runner import Runner
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.protocol.lineage import Lineage
 from towline.vessel.ship import unpacking
 from towline.vessel.ship.log_copy import LogCopy
 from towline.vessel.shore.applying import Applier
-from towline.vessel.shore.jobs import Jobs
 from towline.vessel.shore.transport import Transport
 
 FEES, VESSELS = range(0, 800, 2), range(1, 800, 2)
@@ -70,20 +70,20 @@ PLANTED = {
         '        except BaseException:\n            if self._table.name != "finance":\n                raise',
         FEES,
     ),
-    "a timeout taken for a delivery": (finance_client._unanswered, '"RETRYING"', '"DELIVERED"', FEES),
-    "a sweeper that skips new items": (Relay.sweep, "for state in WAITING", "for state in WAITING[1:]", FEES),
-    "a failure without a case": (
-        Relay._hand_to_a_person,
-        "self.cases.open(",
-        "dict.fromkeys([]) and self.cases.open(",
-        FEES,
-    ),
+    "a timeout taken for a delivery": (finance_client._unanswered, '"FAILED"', '"DONE"', FEES),
+    "a sweeper that skips new items": (Relay.__init__, "for state in WAITING", "for state in WAITING[1:]", FEES),
+    "a failure without a case": (Runner._give_up, "self._cases.open(", "dict.fromkeys([]) and self._cases.open(", FEES),
     "an old version that is not stale": (rules.decide, "fee.fee_version < head.latest or", "False and", FEES),
     "a duplicate taken for new": (rules.decide, "return Duplicate(known)", "pass", FEES),
     "a void that voids nothing": (Inbox._move_head, "voided=True", "voided=False", FEES),
     "an adjustment that forgets the bill": (heads.confirmed, "claim=head.claim if head else None", "claim=None", FEES),
     "no reversal task": (Inbox._move_head, "work.put(reversal)", "pass", FEES),
-    "a half-built bill that nobody finishes": (Billing.sweep, "self._finish(bill)", "pass", FEES),
+    "a half-built bill that nobody finishes": (
+        HalfBuiltBills.run,
+        "self._bills.finish(job.bill_id, deadline).progress",
+        "True",
+        FEES,
+    ),
     "the last write wins": (Lineage.with_revision, "tuple(heads or [revision_id])", "(revision_id,)", VESSELS),
     "a receipt that closes later edits": (
         unpacking.close_by,
@@ -94,7 +94,7 @@ PLANTED = {
     "a ship that ignores a restored shore": (LogCopy.follow, "self._cut(position)", "pass", VESSELS),
     "a stored packet without its job": (Transport._take_one, "if piece.is_packet:", "if piece.number % 3:", VESSELS),
     "a revision announced for each packet": (Applier._apply, "record.packets[0] == new.packets[0]", "True", VESSELS),
-    "a job that is dropped when it fails": (Jobs._ended, "if failure is None:", "if True:", VESSELS),
+    "a job that is dropped when it fails": (Runner._record, 'if outcome.state == "DONE":', "if True:", VESSELS),
 }
 
 

@@ -43,7 +43,7 @@ class ShipClock:
 
 
 class Vessels(Play):
-    owners = ("vessel",)
+    owners, queues = ("vessel",), ("vessel", "erp")
 
     def run(self):
         self.pushed = self.random.random() < 0.3

@@ -4,7 +4,12 @@ hold it to the same behaviour as the two emulators."""
 import bisect
 import io
 import itertools
-from collections import defaultdict
+import json
+import math
+import zlib
+from collections import defaultdict, deque
+from datetime import timedelta
+from types import SimpleNamespace
 
 from botocore.exceptions import ClientError
 
@@ -26,53 +31,63 @@ def item_bytes(item):
     return sum(map(len, item)) + sum(len(value if isinstance(value, bytes) else value.encode()) for value in values)
 
 
+def _scan_position(key):
+    """DynamoDB scans in order of a hash of the partition key."""
+    return zlib.crc32(key[0].encode()), *key
+
+
 class MemoryTable:
-    def __init__(self):
-        self.items = {}
+    def __init__(self, clock, lag):
+        self.items, self.indexed, self.inserted = {}, {}, []
         self.order = defaultdict(list)  # (index or None, partition) -> sorted (sort value, key)
-        self.inserted = []
-        self._keys = []
+        self._clock, self._lag, self._keys, self._behind = clock, lag, [], defaultdict(deque)
 
     def keys_after(self, after, limit):
-        """Sorts only when keys have come or gone, so that a stretch of a scan costs the same in any table."""
+        """Sorts only when keys have come or gone, so that a page of a scan costs the same in any table."""
         if len(self._keys) != len(self.items):
-            self._keys = sorted(self.items)
-        start = bisect.bisect_right(self._keys, after)
+            self._keys = sorted(self.items, key=_scan_position)
+        start = bisect.bisect_right(self._keys, _scan_position(after), key=_scan_position) if after else 0
         return self._keys[start : start + limit]
 
-    def _rows(self, item):
-        yield (None, item["pk"]["S"]), (item["sk"]["S"], _key(item))
-        if "shelf" in item:
-            yield ("shelves", item["shelf"]["S"]), (item["place"]["S"], _key(item))
+    def _move(self, items, key, item, index, partition, sort):
+        if old := items.pop(key, None):
+            rows = self.order[index, old[partition]["S"]]
+            del rows[bisect.bisect_left(rows, (old[sort]["S"], key))]
+        if item and partition in item:
+            items[key] = item
+            bisect.insort(self.order[index, item[partition]["S"]], (item[sort]["S"], key))
 
     def set(self, key, item):
-        old = self.items.pop(key, None)
-        if not (old and item):
+        if not (item and key in self.items):
             self._keys = []
-        for partition, row in self._rows(old) if old else ():
-            del self.order[partition][bisect.bisect_left(self.order[partition], row)]
-        if item:
-            self.items[key] = item
-            for partition, row in self._rows(item):
-                bisect.insort(self.order[partition], row)
-            if old is None:
-                self.inserted.append(item)
+            self.inserted += [item] if item else []
+        self._move(self.items, key, item, None, "pk", "sk")
+        self._behind[key].append((self._clock.instant + timedelta(seconds=self._lag()), item))
+
+    def catch_up(self, wholly=False):
+        """The index has its own copy of each item. It takes one item's changes in order, and others in any."""
+        for key, changes in list(self._behind.items()):
+            while changes and (wholly or changes[0][0] <= self._clock.instant):
+                self._move(self.indexed, key, changes.popleft()[1], "shelves", "shelf", "place")
+            if not changes:
+                del self._behind[key]
 
     def restore(self, items):
         for key in list(self.items):
             self.set(key, None)
         for key, item in items.items():
             self.set(key, item)
+        self.catch_up(wholly=True)
         self.inserted.clear()
 
 
 class MemoryDynamoDb:
-    def __init__(self):
-        self.tables = defaultdict(MemoryTable)
-        self.items_read = 0
+    def __init__(self, clock):
+        self.clock, self.tables, self.items_read = clock, {}, 0
+        self.index_lag = lambda: 0  # seconds, for each write
 
     def create_table(self, TableName, **_):
-        self.tables[TableName] = MemoryTable()
+        self.tables[TableName] = MemoryTable(self.clock, lambda: self.index_lag())
 
     def batch_get_item(self, RequestItems):
         [(name, request)] = RequestItems.items()
@@ -84,6 +99,7 @@ class MemoryDynamoDb:
 
     def query(self, TableName, ExpressionAttributeValues, Limit, IndexName=None, ExclusiveStartKey=None, **options):
         table, values = self.tables[TableName], {name: value["S"] for name, value in ExpressionAttributeValues.items()}
+        table.catch_up()
         rows = table.order.get((IndexName, values[":value"]), [])
         start = bisect.bisect_left(rows, values[":low"], key=lambda row: row[0])
         end = bisect.bisect_right(rows, values[":high"], key=lambda row: row[0])
@@ -95,11 +111,11 @@ class MemoryDynamoDb:
             page = rows[max(start, end - Limit) : end][::-1]
         self.items_read += len(page)
         more = {"LastEvaluatedKey": page[-1]} if len(page) == Limit else {}
-        return {"Items": [table.items[key] for _, key in page], **more}
+        return {"Items": [(table.indexed if IndexName else table.items)[key] for _, key in page], **more}
 
     def scan(self, TableName, Limit, ExclusiveStartKey=None, **_):
         table = self.tables[TableName]
-        after = _key(ExclusiveStartKey) if ExclusiveStartKey else ("", "")
+        after = _key(ExclusiveStartKey) if ExclusiveStartKey else None
         page = [table.items[key] for key in table.keys_after(after, Limit)]
         self.items_read += len(page)
         more = {"LastEvaluatedKey": {name: page[-1][name] for name in ("pk", "sk")}} if len(page) == Limit else {}
@@ -150,8 +166,11 @@ class MemoryDynamoDb:
 class MemorySqs:
     def __init__(self, clock):
         self.clock, self.queues, self._numbers = clock, defaultdict(dict), itertools.count(1)
+        self.redrive = {}  # queue -> (its dead-letter queue, the receives after which a message moves there)
 
-    def create_queue(self, QueueName):
+    def create_queue(self, QueueName, Attributes):
+        if policy := json.loads(Attributes.get("RedrivePolicy", "null")):
+            self.redrive[QueueName] = policy["deadLetterTargetArn"].rpartition(":")[2], policy["maxReceiveCount"]
         return {"QueueUrl": QueueName}
 
     def send_message_batch(self, QueueUrl, Entries):
@@ -164,9 +183,14 @@ class MemorySqs:
         return {}
 
     def receive_message(self, QueueUrl, MaxNumberOfMessages, VisibilityTimeout, **_):
-        shown = [each for each in self.queues[QueueUrl].values() if each["shows"] <= self.clock.now()]
+        now, (dead_letters, most) = self.clock.now(), self.redrive.get(QueueUrl, (None, math.inf))
+        shown = [each for each in self.queues[QueueUrl].values() if each["shows"] <= now]
+        for worn in (each for each in shown if each["receives"] >= most):
+            self.queues[dead_letters][worn["MessageId"]] = self.queues[QueueUrl].pop(worn["MessageId"])
+        shown = sorted((each for each in shown if each["receives"] < most), key=lambda each: each["shows"])
         for message in shown[:MaxNumberOfMessages]:
             message.update(shows=self.clock.after(VisibilityTimeout), receives=message["receives"] + 1)
+            message["Attributes"] = {"ApproximateReceiveCount": str(message["receives"])}
         return {"Messages": shown[:MaxNumberOfMessages]}
 
     def change_message_visibility_batch(self, QueueUrl, Entries):
@@ -229,5 +253,20 @@ class MemorySecrets:
         return {"SecretString": self.values[SecretId]}
 
 
+class MemoryCloudWatch:
+    """A stack with no alarm and no data."""
+
+    def get_paginator(self, operation):
+        return SimpleNamespace(paginate=lambda **_: [])
+
+    def get_metric_data(self, **_):
+        return {"MetricDataResults": []}
+
+
 def memory_clients(clock):
-    return {"dynamodb": MemoryDynamoDb(), "sqs": MemorySqs(clock), "s3": MemoryS3(), "secretsmanager": MemorySecrets()}
+    return {
+        "dynamodb": MemoryDynamoDb(clock),
+        "sqs": MemorySqs(clock),
+        "s3": MemoryS3(),
+        "secretsmanager": MemorySecrets(),
+    }

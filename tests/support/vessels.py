@@ -39,7 +39,7 @@ class Voyage:
     def _carry(self, request):
         self.frames.append(request.read())
         reply = self.world.serve(request)
-        while self.jobs_run and self.world.run_queue("vessel"):
+        while self.jobs_run and self.world.run_queue("vessel") + self.world.run_queue("erp"):
             pass
         return reply
 

@@ -6,6 +6,7 @@ from base64 import b64decode
 from functools import partial
 
 import httpx
+from botocore.exceptions import ReadTimeoutError
 
 from towline_infra.contracts.samples import api_event
 
@@ -16,9 +17,14 @@ class Crash(BaseException):
     """The process dies here. No `except Exception` sees it."""
 
 
+class TimedOut(Crash):
+    """Lambda has stopped the function."""
+
+
 class Tap:
     def __init__(self):
         self.calls, self._faults = [], []
+        self.before_each_call = lambda: None
 
     def once(self, names, fault):
         """`fault(proceed, request)` takes the place of the next call of that name."""
@@ -41,6 +47,7 @@ class Tap:
         return len(self._faults)
 
     def call(self, name, proceed, request):
+        self.before_each_call()
         self.calls.append(name)
         for index, (names, fault) in enumerate(self._faults):
             if name in names:
@@ -55,24 +62,30 @@ class Tapped:
 
     def __getattr__(self, name):
         method = getattr(self._client, name)
-        if name == "generate_presigned_url" or not callable(method):
+        if name in ("generate_presigned_url", "get_paginator") or not callable(method):
             return method
         return lambda **request: self._tap.call(name, method, request)
 
 
-class Functions(dict):
-    """A Lambda client over handlers in this process. Events and results pass through JSON, as they would."""
+class LambdaClient:
+    """Over handlers in this process. Events and results pass through JSON, and the caller waits only so long."""
+
+    def __init__(self, world, wait_seconds):
+        self._world, self._wait_seconds = world, wait_seconds
 
     def invoke(self, FunctionName, Payload):
-        try:
-            return {"Payload": io.BytesIO(json.dumps(self[FunctionName](json.loads(Payload))).encode())}
-        except Crash:
-            return {"FunctionError": "Unhandled", "Payload": io.BytesIO(b"{}")}
+        with self._world.waiting(self._wait_seconds, ReadTimeoutError(endpoint_url="loopback")):
+            try:
+                return {
+                    "Payload": io.BytesIO(json.dumps(self._world.invoke(FunctionName, json.loads(Payload))).encode())
+                }
+            except Crash:
+                return {"FunctionError": "Unhandled", "Payload": io.BytesIO(b"{}")}
 
 
 def through_gateway(handler, request):
     event = api_event(request.method, request.url.raw_path.decode(), request.read(), dict(request.headers))
-    reply = handler(event, None)
+    reply = handler(event)
     body = b64decode(reply["body"]) if reply["isBase64Encoded"] else reply["body"].encode()
     headers = [(name, value) for name, values in reply["multiValueHeaders"].items() for value in values]
     return httpx.Response(reply["statusCode"], headers=headers, content=body)

@@ -141,7 +141,7 @@ def test_6_the_ship_refuses_its_own_type_from_a_shore_that_sends_one(world, voya
         (Revision(type=kind, id="r", number=9), json.dumps(body))
         for kind, body in [("report", report()), ("defect", defect())]
     ]
-    blob_store = BlobStore(world.shore.jobs.cases, world.bucket)
+    blob_store = BlobStore(world.case_store("vessel"), world.bucket)
     blob_store.table.change(lambda work: erp_writes.send(work, blob_store, voyage.id, documents))
     assert voyage.sync().done
     assert (ship.get("report", "r").body["text"], ship.get("defect", "r").body) == ("ours", defect())

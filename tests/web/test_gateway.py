@@ -22,7 +22,7 @@ def test_health_needs_no_token_and_an_unknown_route_gets_the_envelope(world):
 )
 def test_the_api_need_not_be_at_the_root_and_headers_keep_any_case(world, resource, path, proxy):
     request = api_event("GET", f"/base{path}", headers={"authoriZation": f"bearer {ADMIN_TOKEN}"})
-    reply = world.gateway("ops")(request | {"resource": resource, "pathParameters": {"proxy": proxy}}, None)
+    reply = world.invoke("operations", request | {"resource": resource, "pathParameters": {"proxy": proxy}})
     assert json.loads(b64decode(reply["body"]))["code"] == "200"
 
 
@@ -77,7 +77,7 @@ def test_a_bad_query_is_refused_by_name(world, query):
 def test_cases_of_several_owners_page_as_one_list(world):
     for number in range(3):
         world.send(f"{number}".encode())
-        world.relay.cases.unreadable_message(f"{number}")
+        world.case_store("firstleg").report_bad_message(f"{number}")
     listed = list(world.api.each("/ops/v1/cases", limit=2))
     assert [case["code"] for case in listed] == ["FIN-EVT-004", "BAD-MESSAGE"] * 3
     assert list(world.api.each("/ops/v1/cases", limit=1, code="BAD-MESSAGE")) == listed[1::2]

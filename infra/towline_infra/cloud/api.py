@@ -9,8 +9,6 @@ from towline_infra.cloud.blocks.alarms import PERIOD
 from towline_infra.cloud.blocks.functions import Function
 from towline_infra.cloud.blocks.site import Site, pin_logical_id, waive
 
-API_TIMEOUT_SECONDS = 29  # API Gateway waits no longer
-
 # The gateway's own errors, as the error whose code and status they are answered with.
 _GATEWAY_ERRORS: dict[str, type[TowlineError]] = {
     "MISSING_AUTHENTICATION_TOKEN": NoSuchResource,  # the gateway's name for "no such route"

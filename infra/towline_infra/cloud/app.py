@@ -8,7 +8,7 @@ from typing import Any
 from aws_cdk import Stage
 
 from towline_infra.cloud.stack import TowlineStack
-from towline_infra.environments import Tuning, check_environment
+from towline_infra.environments import check_environment
 from towline_infra.packages import build_packages
 
 
@@ -19,4 +19,4 @@ def add_towline(scope: Stage, name: str, block: Mapping[str, Any] | None = None,
     """
     environment, settings = check_environment(name, dict(block or {}), f"the block of {name}")
     with TemporaryDirectory() as folder:  # CDK copies an asset as soon as a construct uses it
-        return TowlineStack(scope, environment, build_packages(Path(folder)), Tuning.of(settings), **properties)
+        return TowlineStack(scope, environment, build_packages(Path(folder)), settings, **properties)

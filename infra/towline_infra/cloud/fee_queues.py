@@ -4,7 +4,6 @@ from constructs import Construct
 
 from towline_infra.cloud.blocks.queues import dead_letter_queue, retry_queue
 from towline_infra.cloud.blocks.site import Site
-from towline_infra.environments import MOST_RECEIVES
 
 
 class FeeQueues(Construct):
@@ -13,5 +12,5 @@ class FeeQueues(Construct):
         self.dead_letters = dead_letter_queue(
             self, site, "FeesDlq", slug="fees-dead-letters", meaning="A fee event needs a person."
         )
-        self.firstleg = retry_queue(self, "FirstlegRetry", self.dead_letters, receives=site.tuning.retry_receives)
-        self.finance = retry_queue(self, "FinanceRetry", self.dead_letters, receives=MOST_RECEIVES)
+        self.firstleg = retry_queue(self, "FirstlegRetry", self.dead_letters)
+        self.finance = retry_queue(self, "FinanceRetry", self.dead_letters)

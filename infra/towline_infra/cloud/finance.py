@@ -3,9 +3,8 @@
 from constructs import Construct
 
 from towline_infra.cloud.access import Access
-from towline_infra.cloud.api import API_TIMEOUT_SECONDS, Api
+from towline_infra.cloud.api import Api
 from towline_infra.cloud.blocks.functions import Function
-from towline_infra.cloud.blocks.queues import WORKER_TIMEOUT_SECONDS
 from towline_infra.cloud.blocks.site import Site
 from towline_infra.cloud.blocks.tables import table
 from towline_infra.cloud.fee_queues import FeeQueues
@@ -18,16 +17,16 @@ class Finance(Construct):
         super().__init__(scope, "Finance")
         records = table(self, site, "FinanceTable")
 
-        routes = Function(self, site, "finance", timeout_seconds=API_TIMEOUT_SECONDS)
+        routes = Function(self, site, "finance")
         access.guard(routes)
         api.route(routes, "/finance", "/internal/finance")
 
         self.worker = (
-            Function(self, site, "finance_worker", timeout_seconds=WORKER_TIMEOUT_SECONDS)
+            Function(self, site, "finance_worker")
             .consumes(queues.finance)
             .sweeps()
-            .sends("PEER_QUEUE", queues.firstleg)
+            .sends("FIRSTLEG_QUEUE", queues.firstleg)
         )
         for function in (routes, self.worker):
             function.writes("FINANCE_TABLE", records).invokes("SNAPSHOT_FUNCTION", snapshot)
-            function.sends("RETRY_QUEUE", queues.finance).sends("DEAD_LETTER_QUEUE", queues.dead_letters)
+            function.sends("FINANCE_QUEUE", queues.finance).sends("FEES_DEAD_LETTER_QUEUE", queues.dead_letters)

@@ -3,14 +3,11 @@
 from constructs import Construct
 
 from towline_infra.cloud.access import Access
-from towline_infra.cloud.api import API_TIMEOUT_SECONDS, Api
+from towline_infra.cloud.api import Api
 from towline_infra.cloud.blocks.functions import Function
-from towline_infra.cloud.blocks.queues import WORKER_TIMEOUT_SECONDS
 from towline_infra.cloud.blocks.site import Site
 from towline_infra.cloud.blocks.tables import table
 from towline_infra.cloud.fee_queues import FeeQueues
-
-SNAPSHOT_TIMEOUT_SECONDS = 9  # Finance answers within 10
 
 
 class Firstleg(Construct):
@@ -18,12 +15,12 @@ class Firstleg(Construct):
         super().__init__(scope, "Firstleg")
         fees = table(self, site, "FirstlegTable", stream=True)
 
-        routes = Function(self, site, "firstleg", timeout_seconds=API_TIMEOUT_SECONDS).writes("FIRSTLEG_TABLE", fees)
+        routes = Function(self, site, "firstleg").writes("FIRSTLEG_TABLE", fees)
         access.guard(routes)
         api.route(routes, "/firstleg", "/internal/firstleg")
 
         self.relay = (
-            Function(self, site, "relay", timeout_seconds=WORKER_TIMEOUT_SECONDS)
+            Function(self, site, "relay")
             .follows(fees, new_items_under="outbox#")
             .consumes(queues.firstleg)
             .sweeps()
@@ -31,12 +28,12 @@ class Firstleg(Construct):
             .knows("API_URL", api.url)
             .writes("FIRSTLEG_TABLE", fees)
             .reads_secret("SERVICE_SECRET", access.service_secret)
-            .sends("RETRY_QUEUE", queues.firstleg)
-            .sends("PEER_QUEUE", queues.finance)
-            .sends("DEAD_LETTER_QUEUE", queues.dead_letters)
+            .sends("FIRSTLEG_QUEUE", queues.firstleg)
+            .sends("FINANCE_QUEUE", queues.finance)
+            .sends("FEES_DEAD_LETTER_QUEUE", queues.dead_letters)
         )
         self.snapshot = (
-            Function(self, site, "snapshot", timeout_seconds=SNAPSHOT_TIMEOUT_SECONDS)
+            Function(self, site, "snapshot")
             .calls_out()
             .reads("FIRSTLEG_TABLE", fees)
             .reads_secret("SERVICE_SECRET", access.service_secret)

@@ -4,9 +4,8 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from towline_infra.cloud.access import Access
-from towline_infra.cloud.api import API_TIMEOUT_SECONDS, Api
+from towline_infra.cloud.api import Api
 from towline_infra.cloud.blocks.functions import Function
-from towline_infra.cloud.blocks.queues import WORKER_TIMEOUT_SECONDS
 from towline_infra.cloud.blocks.site import Site
 
 
@@ -18,12 +17,12 @@ class Operations(Construct):
         api: Api,
         access: Access,
         dead_letters: dict[str, sqs.IQueue],
-        desks: dict[str, Function],
+        owners: dict[str, Function],
     ) -> None:
-        """`desks` maps each subject to the function that answers for its cases."""
+        """`owners` maps each subject to the function that answers for its cases."""
         super().__init__(scope, "Operations")
         routes = (
-            Function(self, site, "operations", timeout_seconds=API_TIMEOUT_SECONDS)
+            Function(self, site, "operations")
             .may(["secretsmanager:PutSecretValue"], access.service_secret.secret_arn, access.admin_secret.secret_arn)
             .reads_secret("ERP_SECRET", access.erp_secret)
             .may(["secretsmanager:PutSecretValue"], access.erp_secret.secret_arn)
@@ -33,12 +32,12 @@ class Operations(Construct):
         api.route_the_rest(routes)
         api.route(routes, "/ops", "/ops/v1")  # API Gateway does not back out of a branch that the fleet's routes open
 
-        worker = Function(self, site, "operations_worker", timeout_seconds=WORKER_TIMEOUT_SECONDS).sweeps()
+        worker = Function(self, site, "operations_worker").sweeps()
         for name, queue in dead_letters.items():
             routes.counts(f"{name}_DEAD_LETTER_QUEUE", queue)
             worker.tends(f"{name}_DEAD_LETTER_QUEUE", queue)
         for function in (routes, worker):
             function.writes("ACCESS_TABLE", access.table)
             function.may_anywhere(["cloudwatch:DescribeAlarms"], "A listing by prefix names no one alarm.")
-            for name, desk in desks.items():
-                function.invokes(f"{name}_DESK", desk)
+            for name, owner in owners.items():
+                function.invokes(f"{name}_FUNCTION", owner)

@@ -1,6 +1,5 @@
 """One environment, whole."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sns as sns
 
+from towline.settings import Settings
 from towline_infra.cloud.access import Access
 from towline_infra.cloud.alarms import Alarms
 from towline_infra.cloud.api import Api
@@ -21,7 +21,7 @@ from towline_infra.cloud.finance import Finance
 from towline_infra.cloud.firstleg import Firstleg
 from towline_infra.cloud.operations import Operations
 from towline_infra.cloud.vessels import Vessels
-from towline_infra.environments import Environment, Tuning, parameter_name
+from towline_infra.environments import SETTINGS_PARAMETER, Environment
 from towline_infra.packages import Packages
 
 # Here and not in cdk.json, so that the local stack and someone else's app get the same template.
@@ -42,13 +42,13 @@ class TowlineStack(Stack):
     tables: dict[str, dynamodb.Table]  # by logical ID
 
     def __init__(
-        self, scope: Stage, environment: Environment, packages: Packages, tuning: Tuning | None, **properties: Any
+        self, scope: Stage, environment: Environment, packages: Packages, settings: Settings | None, **properties: Any
     ) -> None:
-        """Without `tuning` the template is the local stack's: it takes parameters, and needs no bootstrap."""
+        """Without `settings` it is the local stack's template, which takes them later and needs no bootstrap."""
         defaults: dict[str, Any] = {
             "description": f"Towline ({environment.name})",
             "termination_protection": environment.keep_data,
-            "synthesizer": None if tuning else DefaultStackSynthesizer(generate_bootstrap_version_rule=False),
+            "synthesizer": None if settings else DefaultStackSynthesizer(generate_bootstrap_version_rule=False),
         }
         # Named outright, because a Stage would put its own name first, and `towline login` looks for this one.
         super().__init__(scope, environment.stack_name, stack_name=environment.stack_name, **(defaults | properties))
@@ -62,9 +62,12 @@ class TowlineStack(Stack):
             compatible_runtimes=[RUNTIME],
             compatible_architectures=[ARCHITECTURE],
         )
-        tuning = tuning and tuning.beside(packages.code)
+        if settings:  # in a file, since a fleet's schemas outgrow Lambda's 4 KB of environment
+            (folder := packages.code / "towline_functions").mkdir(exist_ok=True)
+            (folder / "settings.json").write_text(settings.model_dump_json(), encoding="utf-8")
+        settings_json = "" if settings else CfnParameter(self, SETTINGS_PARAMETER).value_as_string
         code = lambda_.Code.from_asset(str(packages.code))
-        site = Site(environment, tuning or self._parameters(), code, layer, alarm_topic(self, environment))
+        site = Site(environment, settings_json, code, layer, alarm_topic(self, environment))
 
         api = Api(self, site)
         access = Access(self, site)
@@ -72,8 +75,8 @@ class TowlineStack(Stack):
         firstleg = Firstleg(self, site, api, access, queues)
         finance = Finance(self, site, api, access, queues, firstleg.snapshot)
         vessels = Vessels(self, site, api, access)
-        desks = {"FIRSTLEG": firstleg.relay, "FINANCE": finance.worker, "VESSEL": vessels.worker}
-        Operations(self, site, api, access, {"FEES": queues.dead_letters, "VESSEL": vessels.dead_letters}, desks)
+        owners = {"FIRSTLEG": firstleg.relay, "FINANCE": finance.worker, "VESSEL": vessels.worker}
+        Operations(self, site, api, access, {"FEES": queues.dead_letters, "VESSEL": vessels.dead_letters}, owners)
         constructs = self.node.find_all()
         functions = [each for each in constructs if isinstance(each, Function)]
         Alarms(self, site, api.faults, functions)
@@ -82,11 +85,3 @@ class TowlineStack(Stack):
         self.api_url = api.url
         self.alarm_topic = site.alarm_topic
         self.tables = {each.node.id: each for each in constructs if isinstance(each, dynamodb.Table)}
-
-    def _parameters(self) -> Tuning:
-        values: dict[str, Any] = {}
-        for field in fields(Tuning):
-            numeric = field.type is int
-            parameter = CfnParameter(self, parameter_name(field.name), type="Number" if numeric else "String")
-            values[field.name] = parameter.value_as_number if numeric else parameter.value_as_string
-        return Tuning(**values)

@@ -7,9 +7,9 @@ from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
 from towline_infra.cloud.access import Access
-from towline_infra.cloud.api import API_TIMEOUT_SECONDS, Api
+from towline_infra.cloud.api import Api
 from towline_infra.cloud.blocks.functions import Function
-from towline_infra.cloud.blocks.queues import WORKER_TIMEOUT_SECONDS, dead_letter_queue, retry_queue
+from towline_infra.cloud.blocks.queues import dead_letter_queue, retry_queue
 from towline_infra.cloud.blocks.site import Site, pin_logical_id, waive
 from towline_infra.cloud.blocks.tables import table
 
@@ -24,26 +24,31 @@ class Vessels(Construct):
         self.dead_letters = dead_letter_queue(
             self, site, "VesselDlq", slug="vessel-dead-letters", meaning="A packet or document needs a person."
         )
-        queue = retry_queue(self, "VesselJobs", self.dead_letters, receives=site.tuning.retry_receives)
+        queue = retry_queue(self, "VesselJobs", self.dead_letters)
+        posts = retry_queue(self, "ErpPosts", self.dead_letters)
 
-        transport = Function(self, site, "shore", timeout_seconds=API_TIMEOUT_SECONDS).writes("FLEET_TABLE", fleet)
+        transport = Function(self, site, "shore").writes("FLEET_TABLE", fleet)
         api.route(transport, "/vessel")
 
-        erp = Function(self, site, "erp", timeout_seconds=API_TIMEOUT_SECONDS).writes("FLEET_TABLE", fleet)
+        erp = Function(self, site, "erp").writes("FLEET_TABLE", fleet)
         access.guard(erp)
         api.route(erp, "/erp", "/ops/v1/vessels")
         api.route_exactly(erp, "/ops/v1/vessels")
 
         self.worker = (
-            Function(self, site, "shore_worker", timeout_seconds=WORKER_TIMEOUT_SECONDS)
+            Function(self, site, "shore_worker")
             .reads("FLEET_TABLE", fleet)
             .reads_secret("ERP_SECRET", access.erp_secret)
             .consumes(queue)
+            .consumes(posts)
+            .sends("ERP_QUEUE", posts)
             .sweeps()
             .calls_out()
             .may(["s3:ListBucket"], bucket.bucket_arn)
             .may(["s3:DeleteObject"], bucket.arn_for_objects("pieces/*"))
         )
+        for function in (transport, erp):
+            function.knows("ERP_QUEUE", posts.queue_url)
         waive(self.worker, "IAM5[Resource::<VesselBucket.Arn>/pieces/*]", "Pieces get their keys at run time.")
         waive(
             self, "IAM5[Resource::<VesselBucket.Arn>/*]", "The bucket is the shore's alone; keys are made at run time."
@@ -53,7 +58,7 @@ class Vessels(Construct):
                 "VESSEL_BUCKET", bucket.bucket_name
             )
             function.may(["s3:GetObject", "s3:PutObject"], bucket.arn_for_objects("*"))
-            function.sends("RETRY_QUEUE", queue).sends("DEAD_LETTER_QUEUE", self.dead_letters)
+            function.sends("VESSEL_QUEUE", queue).sends("VESSEL_DEAD_LETTER_QUEUE", self.dead_letters)
 
     def _bucket(self, site: Site) -> s3.Bucket:
         if not site.environment.keep_data:

@@ -10,6 +10,7 @@ from pydantic.json_schema import JsonSchemaMode
 
 from towline.billing.routes import ROUTES as BILLING
 from towline.contract.delivery import SERVICE_TOKEN_HEADER
+from towline.finance.routes import INBOX_ROUTES
 from towline.finance.routes import ROUTES as FINANCE
 from towline.firstleg.routes import ROUTES as FIRSTLEG
 from towline.operations.routes import ROUTES as OPERATIONS
@@ -18,7 +19,7 @@ from towline.vessel.shore.routes import ROUTES as SHORE
 from towline.vessel.shore.routes import SHIP_ROUTES
 from towline.web.routes import Content, Route
 
-ALL_ROUTES = [*FIRSTLEG, *FINANCE, *BILLING, *OPERATIONS, *TOKENS, *SHIP_ROUTES, *SHORE]
+ALL_ROUTES = [*FIRSTLEG, *INBOX_ROUTES, *FINANCE, *BILLING, *OPERATIONS, *TOKENS, *SHIP_ROUTES, *SHORE]
 
 _FAILURES = {
     "401": "No valid credential",

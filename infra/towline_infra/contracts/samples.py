@@ -7,11 +7,11 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from towline import exact_json
+from towline.cases.messages import RetryMessage
 from towline.contract.delivery import EVENT_PATH, SERVICE_TOKEN_HEADER
 from towline.contract.envelope import EventType, FeeRef, canonical, canonical_hash
 from towline.firstleg.model import Act, Draft, Version
 from towline.firstleg.outbox import OutboxItem, event_id_for, new_item
-from towline.jobs.messages import RetryMessage
 from towline.store.records import Item
 from towline_cli.demo.fees import DRAFT
 from towline_cli.demo.vessels import DECISION, REQUISITION
@@ -67,10 +67,16 @@ def stream_event(items: list[Item]) -> dict[str, Any]:
     return {"Records": [record(number, item) for number, item in enumerate(items, 1)]}
 
 
-def queue_event(messages: list[dict[str, str]]) -> dict[str, Any]:
+def queue_event(messages: list[dict[str, Any]]) -> dict[str, Any]:
     """From messages as ReceiveMessage returns them."""
     names = {"messageId": "MessageId", "receiptHandle": "ReceiptHandle", "body": "Body"}
-    return {"Records": [{"eventSource": "aws:sqs"} | {to: each[of] for to, of in names.items()} for each in messages]}
+    return {
+        "Records": [
+            {"eventSource": "aws:sqs", "attributes": each.get("Attributes", {})}
+            | {to: each[of] for to, of in names.items()}
+            for each in messages
+        ]
+    }
 
 
 def _history() -> dict[str, tuple[Version, OutboxItem]]:
@@ -102,13 +108,13 @@ def fee_fixtures() -> dict[str, Any]:
 
 def fee_events() -> dict[str, Any]:
     _, item = _history()["published"]
-    nudge = RetryMessage(owner="firstleg", subject=item.event_id, ticket="5f1c9a2e").model_dump_json()
+    retry = RetryMessage(schedule="firstleg", subject=item.event_id, lease_token="5f1c9a2e").model_dump_json()
     return {
         "fee-draft": DRAFT,
         "fee-adjustment": ADJUSTMENT,
         "fee-void": {"version": 2, "reason": "Shipment cancelled"},
         "fee-event": exact_json.loads(item.envelope),
         "lambda/finance-api": api_event("POST", EVENT_PATH, item.envelope.encode(), {SERVICE_TOKEN_HEADER: "TOKEN"}),
-        "lambda/relay-queue": queue_event([{"MessageId": "1", "ReceiptHandle": "handle", "Body": nudge}]),
+        "lambda/relay-queue": queue_event([{"MessageId": "1", "ReceiptHandle": "handle", "Body": retry}]),
         "lambda/sweep": {"sweep": {}},
     }

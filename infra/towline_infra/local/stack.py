@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from towline.settings import Settings
-from towline_infra.environments import Tuning
+from towline_infra.environments import SETTINGS_PARAMETER
 from towline_infra.local.emulator import running, stopped_unexpectedly
 from towline_infra.local.folder import Folder
 from towline_infra.local.launch import Product
@@ -38,7 +38,7 @@ class LocalStack:
             lock = held.enter_context(self._folder.claimed())
             with listen_for_api(self._port, self._folder.remembered_port()) as listener:
                 self.url, port = url_of(listener), listener.getsockname()[1]
-                parameters = Tuning.of(self._settings).as_parameters()
+                parameters = {SETTINGS_PARAMETER: self._settings.model_dump_json()}
                 product = Product(api_descriptor=listener.fileno(), url=self.url, parameters=parameters)
                 self._emulator = held.enter_context(running(self._folder, product, [lock, listener.fileno()]))
             ready = self._emulator.ready

@@ -1,18 +1,17 @@
 """Bearer tokens. Only a token's hash is stored, and it is read on every request."""
 
 import secrets
-from typing import ClassVar
 
 from towline.access.caller import Caller, Role
 from towline.errors import NotFound
-from towline.model import Id, Input, Instant, Model, Name, Page, Paging, digest
+from towline.model import Id, Input, Instant, Model, Name, Page, Paging, Record, digest
 from towline.paging import page_of, position_of
-from towline.store.records import IndexKey, Key, Record, joined
+from towline.store.records import IndexKey, Key, joined, stored_as
 from towline.store.table import KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
 PREFIX = "tl_"
-SHELF = "tokens"
+TOKENS = "tokens"
 
 
 class NewToken(Input):
@@ -36,21 +35,14 @@ class IssuedToken(TokenView):
 
 
 class Token(TokenView, Record):
-    KIND: ClassVar[str] = "token"
-
     token_hash: str
-
-    @property
-    def key(self) -> Key:
-        return token_key(self.token_id)
-
-    @property
-    def spot(self) -> IndexKey:
-        return IndexKey(SHELF, self.token_id)
 
 
 def token_key(token_id: str) -> Key:
     return Key(joined("token", token_id))
+
+
+stored_as(Token, "token", lambda token: token_key(token.token_id), lambda token: IndexKey(TOKENS, token.token_id))
 
 
 def _id_of(token: str) -> str:
@@ -64,7 +56,12 @@ class Tokens:
     def issue(self, work: UnitOfWork, wanted: NewToken, caller: Caller) -> IssuedToken:
         token = PREFIX + secrets.token_urlsafe(32)
         view = TokenView(
-            token_id=_id_of(token), created_at=self._table.clock.now(), created_by=caller.name, **dict(wanted)
+            token_id=_id_of(token),
+            created_at=self._table.clock.now(),
+            created_by=caller.name,
+            name=wanted.name,
+            role=wanted.role,
+            tenant_id=wanted.tenant_id,
         )
         work.put(Token(token_hash=digest(token), **dict(view)))
         return IssuedToken(token=token, **dict(view))
@@ -72,11 +69,11 @@ class Tokens:
     def revoke(self, work: UnitOfWork, token_id: str) -> TokenView:
         if (stored := work.get(Token, token_key(token_id))) is None:
             raise NotFound("No token has this ID. `towline token list` shows them.")
-        return TokenView(**dict(work.put(stored.but(revoked_at=stored.revoked_at or work.clock.now()))))
+        return TokenView.part_of(work.put(stored.but(revoked_at=stored.revoked_at or work.clock.now())))
 
     def listed(self, paging: Paging) -> Page[TokenView]:
-        found = self._table.shelf(Token, [SHELF], KeyRange(after=position_of(paging), fetch=paging.limit))
-        return page_of(((each.token_id, TokenView(**dict(each))) for each in found), paging.limit)
+        found = self._table.index(Token, [TOKENS], KeyRange(after=position_of(paging), fetch=paging.limit))
+        return page_of(((each.token_id, TokenView.part_of(each)) for each in found), paging.limit)
 
     def holder(self, token: str) -> Caller | None:
         stored = self._table.get(Token, token_key(_id_of(token)))

@@ -9,6 +9,8 @@ from functools import cache
 from itertools import count
 from typing import Any, TypeVar
 
+import boto3
+from botocore.config import Config
 from botocore.exceptions import (
     ClientError,
     ConnectionError,
@@ -18,18 +20,16 @@ from botocore.exceptions import (
 )
 from urllib3.exceptions import SSLError
 
+from towline.budgets import AWS
 from towline.clock import Clock
-from towline.errors import Unavailable
+from towline.errors import TransientError, Unavailable
 from towline.telemetry import logger
 
-CONNECT_SECONDS = 1
-READ_SECONDS = 4
-RETRY_BUDGET_SECONDS = 5
 MAX_TRIES = 25
 FIRST_PAUSE_SECONDS = 0.02
 LONGEST_PAUSE_SECONDS = 0.5
 
-_TRANSIENT = {
+_BUSY_CODES = {
     "OperationAborted",
     "PriorRequestNotComplete",
     "ProvisionedThroughputExceededException",
@@ -52,19 +52,16 @@ _MAKING = threading.Lock()
 T = TypeVar("T")
 
 
-class TransientError(Unavailable):
-    """A fault that trying again may cure: a throttle, a timeout, or an error inside AWS."""
+class Throttled(TransientError):
+    """AWS turned the call away, and did nothing."""
 
 
 @cache
-def client(service: str, read_seconds: float = READ_SECONDS) -> Any:
+def client(service: str, read_seconds: float = AWS.read_seconds) -> Any:
     """boto3 itself never tries twice: it would wait too long, and would repeat an invocation that timed out."""
-    import boto3  # slow to import, and an ordinary event has no use for it
-    from botocore.config import Config
-
     emulated = any(name.startswith("AWS_ENDPOINT_URL") for name in os.environ)
     config = Config(
-        connect_timeout=CONNECT_SECONDS,
+        connect_timeout=AWS.connect_seconds,
         read_timeout=read_seconds,
         retries={"mode": "standard", "total_max_attempts": 1},
         parameter_validation=False,
@@ -75,15 +72,15 @@ def client(service: str, read_seconds: float = READ_SECONDS) -> Any:
     return boto3.client(service, config=config)
 
 
-class OnDemand:
-    """A client that is made when it is first used."""
+class LazyClient:
+    """A client that is made when it is first used, so that a cold start pays only for those that it needs."""
 
-    def __init__(self, service: str) -> None:
-        self._service = service
+    def __init__(self, service: str, read_seconds: float) -> None:
+        self._service, self._read_seconds = service, read_seconds
 
     def __getattr__(self, name: str) -> Any:
         with _MAKING:  # a boto3 session is not safe to share while it makes a client
-            return getattr(client(self._service), name)
+            return getattr(client(self._service, self._read_seconds), name)
 
 
 def error_code(error: ClientError) -> str:
@@ -98,23 +95,25 @@ def sorting_faults() -> Iterator[None]:
     except _BROKEN_EXCHANGE as error:
         raise TransientError(f"AWS did not answer ({type(error).__name__}); try again.") from error
     except ClientError as error:
-        if (
-            error_code(error) in _TRANSIENT
-            or error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500
-        ):
-            raise TransientError(f"AWS is busy ({error_code(error)}); try again.") from error
+        if error_code(error) in _BUSY_CODES:
+            raise Throttled(f"AWS is busy ({error_code(error)}); try again.") from error
+        if error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500:
+            raise TransientError(f"AWS failed ({error_code(error)}); try again.") from error
         raise
 
 
-def retrying(clock: Clock, action: Callable[[], T], on: type[Unavailable] = TransientError) -> T:
-    """Repeats the action, with jitter, while it raises `on` and the budget lasts."""
-    deadline = None
+def retrying(
+    clock: Clock, action: Callable[[], T], on: type[Unavailable] = TransientError, seconds: float | None = None
+) -> T:
+    """Repeats the action, with jitter, while it raises `on`: within so many `seconds` from now, or else for the
+    usual time from the first fault."""
+    deadline = None if seconds is None else clock.after(seconds)
     for tries in count(1):
         try:
             with sorting_faults():
                 return action()
         except on:
-            deadline = deadline or clock.after(RETRY_BUDGET_SECONDS)
+            deadline = deadline or clock.after(AWS.total_seconds)
             if tries == MAX_TRIES or clock.now() > deadline:
                 raise
             clock.sleep(random.uniform(0, min(LONGEST_PAUSE_SECONDS, FIRST_PAUSE_SECONDS * 2**tries)))

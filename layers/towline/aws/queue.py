@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from towline.aws.clients import TransientError, retrying
+from towline.aws.clients import retrying
 from towline.batching import batched
 from towline.clock import Clock
+from towline.errors import TransientError
 
 MAX_DELAY_SECONDS = 900
 MAX_HIDDEN_SECONDS = 11 * 3600  # SQS allows 12 hours, counted from the receive
 MAX_ENTRIES = 10
+MAX_RECEIVES = 1000  # SQS allows no higher maxReceiveCount
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,6 @@ class Message:
     id: str
     handle: str
     body: str
-
-
-def messages_in(event: dict[str, Any]) -> list[Message]:
-    return [Message(record["messageId"], record["receiptHandle"], record["body"]) for record in event["Records"]]
 
 
 def _whole_seconds(seconds: float, most: int) -> int:

@@ -1,1 +1,1 @@
-"""What happens to a source once it is accepted: the pool, bills, reversals and settlements."""
+"""What happens to a source once Finance has accepted it: the pool, bills, reversals and settlements."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
@@ -10,7 +11,6 @@ from towline.access.caller import TOWLINE, Caller
 from towline.billing import claims, rules
 from towline.billing.claims import Claims, lines_of
 from towline.billing.model import (
-    BILLING,
     LINES_PER_PAGE,
     MAX_LINES,
     MAX_VERSIONS,
@@ -21,25 +21,20 @@ from towline.billing.model import (
     Fault,
     Line,
     LinePage,
-    Reminder,
-    bill_key,
-    bills_shelf,
     request_digest,
     total_of,
 )
+from towline.billing.store import bill_key, bill_position, bills_partition, head_key_of
 from towline.billing.views import BillSummary, BillView, summary
+from towline.budgets import BILL_REQUEST_SECONDS
 from towline.errors import NotFound, Unavailable
-from towline.finance.model import head_key
-from towline.jobs.backlog import overdue
+from towline.finance.model import parse_source_id
+from towline.finance.store import head_key
 from towline.model import Id, Input, Page, Paging, Reason
 from towline.paging import page_of, position_of
 from towline.settings import Settings
-from towline.store.records import DamagedItem
 from towline.store.table import KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
-
-PATIENCE_SECONDS = 15
-"""How long a request works on a large bill before it leaves the rest to the sweeper."""
 
 
 class NewBill(Input):
@@ -64,10 +59,10 @@ def visible(bill: Bill | None, caller: Caller) -> Bill:
     return bill
 
 
-class Billing:
+class Bills:
     def __init__(self, table: Table, settings: Settings) -> None:
         self._table, self._clock = table, table.clock
-        self._claims, self._held_back = Claims(settings.billing), settings.rollout.hold_billing
+        self._claims, self._held_back = Claims(settings.billing.hold_on_gap), settings.rollout.hold_billing
 
     def issue(self, bill_id: str, wanted: NewBill, caller: Caller) -> BillView:
         caller.must_see(wanted.tenant_id)
@@ -81,13 +76,13 @@ class Billing:
             self._must_be_open()
             return self._claims.step(work, self._planned(work, bill_id, wanted, request, caller))
 
-        bill = self._finish(self._table.change(start))
+        bill = self.finish(bill_id, self._clock.after(BILL_REQUEST_SECONDS), self._table.change(start))
         if bill.faults:
             raise rules.unbillable(bill.faults)
         return self._view(bill)
 
     def _planned(self, work: UnitOfWork, bill_id: str, wanted: NewBill, request: str, caller: Caller) -> Bill:
-        keys = {each: head_key(*parsed[:2]) for each in wanted.source_ids if (parsed := rules.parse_source_id(each))}
+        keys = {each: head_key(*parsed[:2]) for each in wanted.source_ids if (parsed := parse_source_id(each))}
         found = self._claims.heads(work, keys.values())
         heads = {each: found.get(keys[each]) if each in keys else None for each in wanted.source_ids}
         sound = (
@@ -108,7 +103,7 @@ class Billing:
         )
         if faults or not (first and first.source and party):
             raise rules.unbillable(faults)
-        lines = sorted(map(rules.line_of, found.values()), key=lambda line: line.head)
+        lines = sorted(map(rules.line_of, found.values()), key=head_key_of)
         issue = self._version(work, bill_id, 1, lines, caller, None)
         return Bill(
             **dict(party),
@@ -144,7 +139,9 @@ class Billing:
                 )
             if bill.version == MAX_VERSIONS:
                 raise rules.not_allowed(f"A bill has at most {MAX_VERSIONS} versions. Void it, and issue a new one.")
-            heads = self._claims.heads(work, (line.head for line in lines_of(work, bill, bill.version))).values()
+            heads = self._claims.heads(
+                work, (head_key_of(line) for line in lines_of(work, bill, bill.version))
+            ).values()
             free = (head.but(claim=None) for head in heads)
             staying = [
                 head
@@ -171,8 +168,9 @@ class Billing:
             progress = ClaimProgress(kind="align", version=bill.version)
             return self._claims.step(work, bill.but(status=status, history=(*bill.history, change), progress=progress))
 
-        before = self._finish(visible(self._table.get(Bill, bill_key(bill_id)), caller))
-        return self._finish(self._table.change(amend, [before]))
+        deadline = self._clock.after(BILL_REQUEST_SECONDS)
+        before = self.finish(bill_id, deadline, visible(self._table.get(Bill, bill_key(bill_id)), caller))
+        return self.finish(bill_id, deadline, self._table.change(amend, [before]))
 
     def _version(
         self, work: UnitOfWork, bill_id: str, version: int, lines: list[Line], caller: Caller, reason: str | None
@@ -189,27 +187,20 @@ class Billing:
             line_count=len(lines),
         )
 
-    def _finish(self, bill: Bill) -> Bill:
-        """Anyone may take a bill's next step, since each is conditional on the bill."""
-        stop, key = self._clock.after(PATIENCE_SECONDS), bill.key
+    def finish(self, bill_id: str, deadline: datetime, known: Bill | None = None) -> Bill:
+        """Takes the bill's steps until the deadline. Anyone may, since each is conditional on the bill."""
 
         def step(work: UnitOfWork) -> Bill:
-            return self._claims.step(work, visible(work.get(Bill, key), TOWLINE))
+            return self._claims.step(work, visible(work.get(Bill, bill_key(bill_id)), TOWLINE))
 
-        while bill.progress and self._clock.now() < stop:
+        bill = known or self._table.change(step)
+        while bill.progress and self._clock.now() < deadline:
             bill = self._table.change(step, [bill])
         return bill
 
     def _must_be_open(self) -> None:
         if self._held_back:
             raise rules.not_allowed("Billing is held back by the setting rollout.hold_billing.")
-
-    def sweep(self, restart: bool, unreadable: Callable[[DamagedItem], None]) -> None:
-        for reminders in overdue(
-            self._table, Reminder, [BILLING], None if restart else self._clock.now(), 1, unreadable
-        ):
-            for bill in self._table.get_many(Bill, (bill_key(each.bill_id) for each in reminders)).values():
-                self._finish(bill)
 
     def get(self, bill_id: str, version: int | None, caller: Caller) -> BillView:
         return self._view(visible(self._table.get(Bill, bill_key(bill_id)), caller), version)
@@ -219,7 +210,8 @@ class Billing:
         if issue is None:
             raise NotFound(f"The bill has no version {version}; its latest is {bill.version}.")
         lines = sorted(
-            lines_of(UnitOfWork(self._table), bill, issue.version), key=lambda line: (line.posting_date, line.head)
+            lines_of(UnitOfWork(self._table), bill, issue.version),
+            key=lambda line: (line.posting_date, head_key_of(line)),
         )
         return BillView(**dict(summary(bill, issue)), lines=lines, history=bill.history, faults=bill.faults)
 
@@ -234,5 +226,5 @@ class Billing:
                 else None
             )
 
-        bills = self._table.shelf(Bill, [bills_shelf(query.tenant_id)], key_range)
-        return page_of(((bill.spot.place, shown(bill)) for bill in bills), query.limit)
+        bills = self._table.index(Bill, [bills_partition(query.tenant_id)], key_range)
+        return page_of(((bill_position(bill), shown(bill)) for bill in bills), query.limit)

@@ -6,7 +6,8 @@ bill first, and moves the claims afterwards. Either way a fee is claimed for as 
 
 from collections.abc import Iterable
 
-from towline.audit.entries import Attribution, audit
+from towline.audit.model import Attribution
+from towline.audit.store import audit
 from towline.billing import rules
 from towline.billing.model import (
     LINES_PER_PAGE,
@@ -19,20 +20,18 @@ from towline.billing.model import (
     Party,
     Reminder,
     line_numbers,
-    page_keys,
-    reminder_key,
 )
-from towline.finance.holds import Supplier, supplier_key_of
+from towline.billing.store import head_key_of, page_keys, reminder_key
+from towline.budgets import BILL_REQUEST_SECONDS
+from towline.finance.holds import Supplier
 from towline.finance.model import Claim, FeeHead
-from towline.finance.reversals import Reversal, reversal_key
-from towline.settings import Billing
-from towline.store.records import Key
+from towline.finance.reversals import Reversal
+from towline.finance.store import reversal_key, supplier_key_of
+from towline.store.records import Key, key_of
 from towline.store.unit_of_work import MAX_ACTIONS, UnitOfWork
 
 SPARE_ACTIONS = 7  # three for the last line, and the bill, its reminder, its supplier and an audit entry
 MAX_STEP_BYTES = 1_000_000
-LEASE_SECONDS = 10
-"""How long after a step a chore is left to whoever took that step."""
 
 
 def lines_of(work: UnitOfWork, bill: Bill, version: int) -> list[Line]:
@@ -50,8 +49,8 @@ def _lines_at(work: UnitOfWork, bill: Bill, version: int, wanted: range) -> list
 
 
 class Claims:
-    def __init__(self, billing: Billing) -> None:
-        self._hold_on_gap = billing.hold_on_gap
+    def __init__(self, hold_on_gap: bool) -> None:
+        self._hold_on_gap = hold_on_gap
 
     def heads(self, work: UnitOfWork, keys: Iterable[Key]) -> dict[Key, FeeHead]:
         """With their suppliers, read ahead."""
@@ -69,32 +68,35 @@ class Claims:
         )
 
     def step(self, work: UnitOfWork, bill: Bill) -> Bill:
-        """Does as much of the bill's chore as fits this transaction, and writes the bill."""
+        """Does as much of the walk over the bill's lines as fits this transaction, and writes the bill."""
         progress = bill.progress
         if progress is None:
-            return bill
+            return self._save(work, bill)
         lines = line_numbers(bill, progress.version)
         wanted = lines[progress.done : progress.done + (MAX_ACTIONS if progress.kind == "claim" else 5 * MAX_ACTIONS)]
         next_lines = _lines_at(work, bill, progress.version, wanted)
-        heads = self.heads(work, (line.head for line in next_lines))
+        heads = self.heads(work, (head_key_of(line) for line in next_lines))
         if progress.kind == "claim":
             faults = (
-                self.fault(work, line.source_id, bill.tenant_id, heads.get(line.head), bill) for line in next_lines
+                self.fault(work, line.source_id, bill.tenant_id, heads.get(head_key_of(line)), bill)
+                for line in next_lines
             )
             if found := tuple(filter(None, faults)):
                 return self._save(
                     work, bill.but(faults=found, progress=ClaimProgress(kind="align", version=progress.version))
                 )
-        standing = {line.head: line for line in lines_of(work, bill, bill.version)} if bill.status == "ISSUED" else {}
+        standing = (
+            {head_key_of(line): line for line in lines_of(work, bill, bill.version)} if bill.status == "ISSUED" else {}
+        )
         done, size = progress.done, 0
         for line in next_lines:
             if work.size > MAX_ACTIONS - SPARE_ACTIONS or size > MAX_STEP_BYTES:
                 break
-            head, written = heads[line.head], work.size
+            head, written = heads[head_key_of(line)], work.size
             if progress.kind == "claim":
                 self._claim(work, bill, head)
             else:
-                self._align(work, bill, head, standing.get(line.head))
+                self._align(work, bill, head, standing.get(head_key_of(line)))
             done += 1
             size += len(head.source.snapshot.encode()) if head.source and work.size > written else 0
         else:
@@ -119,15 +121,24 @@ class Claims:
         head = work.put(head.but(claim=line and claim.but(fee_version=line.fee_version)))
         if line and head.status != "BILLED":  # it changed again between the reissue and this step
             cause = "VOIDED" if head.latest == line.fee_version else "SUPERSEDED"
-            work.put(Reversal(**dict(line), tenant_id=bill.tenant_id, bill_id=bill.bill_id, cause=cause, opened_at=now))
+            work.put(
+                Reversal(
+                    source_id=line.source_id,
+                    total_amount=line.total_amount,
+                    posting_date=line.posting_date,
+                    tenant_id=bill.tenant_id,
+                    bill_id=bill.bill_id,
+                    cause=cause,
+                    opened_at=now,
+                )
+            )
 
     def _save(self, work: UnitOfWork, bill: Bill) -> Bill:
         known = work.get(Reminder, reminder_key(bill.bill_id))
-        if bill.progress:
-            since = known.since if known else work.clock.now()
-            work.put(Reminder(bill_id=bill.bill_id, due=work.clock.after(LEASE_SECONDS), since=since))
-        elif known:
-            work.delete(known.key)
+        if bill.progress and not known:
+            work.put(Reminder(bill_id=bill.bill_id, due=work.clock.after(BILL_REQUEST_SECONDS), since=work.clock.now()))
+        elif known and not bill.progress:
+            work.delete(key_of(known))
         return work.put(bill)
 
 

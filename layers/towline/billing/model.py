@@ -1,22 +1,19 @@
 """A bill, its frozen lines, and its settlements."""
 
 from decimal import Decimal, localcontext
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from towline.contract.envelope import SourceType
 from towline.contract.snapshot import Direction
-from towline.finance.model import head_key
-from towline.model import Day, Instant, Model, digest, iso
-from towline.store.records import IndexKey, Key, Record, due_index_key, joined
+from towline.jobs.model import Job
+from towline.model import Day, Instant, Model, Record, digest
 
 MAX_LINES = 2000
 LINES_PER_PAGE = 250
 MAX_VERSIONS = 200
 ZERO = Decimal("0.00")
-BILLING = "BILLING"
-"""The shelf of bills whose sources are still being claimed or released."""
 
 BillStatus = Literal["BUILDING", "ISSUED", "FAILED", "VOIDED"]
 
@@ -31,10 +28,6 @@ class Line(Model):
     fee_item_name: str
     posting_date: Day
     total_amount: str
-
-    @property
-    def head(self) -> Key:
-        return head_key(self.source_type, self.fee_id)
 
 
 def total_of(lines: list[Line]) -> Decimal:
@@ -76,8 +69,6 @@ class Party(Model):
 
 
 class Bill(Party, Record):
-    KIND: ClassVar[str] = "bill"
-
     bill_id: str
     counterparty_name: str
     request: str
@@ -88,14 +79,6 @@ class Bill(Party, Record):
     progress: ClaimProgress | None = Field(default=None, alias="chore")
     faults: tuple[Fault, ...] = ()
     """Why it failed, or is being undone."""
-
-    @property
-    def key(self) -> Key:
-        return bill_key(self.bill_id)
-
-    @property
-    def spot(self) -> IndexKey:
-        return IndexKey(bills_shelf(self.tenant_id), joined(iso(self.history[0].at), self.bill_id))
 
     @property
     def version(self) -> int:
@@ -109,37 +92,20 @@ class Bill(Party, Record):
         return Decimal(self.history[-1].total) - self.settled if self.status == "ISSUED" else ZERO
 
 
-class Reminder(Record):
-    """Stands while a bill has a chore, so that the sweeper finishes what a crash left."""
-
-    KIND: ClassVar[str] = "reminder"
+class Reminder(Job):
+    """Stands while a bill's claims are in progress, so that the sweeper finishes what a crash left."""
 
     bill_id: str
-    due: Instant
     since: Instant
-
-    @property
-    def key(self) -> Key:
-        return reminder_key(self.bill_id)
-
-    @property
-    def spot(self) -> IndexKey:
-        return due_index_key(BILLING, self.bill_id, self.due, self.since)
 
 
 class LinePage(Record):
     """Written once, with the version that it belongs to."""
 
-    KIND: ClassVar[str] = "lines"
-
     bill_id: str
     version: int
     page: int
     lines: list[Line]
-
-    @property
-    def key(self) -> Key:
-        return page_key(self.bill_id, self.version, self.page)
 
 
 class Payment(Model):
@@ -161,42 +127,12 @@ class SettlementView(Payment):
 
 
 class Settlement(SettlementView, Record):
-    KIND: ClassVar[str] = "settlement"
-
-    @property
-    def key(self) -> Key:
-        return settlement_key(self.bill_id, self.settlement_id)
-
-
-def bill_key(bill_id: str) -> Key:
-    return Key(joined("bill", bill_id))
-
-
-def reminder_key(bill_id: str) -> Key:
-    return Key(bill_key(bill_id).pk, "reminder")
-
-
-def page_key(bill_id: str, version: int, page: int) -> Key:
-    return Key(bill_key(bill_id).pk, joined("lines", version, page))
+    pass
 
 
 def line_numbers(bill: Bill, version: int) -> range:
     issue = bill.issue_of(version)
     return range(issue.line_count if issue else 0)
-
-
-def page_keys(bill: Bill, version: int, lines: range) -> list[Key]:
-    """Of the pages that hold these lines."""
-    pages = range(lines.start // LINES_PER_PAGE, -(-lines.stop // LINES_PER_PAGE))
-    return [page_key(bill.bill_id, version, page) for page in pages]
-
-
-def settlement_key(bill_id: str, settlement_id: str) -> Key:
-    return Key(bill_key(bill_id).pk, joined("settlement", settlement_id))
-
-
-def bills_shelf(tenant_id: str) -> str:
-    return joined("bills", tenant_id)
 
 
 def request_digest(tenant_id: str, source_ids: list[str]) -> str:

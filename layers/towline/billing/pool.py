@@ -9,13 +9,14 @@ from typing import Self, get_args
 from pydantic import Field, model_validator
 
 from towline.access.caller import Caller
-from towline.audit.entries import Attribution, audit
-from towline.billing import rules
+from towline.audit.model import Attribution
+from towline.audit.store import audit
 from towline.contract.snapshot import Direction
 from towline.errors import NotFound, Refused
-from towline.finance.holds import Supplier, supplier_key
-from towline.finance.model import FeeHead, Rack, Source, head_key, source_shelf
+from towline.finance.holds import Supplier
+from towline.finance.model import FeeHead, Source, Standing, parse_source_id
 from towline.finance.queries import Queries, SourceView
+from towline.finance.store import head_key, source_position, sources_partition, supplier_key
 from towline.model import Day, Id, Input, Model, Page, Paging
 from towline.paging import page_of, position_of
 from towline.store.records import joined
@@ -63,9 +64,9 @@ class Pool:
         def supplied(source: Source) -> bool:
             return source.direction != "PAYABLE" or bool((known := supplier(source)) and known.status == "ACTIVE")
 
-        for place, head in self.walk(wanted, "pool", after, fetch, supplied):
+        for position, head in self.walk(wanted, "pool", after, fetch, supplied):
             view = self._queries.view(head, head, supplier(head.source)) if head and head.source else None
-            yield place, view if view and view.billable else None
+            yield position, view if view and view.billable else None
 
     def suppliers(self) -> Callable[[Source], Supplier | None]:
         """Looks each up once."""
@@ -73,7 +74,12 @@ class Pool:
         return lambda source: read(source.counterparty_id) if source.direction == "PAYABLE" else None
 
     def walk(
-        self, wanted: PoolFilter, rack: Rack, after: str | None, fetch: int, party_wanted: Callable[[Source], bool]
+        self,
+        wanted: PoolFilter,
+        standing: Standing,
+        after: str | None,
+        fetch: int,
+        party_wanted: Callable[[Source], bool],
     ) -> Iterator[tuple[str, FeeHead | None]]:
         """Each row that is examined, with its head if it matches."""
         for direction in sorted(filter(lambda each: wanted.direction in (None, each), get_args(Direction))):
@@ -81,9 +87,9 @@ class Pool:
             low, missed = prefix, 0
             while low:
                 key_range, low = KeyRange(low, prefix + LAST, after, fetch=max(fetch, ROWS_BEFORE_A_JUMP)), ""
-                for head in self._table.shelf(FeeHead, [source_shelf(wanted.tenant_id, rack)], key_range):
+                for head in self._table.index(FeeHead, [sources_partition(wanted.tenant_id, standing)], key_range):
                     assert head.source is not None
-                    after, jump = head.place_of(head.source), _jump_from(head.source, wanted, party_wanted)
+                    after, jump = source_position(head, head.source), _jump_from(head.source, wanted, party_wanted)
                     yield after, None if jump else head
                     if (missed := missed + 1 if jump else 0) >= ROWS_BEFORE_A_JUMP:
                         low, missed = jump, 0
@@ -100,7 +106,14 @@ class Pool:
             for _, head in self.walk(PoolFilter(tenant_id=tenant_id), "pool", position_of(paging), 0, new):
                 if head and (source := head.source):
                     seen.add((source.direction, source.counterparty_id))
-                    yield joined(source.direction, source.counterparty_id, LAST), Counterparty(**dict(source))
+                    yield (
+                        joined(source.direction, source.counterparty_id, LAST),
+                        Counterparty(
+                            direction=source.direction,
+                            counterparty_id=source.counterparty_id,
+                            counterparty_name=source.counterparty_name,
+                        ),
+                    )
 
         return page_of(rows(), paging.limit)
 
@@ -108,7 +121,7 @@ class Pool:
         """Lifts the hold of a missing version."""
 
         def release(work: UnitOfWork) -> FeeHead:
-            parsed = rules.parse_source_id(source_id)
+            parsed = parse_source_id(source_id)
             head = work.get(FeeHead, head_key(*parsed[:2])) if parsed else None
             if not (parsed and head and head.source and head.latest == parsed[2] and caller.sees(head.tenant_id)):
                 raise NotFound("No fee has this source as its latest version.")
@@ -123,7 +136,7 @@ class Pool:
 
 
 def _jump_from(source: Source, wanted: PoolFilter, party_wanted: Callable[[Source], bool]) -> str:
-    """The next place that could match, or nothing if this source does."""
+    """The next position that could match, or nothing if this source does."""
     if source.posting_date > wanted.last_day or not party_wanted(source):
         return joined(source.direction, source.counterparty_id, LAST)
     if source.posting_date < wanted.first_day:

@@ -1,42 +1,56 @@
 """Checks bills against their lines, sources and settlements. A bill that changes meanwhile is left for the next run."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from towline.billing.claims import lines_of
-from towline.billing.model import Bill, Settlement, bill_key, total_of
-from towline.cases.inspection import Difference
-from towline.finance.model import Claim, FeeHead, PastSource, source_key
+from towline.billing.model import Bill, Settlement, total_of
+from towline.billing.store import bill_key, head_key_of
+from towline.cases.inspection import Difference, Inspection
+from towline.finance.model import Claim, FeeHead, PastSource
+from towline.finance.store import source_key
+from towline.model import Record
+from towline.store.records import key_of
 from towline.store.table import KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
 
-def of_bill(table: Table, bill: Bill) -> list[Difference]:
+def check(table: Table, records: Sequence[Record], repair: bool) -> Inspection:
+    bills = [each for each in records if isinstance(each, Bill)]
+    of_claims = _of_claims(table, [each for each in records if isinstance(each, FeeHead)])
+    return Inspection(
+        checked=len(bills), differences=[*of_claims, *(each for bill in bills for each in _of_bill(table, bill))]
+    )
+
+
+def _of_bill(table: Table, bill: Bill) -> list[Difference]:
     found = (
         []
         if bill.progress
         else [Difference(subject=bill.bill_id, kind="BILL", detail=each) for each in _faults(table, bill)]
     )
-    return found if found and table.get(Bill, bill.key) == bill else []
+    return found if found and table.get(Bill, key_of(bill)) == bill else []
 
 
 def _faults(table: Table, bill: Bill) -> Iterator[str]:
     lines, last = lines_of(UnitOfWork(table), bill, bill.version), bill.history[-1]
     if (len(lines), total_of(lines)) != (last.line_count, Decimal(last.total)):
         yield f"It says {last.total} in {last.line_count} lines, and has {total_of(lines)} in {len(lines)}."
-    settlements = table.partition(Settlement, bill.key.pk, KeyRange.under("settlement#"))
+    settlements = table.partition(Settlement, key_of(bill).pk, KeyRange.under("settlement#"))
     if (paid := sum(Decimal(each.amount) for each in settlements if each.status == "STANDING")) != bill.settled:
         yield f"It says that {bill.settled} is settled, and its settlements add up to {paid}."
     if bill.status != "ISSUED":
         return
-    heads = table.get_many(FeeHead, (line.head for line in lines))
-    outdated = (line for line in lines if line.head in heads and heads[line.head].latest != line.fee_version)
+    heads = table.get_many(FeeHead, (head_key_of(line) for line in lines))
+    outdated = (
+        line for line in lines if head_key_of(line) in heads and heads[head_key_of(line)].latest != line.fee_version
+    )
     past = table.get_many(
         PastSource, (source_key(line.source_type, line.fee_id, line.fee_version) for line in outdated)
     )
     for line in lines:
-        head = heads.get(line.head)
+        head = heads.get(head_key_of(line))
         holder = past.get(source_key(line.source_type, line.fee_id, line.fee_version)) or head
         source = holder.source if holder else None
         if not source or (source.version, source.total_amount) != (line.fee_version, Decimal(line.total_amount)):
@@ -45,7 +59,7 @@ def _faults(table: Table, bill: Bill) -> Iterator[str]:
             yield f"Its line {line.source_id} is not marked as billed on it, so it could be billed twice."
 
 
-def of_claims(table: Table, heads: list[FeeHead]) -> Iterator[Difference]:
+def _of_claims(table: Table, heads: list[FeeHead]) -> Iterator[Difference]:
     by_bill = defaultdict(list)
     for head in heads:
         if head.claim:
@@ -58,7 +72,7 @@ def of_claims(table: Table, heads: list[FeeHead]) -> Iterator[Difference]:
         lines = lines_of(UnitOfWork(table), bill, bill.version) if bill and bill.status == "ISSUED" else []
         listed = {line.source_id for line in lines}
         for head, source_id in claimed:
-            if source_id not in listed and table.get(FeeHead, head.key) == head:
+            if source_id not in listed and table.get(FeeHead, key_of(head)) == head:
                 yield Difference(
                     subject=source_id,
                     kind="BILL",

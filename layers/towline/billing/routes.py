@@ -1,28 +1,25 @@
 """Finance's HTTP routes for the pool, bills and settlements."""
 
 from itertools import islice
-from typing import get_args
 
 from pydantic import Field
 
 from towline.access.caller import Caller
-from towline.audit.entries import Reasoned
+from towline.audit.model import Reasoned
 from towline.billing.bills import BillQuery, NewBill, Reissue
 from towline.billing.model import SettlementView
-from towline.billing.period import CheckQuery, PeriodCheck
+from towline.billing.period import CheckQuery, NewPeriod, PeriodCheck, PeriodView
 from towline.billing.pool import Counterparty, PoolFilter, PoolQuery
+from towline.billing.service import Billing
 from towline.billing.settlements import NewSettlement
-from towline.billing.suppliers import NewPeriod, NewSupplier, PeriodView, TenantView
+from towline.billing.suppliers import NewSupplier
 from towline.billing.views import BillSummary, BillView, Settled
 from towline.errors import TooLarge
 from towline.finance.holds import SupplierView
-from towline.finance.queries import SourceView
-from towline.finance.reversals import Reversal, ReversalStatus, ReversalView, reversals_shelf
-from towline.finance.service import Finance
+from towline.finance.queries import ReversalQuery, SourceView, TenantView
+from towline.finance.reversals import ReversalView
 from towline.model import EventId, Id, Input, Page, Paging
-from towline.paging import page_of, position_of
 from towline.sheets import export
-from towline.store.table import KeyRange
 from towline.web.routes import Content, Routes
 
 ROUTES = Routes()
@@ -71,23 +68,19 @@ class TenantPaging(Paging):
     tenant_id: Id
 
 
-class ReversalQuery(TenantPaging):
-    status: ReversalStatus | None = None
-
-
 def _download(name: str, sheet: export.Sheet, kind: export.Format) -> Content:
     headers = {"Content-Type": export.MEDIA_TYPES[kind], "Content-Disposition": f"attachment; filename={name}.{kind}"}
     return Content(export.as_bytes(sheet, kind), headers | {"Cache-Control": "no-store"})
 
 
 @ROUTES.add("GET", "/finance/v1/pool", "finance")
-def pool(service: Finance, caller: Caller, params: PoolQuery) -> Page[SourceView]:
+def pool(service: Billing, caller: Caller, params: PoolQuery) -> Page[SourceView]:
     """The billable sources, by direction, counterparty and date."""
     return service.pool.page(params, caller)
 
 
 @ROUTES.add("GET", "/finance/v1/pool/export", "finance")
-def export_pool(service: Finance, caller: Caller, params: PoolExport) -> Content:
+def export_pool(service: Billing, caller: Caller, params: PoolExport) -> Content:
     """Up to 10,000 billable sources, as a spreadsheet."""
     caller.must_see(params.tenant_id)
     found = (view.model_dump() for _, view in service.pool.billable(params, None, 1000) if view)
@@ -97,125 +90,120 @@ def export_pool(service: Finance, caller: Caller, params: PoolExport) -> Content
 
 
 @ROUTES.add("GET", "/finance/v1/counterparties", "finance")
-def counterparties(service: Finance, caller: Caller, params: TenantPaging) -> Page[Counterparty]:
+def counterparties(service: Billing, caller: Caller, params: TenantPaging) -> Page[Counterparty]:
     """Customers and suppliers that have unbilled sources in CNY."""
     return service.pool.counterparties(params.tenant_id, params, caller)
 
 
 @ROUTES.add("POST", "/finance/v1/sources/{sourceId}/release", "finance")
-def release(service: Finance, caller: Caller, params: SourceParams, body: Reasoned) -> SourceView:
+def release(service: Billing, caller: Caller, params: SourceParams, body: Reasoned) -> SourceView:
     """Lifts the hold of a missing earlier version."""
     return service.pool.release(params.source_id, body.by(caller.name), caller)
 
 
 @ROUTES.add("PUT", _BILL, "finance", max_body_bytes=1024 * 1024)
-def issue_bill(service: Finance, caller: Caller, params: BillParams, body: NewBill) -> BillView:
+def issue_bill(service: Billing, caller: Caller, params: BillParams, body: NewBill) -> BillView:
     """Issues a bill, all or nothing. Repeating it returns the same bill."""
-    return service.billing.issue(params.bill_id, body, caller)
+    return service.bills.issue(params.bill_id, body, caller)
 
 
 @ROUTES.add("GET", _BILL, "finance")
-def bill(service: Finance, caller: Caller, params: VersionParams) -> BillView:
+def bill(service: Billing, caller: Caller, params: VersionParams) -> BillView:
     """A bill, at its latest version by default."""
-    return service.billing.get(params.bill_id, params.version, caller)
+    return service.bills.get(params.bill_id, params.version, caller)
 
 
 @ROUTES.add("GET", _BILL + "/export", "finance")
-def export_bill(service: Finance, caller: Caller, params: BillExport) -> Content:
+def export_bill(service: Billing, caller: Caller, params: BillExport) -> Content:
     """A bill's lines, as a spreadsheet."""
     return _download("bill", export.bill_sheet(bill(service, caller, params).model_dump()), params.format)
 
 
 @ROUTES.add("GET", "/finance/v1/bills", "finance")
-def bills(service: Finance, caller: Caller, params: BillQuery) -> Page[BillSummary]:
+def bills(service: Billing, caller: Caller, params: BillQuery) -> Page[BillSummary]:
     """A tenant's bills, newest first, without their lines."""
-    return service.billing.listed(params, caller)
+    return service.bills.listed(params, caller)
 
 
 @ROUTES.add("POST", _BILL + "/void", "finance")
-def void_bill(service: Finance, caller: Caller, params: BillParams, body: Reasoned) -> BillView:
+def void_bill(service: Billing, caller: Caller, params: BillParams, body: Reasoned) -> BillView:
     """Voids a bill for good. Sources that are still current return to the pool."""
-    return service.billing.void(params.bill_id, body.reason, caller)
+    return service.bills.void(params.bill_id, body.reason, caller)
 
 
 @ROUTES.add("POST", _BILL + "/reissue", "finance")
-def reissue_bill(service: Finance, caller: Caller, params: BillParams, body: Reissue) -> BillView:
+def reissue_bill(service: Billing, caller: Caller, params: BillParams, body: Reissue) -> BillView:
     """Makes the bill's next version from each fee's current version. Fees that no longer belong drop out."""
-    return service.billing.reissue(params.bill_id, body, caller)
+    return service.bills.reissue(params.bill_id, body, caller)
 
 
 @ROUTES.add("PUT", _SETTLEMENT, "finance")
-def settle(service: Finance, caller: Caller, params: SettlementParams, body: NewSettlement) -> Settled:
+def settle(service: Billing, caller: Caller, params: SettlementParams, body: NewSettlement) -> Settled:
     """Records a payment."""
     return service.settlements.record(params.bill_id, params.settlement_id, body, caller)
 
 
 @ROUTES.add("POST", _SETTLEMENT + "/reverse", "finance")
-def reverse_settlement(service: Finance, caller: Caller, params: SettlementParams, body: Reasoned) -> Settled:
+def reverse_settlement(service: Billing, caller: Caller, params: SettlementParams, body: Reasoned) -> Settled:
     """Undoes a payment, and keeps the record of both."""
     return service.settlements.reverse(params.bill_id, params.settlement_id, body.by(caller.name), caller)
 
 
 @ROUTES.add("GET", _SETTLEMENT, "finance")
-def settlement(service: Finance, caller: Caller, params: SettlementParams) -> Settled:
+def settlement(service: Billing, caller: Caller, params: SettlementParams) -> Settled:
     """One settlement."""
     return service.settlements.get(params.bill_id, params.settlement_id, caller)
 
 
 @ROUTES.add("GET", _BILL + "/settlements", "finance")
-def settlements(service: Finance, caller: Caller, params: BillPaging) -> Page[SettlementView]:
+def settlements(service: Billing, caller: Caller, params: BillPaging) -> Page[SettlementView]:
     """A bill's settlements, reversed ones included."""
     return service.settlements.listed(params.bill_id, params, caller)
 
 
 @ROUTES.add("GET", "/finance/v1/reversals", "finance")
-def reversals(service: Finance, caller: Caller, params: ReversalQuery) -> Page[ReversalView]:
+def reversals(service: Billing, caller: Caller, params: ReversalQuery) -> Page[ReversalView]:
     """Tasks for billed sources that were superseded or voided."""
-    caller.must_see(params.tenant_id)
-    shelves = [
-        reversals_shelf(params.tenant_id, each) for each in get_args(ReversalStatus) if params.status in (None, each)
-    ]
-    tasks = service.queries.table.shelf(Reversal, shelves, KeyRange(after=position_of(params), fetch=params.limit))
-    return page_of(((task.position, ReversalView(**dict(task))) for task in tasks), params.limit)
+    return service.queries.reversals(params, caller)
 
 
 @ROUTES.add("PUT", "/finance/v1/suppliers/{supplierId}", "finance", shared=True)
-def put_supplier(service: Finance, caller: Caller, params: SupplierParams, body: NewSupplier) -> SupplierView:
+def put_supplier(service: Billing, caller: Caller, params: SupplierParams, body: NewSupplier) -> SupplierView:
     """Writes Finance's copy of a supplier. Holds follow at once."""
-    return service.directory.put_supplier(params.supplier_id, body, caller)
+    return service.suppliers.put(params.supplier_id, body, caller)
 
 
 @ROUTES.add("GET", "/finance/v1/suppliers/{supplierId}", "finance")
-def supplier(service: Finance, params: SupplierParams) -> SupplierView:
+def supplier(service: Billing, params: SupplierParams) -> SupplierView:
     """One supplier."""
-    return service.directory.supplier(params.supplier_id)
+    return service.suppliers.get(params.supplier_id)
 
 
 @ROUTES.add("GET", "/finance/v1/suppliers", "finance")
-def suppliers(service: Finance, params: Paging) -> Page[SupplierView]:
+def suppliers(service: Billing, params: Paging) -> Page[SupplierView]:
     """The supplier directory."""
-    return service.directory.suppliers(params)
+    return service.suppliers.listed(params)
 
 
 @ROUTES.add("PUT", "/finance/v1/period", "finance", shared=True)
-def close_period(service: Finance, caller: Caller, body: NewPeriod) -> PeriodView:
+def close_period(service: Billing, caller: Caller, body: NewPeriod) -> PeriodView:
     """Closes business dates through a day, for all tenants. Moving it back needs a reason."""
-    return service.directory.close(body, caller)
+    return service.periods.close(body, caller)
 
 
 @ROUTES.add("GET", "/finance/v1/period", "finance")
-def period(service: Finance) -> PeriodView:
+def period(service: Billing) -> PeriodView:
     """The last closed day."""
-    return service.directory.period()
+    return service.periods.get()
 
 
 @ROUTES.add("GET", "/finance/v1/period/check", "finance")
-def check_period(service: Finance, caller: Caller, params: CheckQuery) -> PeriodCheck:
+def check_period(service: Billing, caller: Caller, params: CheckQuery) -> PeriodCheck:
     """What is unbilled, held, on its way, refused, or waiting for a reversal, up to a day."""
-    return service.closing.check(params, caller)
+    return service.periods.check(params, caller)
 
 
 @ROUTES.add("GET", "/finance/v1/tenants", "finance")
-def tenants(service: Finance, caller: Caller, params: Paging) -> Page[TenantView]:
+def tenants(service: Billing, caller: Caller, params: Paging) -> Page[TenantView]:
     """The tenants that have a source."""
-    return service.directory.tenants(params, caller)
+    return service.queries.tenants(params, caller)

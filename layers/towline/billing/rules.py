@@ -1,21 +1,17 @@
 """What may go on a bill, and what a bill's state allows."""
 
-import re
 from decimal import Decimal
-from typing import cast
 
 from towline import exact_json
 from towline.billing.model import Bill, Fault, Line, Party
 from towline.contract.codes import Code
-from towline.contract.envelope import SourceType
 from towline.errors import Refused
 from towline.finance.holds import Hold, Supplier, holds_on
-from towline.finance.model import FeeHead
+from towline.finance.model import FeeHead, parse_source_id
 
 MAX_FAULTS_IN_A_MESSAGE = 10
 MAX_TEXT_CHARACTERS = 256
 
-_SOURCE_ID = re.compile(r"(INBOUND|CONTAINER):(.{1,128}):([1-9][0-9]{0,9})")
 _HELD: dict[Hold, str] = {
     "CURRENCY": "is not in CNY",
     "SUPPLIER": "has a supplier that is unknown, disabled or of another category",
@@ -24,13 +20,10 @@ _HELD: dict[Hold, str] = {
 }
 
 
-def parse_source_id(source_id: str) -> tuple[SourceType, str, int] | None:
-    found = _SOURCE_ID.fullmatch(source_id)
-    return (cast(SourceType, found[1]), found[2], int(found[3])) if found else None
-
-
 def party_of(head: FeeHead) -> Party | None:
-    return Party(tenant_id=head.tenant_id, **dict(head.source)) if head.source else None
+    if (source := head.source) is None:
+        return None
+    return Party(tenant_id=head.tenant_id, direction=source.direction, counterparty_id=source.counterparty_id)
 
 
 def fault_of(
@@ -46,7 +39,7 @@ def fault_of(
     def fault(reason: str, message: str) -> Fault:
         return Fault(source_id=source_id, reason=reason, message=f"{source_id} {message}")
 
-    version = parsed[2] if (parsed := parse_source_id(source_id)) else 0
+    version = parsed.version if (parsed := parse_source_id(source_id)) else 0
     if (
         head is None
         or head.tenant_id != tenant_id

@@ -3,10 +3,12 @@
 from decimal import Decimal
 
 from towline.access.caller import Caller
-from towline.audit.entries import Attribution, audit
+from towline.audit.model import Attribution
+from towline.audit.store import audit
 from towline.billing import rules
 from towline.billing.bills import visible
-from towline.billing.model import Bill, Payment, Settlement, SettlementView, bill_key, settlement_key
+from towline.billing.model import Bill, Payment, Settlement, SettlementView
+from towline.billing.store import bill_key, settlement_key
 from towline.billing.views import Settled
 from towline.contract.codes import Code
 from towline.contract.money import Amount, Currency, in_currency
@@ -14,6 +16,7 @@ from towline.errors import Invalid, NotFound, Refused
 from towline.finance.model import BILLING_CURRENCY
 from towline.model import Day, Input, Name, Page, Paging
 from towline.paging import page_of, position_of
+from towline.store.records import key_of
 from towline.store.table import KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
@@ -48,7 +51,7 @@ class Settlements:
             bill, known = self._read(work, bill_id, settlement_id, caller)
             payment = _payment(wanted)
             if known:
-                if Payment(**dict(known)) != payment:
+                if Payment.part_of(known) != payment:
                     raise rules.not_allowed("A settlement with this ID exists, with other content.")
                 return _settled(known, bill)
             rules.must_stand(bill, "settled")
@@ -76,8 +79,10 @@ class Settlements:
 
     def listed(self, bill_id: str, paging: Paging, caller: Caller) -> Page[SettlementView]:
         bill = visible(self._table.get(Bill, bill_key(bill_id)), caller)
-        found = self._table.partition(Settlement, bill.key.pk, KeyRange.under("settlement#", after=position_of(paging)))
-        return page_of(((each.key.sk, SettlementView(**dict(each))) for each in found), paging.limit)
+        found = self._table.partition(
+            Settlement, key_of(bill).pk, KeyRange.under("settlement#", after=position_of(paging))
+        )
+        return page_of(((key_of(each).sk, SettlementView.part_of(each)) for each in found), paging.limit)
 
     def _read(
         self, work: UnitOfWork, bill_id: str, settlement_id: str, caller: Caller

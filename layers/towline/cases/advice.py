@@ -1,6 +1,7 @@
 """What a person should do about a case, in plain words."""
 
 _BY_CODE = {
+    "BAD-MESSAGE": "Find out who else writes to the queue, and stop them. Nothing was lost. Then dismiss.",
     "FIN-AUTH-001": "The service token was refused. Import the right one with `towline token import`, then replay.",
     "FIN-EVT-002": "Two bodies share one eventId. If the first is right, dismiss. If the second is, adjust the fee in "
     "Firstleg; a replay takes the second only where the first created nothing.",
@@ -33,9 +34,11 @@ _BY_KIND = {
     "OUTBOX_FAILED": "Finance never took the event; the cause says why. Once that is over, replay.",
     "OUTBOX_REJECTED": "Finance refused the request and stored nothing. Mend the URL, the token or the fee, "
     "then replay.",
-    "JOB_FAILED": "The ERP or AWS kept failing. Once it is back, replay.",
+    "JOB_FAILED": "The work kept failing; the cause says why. Once that is over, replay.",
+    "BULK_FAILED": "A bulk action stopped early; the cause says why. Start it again, then dismiss.",
     "SHIP_REFUSED": "Correct the document in the ERP and write it again, then dismiss.",
-    "UNREADABLE": "Something stored is damaged, or is from a later release. `towline reconcile` shows what it affects.",
+    "UNREADABLE": "Put the item back as it was, as 'A damaged item' in the runbook says. What waits for it then "
+    "goes on by itself. Then dismiss.",
 }
 
 

@@ -1,23 +1,16 @@
-"""What desks answer when a person traces one thing, or reconciles all of them."""
+"""One table's side of a reconciliation: it scans a page, names what is damaged, and runs its subject's checks."""
 
+from collections.abc import Callable, Sequence
+
+from pydantic import Field
+
+from towline.batching import in_halves
+from towline.cases.store import CaseStore
 from towline.contract.envelope import SourceType
-from towline.model import Instant, Model
+from towline.model import Model, Record
+from towline.store.records import DamagedItem, Key, from_item, model_of
 
 ITEMS_PER_INSPECTION = 1000
-
-
-class Step(Model):
-    at: Instant
-    place: str
-    subject: str
-    what: str
-    detail: str = ""
-
-
-class Trail(Model):
-    steps: list[Step]
-    related: list[str]
-    """Other IDs of the same thing, which other desks may know."""
 
 
 class FeeFact(Model):
@@ -49,9 +42,38 @@ class Difference(Model):
 
 
 class Inspection(Model):
-    """One stretch of a table."""
+    checked: int = 0
+    differences: list[Difference] = Field(default_factory=list)
+    fees: list[FeeFact] = Field(default_factory=list)
+    next_cursor: str | None = None
 
-    checked: int
-    differences: list[Difference]
-    fees: list[FeeFact]
-    next_cursor: str | None
+
+Check = Callable[[Sequence[Record], bool], Inspection]
+"""Takes some of the table's records, and whether to repair."""
+
+
+class TableInspector:
+    def __init__(self, cases: CaseStore, *checks: Check) -> None:
+        self._cases, self._checks = cases, checks
+
+    def inspect(self, cursor: str | None, repair: bool) -> Inspection:
+        items, next_cursor = self._cases.table.scan(cursor, ITEMS_PER_INSPECTION)
+        records, damaged = [], []
+        for item in items:
+            try:
+                records.append(from_item(model_of(item) or Record, item))
+            except DamagedItem as error:
+                self._cases.report_damage(error)
+                detail = f"{error} What depends on it was not checked."
+                damaged.append(Difference(subject=Key.of(item).subject, kind="DAMAGED", detail=detail))
+
+        def check(some: Sequence[Record]) -> list[Inspection]:
+            return [each(some, repair) for each in self._checks]
+
+        found = in_halves(check, records, (DamagedItem,), lambda record, error: [])  # the scan names the damage
+        return Inspection(
+            checked=sum(each.checked for each in found),
+            differences=damaged + [difference for each in found for difference in each.differences],
+            fees=[fee for each in found for fee in each.fees],
+            next_cursor=next_cursor,
+        )

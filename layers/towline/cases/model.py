@@ -1,20 +1,20 @@
 """A case is something that needs a person. The table is the truth; a dead letter only points at a case."""
 
 from base64 import b64decode, b64encode
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from towline.model import Id, Instant, Model, Paging, iso
-from towline.store.records import IndexKey, Key, Record, joined
+from towline.audit.model import Attribution
+from towline.model import Id, Instant, Model, Paging, Record, iso
 
 MAX_ATTEMPTS_KEPT = 50
 MAX_CAUSE_CHARACTERS = 1000
-LETTERS = "letters"
 REPLAYABLE = ("REJECTED", "CONFLICT", "SOURCE_UNAVAILABLE", "OUTBOX_FAILED", "OUTBOX_REJECTED", "JOB_FAILED")
 
+Action = Literal["replay", "dismiss"]
 CaseStatus = Literal["OPEN", "RESOLVED", "DISMISSED"]
-Code = Annotated[str, Field(max_length=64)]
+CodeText = Annotated[str, Field(max_length=64)]
 
 
 class Attempt(Model):
@@ -53,28 +53,18 @@ class CaseSummary(Finding):
 
 
 class Case(CaseSummary, Record):
-    KIND: ClassVar[str] = "case"
-
     attempts: tuple[Attempt, ...] = ()
+    tried_in: str | None = None
+    """The last bulk action that replayed it."""
 
     @property
     def replayable(self) -> bool:
         """The others record something that happened, and leave nothing to run again."""
         return self.kind in REPLAYABLE
 
-    @property
-    def key(self) -> Key:
-        return case_key(self.case_id)
-
-    @property
-    def spot(self) -> IndexKey:
-        return IndexKey(case_shelf(self.status), self.position)
-
 
 class Evidence(Record):
     """A body that belongs to a case, byte for byte."""
-
-    KIND: ClassVar[str] = "evidence"
 
     case_id: str
     label: str
@@ -88,30 +78,16 @@ class Evidence(Record):
     def body(self) -> bytes:
         return b64decode(self.base64)
 
-    @property
-    def key(self) -> Key:
-        return evidence_key(self.case_id, self.label)
-
 
 class UnsentDeadLetter(Record):
     """Stands from the commit that opens a case until its dead letter is in the queue."""
 
-    KIND: ClassVar[str] = "letter"
-
     case_id: str
-
-    @property
-    def key(self) -> Key:
-        return Key(joined("letter", self.case_id))
-
-    @property
-    def spot(self) -> IndexKey:
-        return IndexKey(LETTERS, self.case_id)
 
 
 class CaseFilter(Model):
-    code: Code | None = None
-    kind: Code | None = None
+    code: CodeText | None = None
+    kind: CodeText | None = None
     tenant_id: Id | None = None
     vessel_id: Id | None = None
     since: Instant | None = None
@@ -130,13 +106,11 @@ class CaseQuery(CaseFilter, Paging):
     status: CaseStatus | None = None
 
 
-def case_key(case_id: str) -> Key:
-    return Key(joined("case", case_id))
+class Replay(Attribution):
+    bulk_id: str | None = None
 
 
-def evidence_key(case_id: str, label: str) -> Key:
-    return Key(joined("evidence", case_id), label)
-
-
-def case_shelf(status: str) -> str:
-    return joined("cases", status)
+class Acted(Model):
+    untried: list[str]
+    """The cases for which no time was left."""
+    closed: int

@@ -1,197 +1,149 @@
-"""The desk is what the operations function may ask of a table's owner, since no role reads another's table."""
+"""Lists, replays and dismisses the cases of one table, for the operations function."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import islice
-from typing import Literal, Protocol, get_args
+from typing import Protocol, get_args
 
-from pydantic import Field
-
+from towline import telemetry
 from towline.access.caller import TOWLINE, Caller
-from towline.audit.entries import Attribution, AuditLine, AuditQuery, audit_page
-from towline.cases.inspection import ITEMS_PER_INSPECTION, Difference, FeeFact, Inspection, Step, Trail
-from towline.cases.model import (
-    Case,
-    CaseFilter,
-    CaseQuery,
-    CaseStatus,
-    CaseSummary,
-    Evidence,
-    case_key,
-    evidence_key,
-)
-from towline.cases.store import CaseStore
+from towline.audit.model import AuditLine, AuditQuery
+from towline.audit.store import audit_page, merged_audit
+from towline.batching import batched, in_halves
+from towline.budgets import REQUEST_START_SECONDS
+from towline.cases.backlog import MAX_COUNTED, Backlog, VesselState, count_waiting
+from towline.cases.messages import DeadLetter, read_message
+from towline.cases.model import Acted, Action, Case, CaseFilter, CaseQuery, CaseStatus, CaseSummary, Replay
+from towline.cases.store import CaseStore, case_key
 from towline.cases.views import CaseDetail, Cause, causes_of, detail_of
-from towline.contract.envelope import SourceType
 from towline.errors import NotFound
-from towline.jobs.backlog import MAX_COUNTED, Waiting, count_waiting
-from towline.jobs.messages import DeadLetter, RetryMessage, read_message
-from towline.model import Instant, Model, Page
+from towline.model import Page
 from towline.paging import page_of, position_of
-from towline.store.records import Item
-from towline.store.table import KeyRange
+from towline.store.table import KeyRange, Table, readable
 from towline.store.unit_of_work import UnitOfWork
 
-MAX_STEPS = 500
 NO_CASE = "No case has this ID. `towline cases list` shows them."
 
-Action = Literal["replay", "dismiss"]
+
+class Replayer(Protocol):
+    @property
+    def batch_size(self) -> int: ...
+
+    def replays(self, case: Case) -> bool: ...
+
+    def replay(self, cases: Sequence[Case], replay: Replay, deadline: datetime) -> list[Case]:
+        """Runs the cases through the normal path again, and records each result. Returns those that it tried."""
 
 
-class Owner(Protocol):
-    """The service that does a table's unfinished work."""
-
-    cases: CaseStore
-    waiting_states: Sequence[str]
-
-    def retry(self, nudges: Sequence[RetryMessage]) -> dict[RetryMessage, datetime]:
-        """Does what is due. Returns when each nudge that is still needed should come back."""
-
-    def sweep(self, restart: bool) -> None:
-        """Does what is overdue; after a restart, everything that waits."""
-
-    def replay(self, cases: Sequence[Case], by: Attribution) -> None:
-        """Runs each case through the normal path again, and records the result in it."""
-
-    def abandon(self, nudge: RetryMessage) -> None:
-        """SQS has moved this nudge to the dead-letter queue. Its work must go on, or get a case."""
-
-
-class VesselState(Model):
-    vessel_id: str
-    name: str
-    imo: str | None
-    database_id: str | None
-    revoked: bool
-    last_contact: Instant | None
-    backlog: int
-    """Entries of the shore's logs that the ship has not acknowledged."""
-    open_aboard: int
-    """Documents without a receipt, when the ship last asked."""
-
-
-class Backlog(Model):
-    waiting: list[Waiting]
-    causes: list[Cause]
-    dead_letter_cases: int
-    vessels: list[VesselState] = Field(default_factory=list)
-
-
-class Desk:
-    """Each owner's subclass adds what only it knows: `_steps`, `_inspect`, and for fees `fee_facts` and `resend`."""
-
-    def __init__(self, owner: Owner) -> None:
-        self._owner, self._book, self._table = owner, owner.cases, owner.cases.table
+class CaseService:
+    def __init__(
+        self,
+        store: CaseStore,
+        replayers: Sequence[Replayer],
+        waiting_states: Sequence[str] = (),
+        vessels: Callable[[], list[VesselState]] = list,
+        other_audited: Sequence[Table] = (),
+    ) -> None:
+        self.store, self._table, self._clock = store, store.table, store.table.clock
+        self._replayers, self._waiting_states, self._vessels = replayers, waiting_states, vessels
+        self._audited = (store.table, *other_audited)
 
     def backlog(self) -> Backlog:
         cases = list(self._open_cases())
         return Backlog(
-            waiting=[count_waiting(self._table, state) for state in self._owner.waiting_states],
+            waiting=[count_waiting(self._table, state) for state in self._waiting_states],
             causes=causes_of(cases),
             dead_letter_cases=sum(case.dead_letter for case in cases),
+            vessels=self._vessels(),
         )
 
     def _open_cases(self) -> Iterator[Case]:
-        return islice(self._book.listed(key_range=KeyRange(fetch=1000)), MAX_COUNTED)
+        return islice(self.store.listed(key_range=KeyRange(fetch=1000)), MAX_COUNTED)
 
     def causes(self, wanted: CaseFilter, caller: Caller) -> list[Cause]:
         return causes_of(case for case in self._open_cases() if wanted.matches(case) and caller.sees(case.tenant_id))
 
     def cases(self, query: CaseQuery, caller: Caller) -> Page[CaseSummary]:
         def shown(case: Case) -> CaseSummary | None:
-            return CaseSummary(**dict(case)) if query.matches(case) and caller.sees(case.tenant_id) else None
+            return CaseSummary.part_of(case) if query.matches(case) and caller.sees(case.tenant_id) else None
 
         statuses = [query.status] if query.status else get_args(CaseStatus)
-        cases = self._book.listed(statuses, KeyRange(after=position_of(query), fetch=query.limit))
+        cases = self.store.listed(statuses, KeyRange(after=position_of(query), fetch=query.limit))
         return page_of(((case.position, shown(case)) for case in cases), query.limit)
 
     def case(self, case_id: str, caller: Caller) -> CaseDetail:
-        case = self._book.get(case_id)
+        case = self.store.get(case_id)
         if case is None or not caller.sees(case.tenant_id):
             raise NotFound(NO_CASE)
-        return detail_of(case, self._table.partition(Evidence, evidence_key(case_id, "").pk))
-
-    def act(self, action: Action, case_ids: list[str], by: Attribution, caller: Caller) -> list[CaseSummary]:
-        """Acts on those that are open, and returns them as they are afterwards."""
-        keys = [case_key(case_id) for case_id in dict.fromkeys(case_ids)]
-        found = self._table.get_many(Case, keys)
-        cases = [
-            case for key in keys if (case := found.get(key)) and case.status == "OPEN" and caller.sees(case.tenant_id)
-        ]
-
-        def dismiss(work: UnitOfWork, some: Sequence[Case]) -> list[None]:
-            for case in some:
-                self._book.close(work, case.case_id, "DISMISSED", by)
-            return []
-
-        def note(work: UnitOfWork, some: Sequence[Case]) -> list[None]:
-            for case in some:
-                self._book.replayed(work, case.case_id, by, False, case.code, "There is nothing to run again.")
-            return []
-
-        if action == "dismiss":
-            self._table.change_each(dismiss, cases, cases)
-        else:
-            self._owner.replay([case for case in cases if case.replayable], by)
-            self._table.change_each(note, [case for case in cases if not case.replayable], cases)
-        return [CaseSummary(**dict(case)) for case in self._table.get_many(Case, (case.key for case in cases)).values()]
+        return detail_of(case, self.store.evidence(case_id))
 
     def audit(self, query: AuditQuery, caller: Caller) -> Page[AuditLine]:
-        return audit_page(self._table, query, caller)
+        return merged_audit((audit_page(table, query, caller) for table in self._audited), query)
 
-    def trace(self, identifier: str, caller: Caller) -> Trail:
-        related: list[str] = []
-        steps = list(islice(self._steps(identifier, caller, related), MAX_STEPS))
-        if (case := self._book.get(identifier)) and caller.sees(case.tenant_id):
-            related.append(case.subject)
-        for line in self.audit(AuditQuery(subject=identifier, limit=MAX_STEPS), caller).items:
-            detail = " ".join(filter(None, (line.code, line.detail, line.reason and f"({line.reason})")))
-            steps.append(
-                Step(
-                    at=line.at, place="audit", subject=identifier, what=f"{line.action} by {line.actor}", detail=detail
-                )
-            )
-        return Trail(steps=steps, related=related)
-
-    def _steps(self, identifier: str, caller: Caller, related: list[str]) -> Iterator[Step]:
-        raise NotImplementedError
-
-    def inspect(self, cursor: str | None, repair: bool) -> Inspection:
-        items, next_cursor = self._table.scan(cursor, ITEMS_PER_INSPECTION)
-        checked, differences, fees = self._inspect(items, repair)
-        return Inspection(checked=checked, differences=differences, fees=fees, next_cursor=next_cursor)
-
-    def _inspect(self, items: list[Item], repair: bool) -> tuple[int, list[Difference], list[FeeFact]]:
-        raise NotImplementedError
-
-    def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
-        """Of those that this side knows."""
-        return []
-
-    def keeps_fees(self) -> bool:
-        return False
-
-    def resend(self, events: list[str], by: Attribution) -> None:
-        """Firstleg sends the events with these IDs again; Finance takes these envelopes in again."""
-
-    def open_cases_behind(self, bodies: list[str]) -> list[str | None]:
-        """For each dead letter, the open case that it points at. A message with no case yet gets one, with a
-        letter of its own, and so is no longer needed."""
-        messages = [read_message(body) for body in bodies]
-        keys = [case_key(message.case_id) for message in messages if isinstance(message, DeadLetter)]
-        standing = {case.case_id for case in self._table.get_many(Case, keys).values() if case.status == "OPEN"}
-        for body, message in zip(bodies, messages, strict=True):
-            if isinstance(message, RetryMessage):
-                self._owner.abandon(message)
-            elif message is None:
-                self._book.unreadable_message(body, dead_letter=True)
-        return [
-            each.case_id if isinstance(each, DeadLetter) and each.case_id in standing else None for each in messages
+    def act(self, action: Action, case_ids: list[str], by: Replay, caller: Caller) -> Acted:
+        """Acts on those that are open, as far as time allows, and on the first at least. A bulk action tries no
+        case twice, however often it asks."""
+        cases = [
+            case
+            for case in self._read(case_ids)
+            if case.status == "OPEN"
+            and caller.sees(case.tenant_id)
+            and not (by.bulk_id and by.bulk_id == case.tried_in)
         ]
 
-    def redrive(self, case_ids: list[str]) -> None:
-        """Replays the cases of dead letters that someone moved back; those that fail get their letter again."""
-        by = Attribution(actor="sqs-redrive", reason="Moved back from the dead-letter queue")
-        self._book.send_letters(
-            case.case_id for case in self.act("replay", case_ids, by, TOWLINE) if case.status == "OPEN"
+        def dismiss(work: UnitOfWork, some: Sequence[Case]) -> list[Case]:
+            for case in some:
+                self.store.close(work, case.case_id, "DISMISSED", by)
+            return list(some)
+
+        tried = self._table.change_each(dismiss, cases, cases) if action == "dismiss" else self._replay(cases, by)
+        return Acted(
+            untried=[case.case_id for case in cases if case not in tried],
+            closed=sum(case.status != "OPEN" for case in self._read(case_ids)),
         )
+
+    def _read(self, case_ids: Sequence[str]) -> list[Case]:
+        found = self._table.items(keys := list(map(case_key, dict.fromkeys(case_ids))))
+        return list(readable(Case, (found[key] for key in keys if key in found), self.store.report_damage))
+
+    def _replay(self, cases: list[Case], replay: Replay) -> list[Case]:
+        def note(work: UnitOfWork, some: Sequence[Case], code: str | None, message: str) -> list[Case]:
+            for case in some:
+                self.store.replayed(work, case.case_id, replay, False, code or case.code, message)
+            return list(some)
+
+        def failed(case: Case, error: Exception) -> list[Case]:
+            failure = telemetry.explained(error, caseId=case.case_id)
+            return self._table.change(lambda work: note(work, [case], failure.code, str(failure)))
+
+        idle = [case for case in cases if not any(each.replays(case) for each in self._replayers)]
+        tried = self._table.change_each(partial(note, code=None, message="There is nothing to run again."), idle, idle)
+        batches = [
+            (replayer, some)
+            for replayer in self._replayers
+            for some in batched(filter(replayer.replays, cases), replayer.batch_size)
+        ]
+        deadline = self._clock.after(REQUEST_START_SECONDS)
+        for replayer, some in batches:
+            tried += in_halves(partial(replayer.replay, replay=replay, deadline=deadline), some, (Exception,), failed)
+            if self._clock.now() >= deadline:
+                break
+        return tried
+
+    def open_cases_behind(self, bodies: list[str]) -> list[str | None]:
+        """For each message of the dead-letter queue, the open case that it points at. No other message is needed
+        there: a job goes on without its message, and a message that cannot be read gets a case and a new one."""
+        messages = [read_message(body) for body in bodies]
+        for body, message in zip(bodies, messages, strict=True):
+            if message is None:
+                self.store.report_bad_message(body, dead_letter=True)
+        case_ids = [each.case_id if isinstance(each, DeadLetter) else None for each in messages]
+        standing = {case.case_id for case in self._read(list(filter(None, case_ids))) if case.status == "OPEN"}
+        return [case_id if case_id in standing else None for case_id in case_ids]
+
+    def redrive(self, case_id: str) -> None:
+        """Replays the case of a dead letter that someone moved back. If that fails, it gets its dead letter again."""
+        by = Replay(actor="sqs-redrive", reason="Moved back from the dead-letter queue")
+        self.act("replay", [case_id], by, TOWLINE)
+        self.store.send_dead_letters(case.case_id for case in self._read([case_id]) if case.status == "OPEN")

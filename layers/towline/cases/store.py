@@ -1,38 +1,59 @@
-"""Opens and closes the cases of one table, always inside the caller's transaction."""
+"""Opens and closes the cases of one table, inside the caller's transaction where there is one."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 
-from towline.audit.entries import AUTOMATIC, Attribution, audit
+from towline.audit.model import AUTOMATIC, Attribution
+from towline.audit.store import audit
 from towline.aws.queue import Queue
+from towline.cases.messages import DeadLetter
 from towline.cases.model import (
-    LETTERS,
     MAX_CAUSE_CHARACTERS,
     Attempt,
     Case,
     CaseStatus,
     Evidence,
     Finding,
+    Replay,
     UnsentDeadLetter,
-    case_key,
-    case_shelf,
-    evidence_key,
     with_attempt,
 )
-from towline.jobs.messages import DeadLetter
+from towline.errors import Damaged
 from towline.model import digest
-from towline.store.records import DamagedItem, Key, subject_of
+from towline.store.records import INDEX_PARTITION, DamagedItem, IndexKey, Key, joined, key_of, stored_as
 from towline.store.table import WHOLE, KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
 UNREADABLE = "UNREADABLE"
+UNSENT = "letters"
 MAX_EVIDENCE_BYTES = 256 * 1024
-MAX_LETTERS_PER_SWEEP = 500
+MAX_DEAD_LETTERS_PER_SWEEP = 500
+
+
+def case_key(case_id: str) -> Key:
+    return Key(joined("case", case_id))
+
+
+def evidence_key(case_id: str, label: str) -> Key:
+    return Key(joined("evidence", case_id), label)
+
+
+def cases_partition(status: str) -> str:
+    return joined("cases", status)
+
+
+stored_as(Case, "case", lambda it: case_key(it.case_id), lambda it: IndexKey(cases_partition(it.status), it.position))
+stored_as(Evidence, "evidence", lambda it: evidence_key(it.case_id, it.label))
+stored_as(
+    UnsentDeadLetter, "letter", lambda it: Key(joined("letter", it.case_id)), lambda it: IndexKey(UNSENT, it.case_id)
+)
 
 
 class CaseStore:
-    def __init__(self, owner: str, table: Table, dead_letters: Queue) -> None:
+    def __init__(self, owner: str, table: Table, dead_letters: Queue | None = None) -> None:
+        """`owner` is the subject that owns the table. Without `dead_letters`, no case gets a dead letter."""
         self.owner, self.table, self._dead_letters = owner, table, dead_letters
 
     def case_id(self, about: bytes | str) -> str:
@@ -51,95 +72,116 @@ class CaseStore:
         """Says whether the finding is news. One that a case already records changes nothing, unless it `recurs`:
         then it is new trouble with the same subject, which an earlier dismissal did not cover."""
         known = work.get(Case, case_key(finding.case_id), likely_absent=likely_new)
-        if known and known.code == finding.code and known.status in (("OPEN",) if recurs else ("OPEN", "DISMISSED")):
+        covering = ("OPEN",) if recurs else ("OPEN", "DISMISSED")
+        if known and known.code == finding.code and known.status in covering:
             return False
         now, cause = work.clock.now(), finding.cause[:MAX_CAUSE_CHARACTERS]
         history = attempts or with_attempt(
             known.attempts if known else (), Attempt(at=now, code=finding.code, message=cause)
         )
         work.put(Case(**dict(finding.but(cause=cause)), status="OPEN", opened_at=now, attempts=history))
-        self.keep(work, finding.case_id, evidence, replacing=known is not None)
+        if known:
+            work.load(evidence_key(finding.case_id, label) for label in evidence)
+        for label, body in evidence.items():
+            work.put(Evidence.of(finding.case_id, label, body))
         audit(work, finding.subject, finding.kind, tenant_id=finding.tenant_id, code=finding.code, detail=cause)
         if finding.dead_letter:
-            letter = UnsentDeadLetter(case_id=finding.case_id)
-            work.get(UnsentDeadLetter, letter.key, likely_absent=known is None)
-            letter = work.put(letter)
-            work.afterwards(lambda: self._post([letter]))
+            unsent = UnsentDeadLetter(case_id=finding.case_id)
+            work.get(UnsentDeadLetter, key_of(unsent), likely_absent=known is None)
+            unsent = work.put(unsent)
+            work.afterwards(lambda: self._send_unsent([unsent]))
         return True
 
-    def keep(self, work: UnitOfWork, case_id: str, evidence: Mapping[str, bytes], replacing: bool = True) -> None:
-        if replacing:
-            work.load(evidence_key(case_id, label) for label in evidence)
-        for label, body in evidence.items():
-            work.put(Evidence.of(case_id, label, body))
-
     def close(
-        self, work: UnitOfWork, case_id: str, status: CaseStatus, by: Attribution = AUTOMATIC, detail: str = ""
+        self, work: UnitOfWork, case_id: str, status: CaseStatus, by: Attribution = AUTOMATIC, detail: str | None = None
     ) -> None:
         case = work.get(Case, case_key(case_id))
         if case and case.status == "OPEN":
             work.put(case.but(status=status, closed_at=work.clock.now()))
-            audit(work, case.subject, status, by, tenant_id=case.tenant_id, code=case.code, detail=detail or None)
+            audit(work, case.subject, status, by, tenant_id=case.tenant_id, code=case.code, detail=detail)
 
-    def replayed(self, work: UnitOfWork, case_id: str, by: Attribution, worked: bool, code: str, message: str) -> None:
+    def replayed(self, work: UnitOfWork, case_id: str, replay: Replay, worked: bool, code: str, message: str) -> None:
         """Records a replay. The case is resolved only if it worked."""
         case = work.get(Case, case_key(case_id))
         assert case is not None, "a case is never deleted"
         now, message = work.clock.now(), message[:MAX_CAUSE_CHARACTERS]
-        attempt = Attempt(at=now, code=code, message=message, actor=by.actor)
-        case = case.but(attempts=with_attempt(case.attempts, attempt))
+        attempt = Attempt(at=now, code=code, message=message, actor=replay.actor)
+        case = case.but(attempts=with_attempt(case.attempts, attempt), tried_in=replay.bulk_id or case.tried_in)
         work.put(case.but(status="RESOLVED", closed_at=now) if worked and case.status == "OPEN" else case)
-        audit(work, case.subject, "REPLAY", by, tenant_id=case.tenant_id, code=code, detail=message)
+        audit(work, case.subject, "REPLAY", replay, tenant_id=case.tenant_id, code=code, detail=message)
 
-    def unreadable_message(self, body: str, dead_letter: bool = False) -> str:
+    def report_bad_message(self, body: str, dead_letter: bool = False) -> None:
         case_id = self.case_id(body)
         cause = "A queue held a message that Towline did not write."
         finding = Finding(case_id=case_id, kind=UNREADABLE, code="BAD-MESSAGE", subject=case_id, cause=cause)
         kept = {"body": body.encode(errors="replace")[:MAX_EVIDENCE_BYTES]}
         self.table.change(lambda work: self.open(work, finding.but(dead_letter=dead_letter), kept))
-        return case_id
 
-    def unreadable_item(self, error: DamagedItem) -> None:
-        """Hands a damaged item to a person, and takes it out of the way of the rest."""
+    def report_damage(self, error: DamagedItem, holds_up_work: bool = False) -> bool:
+        """Hands a damaged item to a person, in one case however often it is met, and takes it out of all lists.
+        A dismissal does not cover an item that still holds up work. Says whether this table has the damage: an
+        index or a stream may show an item that has been mended since."""
         key = Key.of(error.item)
-        case_id, subject = self.case_id(repr(tuple(key))), subject_of(key.pk) or key.pk
-        finding = Finding(case_id=case_id, kind=UNREADABLE, code="BAD-ITEM", subject=subject, cause=str(error))
-        kept = {"body": json.dumps(error.item, default=repr).encode()[:MAX_EVIDENCE_BYTES]}
+        case_id, kept = self.case_id(repr(tuple(key))), json.dumps(error.item, default=repr).encode()
+        finding = Finding(case_id=case_id, kind=UNREADABLE, code=error.code, subject=key.subject, cause=str(error))
 
-        def set_aside(work: UnitOfWork) -> None:
-            self.open(work, finding, kept)
-            work.unshelve(error.item)
+        def set_aside(work: UnitOfWork) -> bool:
+            try:
+                work.get(error.model, key)
+            except DamagedItem as stored:
+                recurs = holds_up_work or INDEX_PARTITION in stored.item
+                self.open(work, finding, {"body": kept[:MAX_EVIDENCE_BYTES]}, recurs=recurs)
+                work.unindex(key)
+                return True
+            return False
 
-        self.table.change(set_aside)
+        return self.table.change(set_aside)
+
+    @contextmanager
+    def reporting_damage(self) -> Iterator[None]:
+        """Around the answer to a request, so that a damaged item fails a list once, and never in silence."""
+        try:
+            yield
+        except DamagedItem as error:
+            if self.report_damage(error):
+                raise Damaged(f"{error} It has a case, and lists now leave it out.") from error
+            raise
 
     def get(self, case_id: str) -> Case | None:
         return self.table.get(Case, case_key(case_id))
 
     def listed(self, statuses: Iterable[str] = ("OPEN",), key_range: KeyRange = WHOLE) -> Iterator[Case]:
-        return self.table.shelf(Case, [case_shelf(status) for status in statuses], key_range)
+        return self.table.index(Case, list(map(cases_partition, statuses)), key_range, self.report_damage)
+
+    def evidence(self, case_id: str) -> Iterator[Evidence]:
+        return self.table.partition(Evidence, evidence_key(case_id, "").pk)
 
     def bodies(self, cases: Sequence[Case]) -> list[bytes]:
         keys = [evidence_key(case.case_id, "body") for case in cases]
         found = self.table.get_many(Evidence, keys)
         return [found[key].body for key in keys]
 
-    def post_owed_letters(self, again: bool) -> None:
+    def send_owed_dead_letters(self, again: bool) -> None:
         """`again` sends those of all open cases, for a queue that has lost its messages."""
-        owed = list(islice(self.table.shelf(UnsentDeadLetter, [LETTERS]), MAX_LETTERS_PER_SWEEP))
-        self._post(owed)
+        if self._dead_letters is None:
+            return
+        owed = self.table.index(UnsentDeadLetter, [UNSENT], damaged=self.report_damage)
+        self._send_unsent(unsent := list(islice(owed, MAX_DEAD_LETTERS_PER_SWEEP)))
         if again:
-            self.send_letters({case.case_id for case in self.listed() if case.dead_letter} - {o.case_id for o in owed})
+            standing = {case.case_id for case in self.listed() if case.dead_letter}
+            self.send_dead_letters(standing - {each.case_id for each in unsent})
 
-    def send_letters(self, case_ids: Iterable[str]) -> None:
-        letters = [DeadLetter(owner=self.owner, case_id=case_id) for case_id in sorted(case_ids)]
-        self._dead_letters.send([(letter.model_dump_json(), 0) for letter in letters])
+    def send_dead_letters(self, case_ids: Iterable[str]) -> None:
+        if self._dead_letters:
+            letters = [DeadLetter(owner=self.owner, case_id=case_id) for case_id in sorted(case_ids)]
+            self._dead_letters.send([(letter.model_dump_json(), 0) for letter in letters])
 
-    def _post(self, letters: list[UnsentDeadLetter]) -> None:
+    def _send_unsent(self, unsent: list[UnsentDeadLetter]) -> None:
         def strike(work: UnitOfWork, some: Sequence[UnsentDeadLetter]) -> list[None]:
-            work.load(letter.key for letter in some)
-            for letter in some:
-                work.delete(letter.key)
+            work.load(keys := list(map(key_of, some)))
+            for key in keys:
+                work.delete(key)
             return []
 
-        self.send_letters(letter.case_id for letter in letters)
-        self.table.change_each(strike, letters, hints=letters)
+        self.send_dead_letters(each.case_id for each in unsent)
+        self.table.change_each(strike, unsent, hints=unsent)

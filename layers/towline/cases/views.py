@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 import simplejson
 
 from towline import exact_json
 from towline.cases.advice import calls_for_a_replay, next_step
-from towline.cases.model import Attempt, Case, CaseSummary, Evidence
+from towline.cases.model import Action, Attempt, Case, CaseSummary, Evidence
 from towline.errors import Invalid
 from towline.model import Instant, Model
 
@@ -26,7 +26,7 @@ class Cause(Model):
     """As the oldest of these cases states it."""
     next_step: str
     replayable: bool
-    action: Literal["replay", "dismiss"]
+    action: Action
     """The one that the next step ends in."""
     oldest_at: Instant
 
@@ -83,7 +83,8 @@ def detail_of(case: Case, evidence: Iterable[Evidence]) -> CaseDetail:
         )
     pairs = ((parsed[f"stored {label}"], value) for label, value in parsed.items() if f"stored {label}" in parsed)
     return CaseDetail(
-        **dict(case),
+        **dict(CaseSummary.part_of(case)),
+        attempts=case.attempts,
         next_step=next_step(case.kind, case.code),
         replayable=case.replayable,
         evidence=exhibits,

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from towline.contract.envelope import FeeRef, FeeVersion, SourceType
 from towline.contract.money import Amount, Currency, in_currency
-from towline.model import Day, Id, Model, Text
+from towline.model import Day, Id, Model, Text, only_reads
 
 MAX_SNAPSHOT_BYTES = 128 * 1024
 SNAPSHOT_VERSION = 1
@@ -62,13 +62,16 @@ class SnapshotAnswer(Model):
     outcome: Literal["FOUND", "MISSING", "DENIED", "OTHER_OWNER", "TOO_LARGE", "UNREACHABLE"]
     dto: str = Field(default="", description="The snapshot as JSON text, so that its numbers stay exact")
     detail: str = ""
+    retry_after_seconds: float = 0
 
 
 class Snapshots(Protocol):
+    @only_reads
     def fetch(self, lookups: list[Lookup]) -> Sequence[SnapshotAnswer]:
         """One answer for each lookup, in order."""
         ...
 
+    @only_reads
     def undelivered(self, tenant_id: str | None, through: Day) -> list[str]:
         """The events in the outbox that may concern days up to `through`, as far as Firstleg tells."""
         ...

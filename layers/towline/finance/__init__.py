@@ -1,1 +1,1 @@
-"""Finance: the inbox, the immutable sources, and billing."""
+"""Finance: the inbox, and the immutable sources."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from towline.audit.entries import Attribution
+from towline.cases.model import Replay
 from towline.contract.delivery import EventReply
 from towline.contract.envelope import Event, Malformed, read_event
 from towline.contract.logs import event_fields
@@ -18,9 +18,9 @@ class Arrival:
     attempt: int | None = None
     own_retry: bool = False
     """Finance itself is trying a waiting event again."""
-    ticket: str | None = None
-    """Of the queue message that brought it, which stays its one message."""
-    replay: Attribution | None = None
+    damage: str | None = None
+    """A stored item that it needs cannot be read."""
+    replay: Replay | None = None
     answer: SnapshotAnswer | None = None
     at: datetime | None = None
 

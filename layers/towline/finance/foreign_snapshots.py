@@ -7,16 +7,16 @@ from functools import partial
 
 import httpx
 
-from towline import exact_json
+from towline import budgets, exact_json
+from towline.clock import Clock
 from towline.contract.codes import Code
 from towline.contract.delivery import SERVICE_TOKEN_HEADER
 from towline.contract.envelope import FeeRef
 from towline.contract.snapshot import MAX_SNAPSHOT_BYTES, Lookup, SnapshotAnswer
 from towline.errors import Unavailable
-from towline.outbound import Answer, Timeouts, call, segment, with_token
+from towline.outbound import Answer, call, segment, with_token
 from towline.settings import Firstleg
 
-TIMEOUTS = Timeouts(connect_seconds=3, read_seconds=5, total_seconds=7)
 PARALLEL_READS = 25
 INBOUND_PATH = "/internal/firstleg/v1/inbounds/{inboundId}/fees/{feeId}/source-snapshot"
 
@@ -52,14 +52,14 @@ def interpret(answer: Answer) -> SnapshotAnswer:
 
 
 class ForeignSnapshots:
-    def __init__(self, client: httpx.Client, firstleg: Firstleg, token: Callable[[bool], str]) -> None:
+    def __init__(self, client: httpx.Client, firstleg: Firstleg, token: Callable[[bool], str], clock: Clock) -> None:
         """`token(fresh)` gives the service token."""
-        self._client, self._firstleg, self._token = client, firstleg, token
+        self._client, self._firstleg, self._token, self._clock = client, firstleg, token, clock
 
     def fetch(self, lookups: list[Lookup]) -> list[SnapshotAnswer]:
         pool = ThreadPoolExecutor(PARALLEL_READS)
         futures = [pool.submit(self._one, lookup) for lookup in lookups]
-        wait(futures, timeout=TIMEOUTS.total_seconds)
+        wait(futures, timeout=budgets.FIRSTLEG.total_seconds)
         answers = [future.result() if future.done() else _unreachable("no answer in time") for future in futures]
         pool.shutdown(wait=False, cancel_futures=True)
         return answers
@@ -77,4 +77,5 @@ class ForeignSnapshots:
     def _get(self, lookup: Lookup, token: str) -> SnapshotAnswer:
         url = f"{self._firstleg.url}{snapshot_path(self._firstleg, lookup.fee)}"
         headers = {SERVICE_TOKEN_HEADER: token, "X-Trace-Id": lookup.trace_id, "Accept": "application/json"}
-        return interpret(call(self._client, "GET", url, headers, TIMEOUTS, most_bytes=MAX_SNAPSHOT_BYTES))
+        answer = call(self._client, "GET", url, headers, budgets.FIRSTLEG, most_bytes=MAX_SNAPSHOT_BYTES)
+        return interpret(answer).but(retry_after_seconds=answer.retry_after_seconds(self._clock.now()))

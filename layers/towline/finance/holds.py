@@ -1,12 +1,9 @@
 """Why a source that is available is not billable. Holds are worked out on every read, so they follow the facts."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
-from towline.finance.model import BILLING_CURRENCY, FeeHead, PastSource
-from towline.model import Model
-from towline.store.records import Key, Record, joined
-
-SUPPLIERS = "suppliers"
+from towline.finance.model import BILLING_CURRENCY, FeeHead
+from towline.model import Model, Record
 
 Hold = Literal["CURRENCY", "SUPPLIER", "EARLIER_VERSION_BILLED", "VERSION_GAP"]
 
@@ -19,15 +16,7 @@ class SupplierView(Model):
 
 
 class Supplier(SupplierView, Record):
-    KIND: ClassVar[str] = "supplier"
-
-    @property
-    def key(self) -> Key:
-        return supplier_key(self.supplier_id)
-
-
-def supplier_key(supplier_id: str) -> Key:
-    return Key(SUPPLIERS, joined("supplier", supplier_id))
+    pass
 
 
 def holds_on(head: FeeHead, supplier: Supplier | None, hold_on_gap: bool) -> list[Hold]:
@@ -42,8 +31,3 @@ def holds_on(head: FeeHead, supplier: Supplier | None, hold_on_gap: bool) -> lis
         "VERSION_GAP": hold_on_gap and source.version_gap and not head.gap_released,
     }
     return [hold for hold, held in applies.items() if held]
-
-
-def supplier_key_of(record: FeeHead | PastSource) -> Key | None:
-    source = record.source
-    return supplier_key(source.counterparty_id) if source and source.direction == "PAYABLE" else None

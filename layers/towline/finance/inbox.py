@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from towline import telemetry
-from towline.audit.entries import AUTOMATIC, audit
-from towline.aws.queue import Queue
+from towline.audit.model import AUTOMATIC
+from towline.audit.store import audit
+from towline.batching import in_halves
 from towline.cases.store import CaseStore
 from towline.contract.codes import Code
 from towline.contract.delivery import Consumed, EventReply
@@ -16,31 +17,51 @@ from towline.contract.snapshot import Lookup, SnapshotAnswer, Snapshots
 from towline.errors import Unavailable
 from towline.finance import rules
 from towline.finance.arrival import Arrival, log_line
-from towline.finance.inbox_record import DisplacedRecord, InboxRecord, inbox_key
-from towline.finance.model import PERIOD, FeeHead, Period, Tenant, confirmed, head_key, tenant_key
+from towline.finance.inbox_record import DisplacedRecord, InboxRecord
+from towline.finance.model import FeeHead, Period, Tenant, confirmed
 from towline.finance.refusals import open_case
 from towline.finance.reversals import reversal_for
 from towline.finance.rules import Duplicate, Facts, NeedsSnapshot, Verdict
-from towline.jobs.messages import TICKET_BYTES, RetryMessage
+from towline.finance.store import PERIOD, head_key, inbox_key, tenant_key
+from towline.jobs.schedule import Schedule
 from towline.settings import Settings
-from towline.store.records import Key
+from towline.store.records import DamagedItem, Key
 from towline.store.unit_of_work import UnitOfWork
+from towline.telemetry import logger
 
 _NO_FACTS = Facts()
 
 
 class Inbox:
-    def __init__(self, cases: CaseStore, snapshots: Snapshots, queue: Queue, settings: Settings) -> None:
+    def __init__(self, cases: CaseStore, snapshots: Snapshots, schedule: Schedule, settings: Settings) -> None:
         self.cases, self._table, self._clock = cases, cases.table, cases.table.clock
-        self._snapshots, self._queue, self._settings = snapshots, queue, settings
+        self._snapshots, self._schedule, self._settings = snapshots, schedule, settings
 
     def receive(self, arrivals: Sequence[Arrival]) -> list[EventReply]:
         now = self._clock.now()
         for arrival in arrivals:
             arrival.at = now
-        replies = self._table.change_each(self._take, arrivals)
-        telemetry.log_lines("received", map(log_line, arrivals, replies))
+        replies = self._receive(arrivals)
+        for arrival, reply in zip(arrivals, replies, strict=True):
+            logger.info("received", extra=log_line(arrival, reply))
         return replies
+
+    def _receive(self, arrivals: Sequence[Arrival]) -> list[EventReply]:
+        def together(some: Sequence[Arrival]) -> list[EventReply]:
+            return self._table.change(lambda work: self._take(work, some))
+
+        return in_halves(together, arrivals, (Exception,), self._failed_alone)
+
+    def _failed_alone(self, arrival: Arrival, error: Exception) -> list[EventReply]:
+        """An event that needs a damaged item is stored to wait for it, so that the item's case is the only one."""
+        if isinstance(error, DamagedItem) and not arrival.damage:
+            self.cases.report_damage(error, holds_up_work=True)
+            arrival.damage = str(error)
+            return self._receive([arrival])
+        failure = telemetry.explained(error, traceId=arrival.trace_id)
+        reply = EventReply(http_status=failure.http_status, code=failure.code, message=str(failure))
+        self._table.change(lambda work: self._note_replay(work, arrival, reply, worked=False))
+        return [reply]
 
     def _take(self, work: UnitOfWork, arrivals: Sequence[Arrival]) -> list[EventReply]:
         work.load(dict.fromkeys(key for arrival in arrivals for key in _keys(arrival.event)))
@@ -53,11 +74,12 @@ class Inbox:
         if isinstance(event, Event):
             facts = Facts(
                 known=work.get(InboxRecord, inbox_key(event.id)),
-                head=work.get(FeeHead, head_key(event.fee.source_type, event.fee.fee_id)),
-                period=work.get(Period, PERIOD) or facts.period,
+                head=None if arrival.damage else work.get(FeeHead, head_key(event.fee.source_type, event.fee.fee_id)),
+                period=(not arrival.damage and work.get(Period, PERIOD)) or facts.period,
                 answer=arrival.answer,
                 tenant_is_customer=self._settings.source.tenant_is_customer,
                 replaying=arrival.replay is not None,
+                damage=arrival.damage,
             )
         return facts, rules.decide(event, facts)
 
@@ -76,8 +98,6 @@ class Inbox:
 
     def _apply(self, work: UnitOfWork, arrival: Arrival) -> EventReply:
         facts, outcome = self._decide(work, arrival)
-        if isinstance(outcome, NeedsSnapshot) and arrival.own_retry:
-            outcome = Verdict(9, "PENDING_SOURCE", Code.SOURCE_MISSING, f"Firstleg was not reached: {outcome.why}")
         if isinstance(outcome, NeedsSnapshot):
             message = f"The snapshot could not be read ({outcome.why}). Send the event again."
             reply = EventReply(http_status=Unavailable.http_status, code=Unavailable.code, message=message)
@@ -86,22 +106,19 @@ class Inbox:
             data = Consumed(event_id=first.event_id, consumer_status=first.status, source_id=first.source_id)
             reply = EventReply(code=first.code, message=first.message, data=data, replay=Code.DUPLICATE)
         else:
-            outcome = self._unless_expired(outcome, facts, arrival)
+            if arrival.replay and outcome.status == "PENDING_SOURCE":  # a person waits, so the event must not
+                outcome = replace(outcome, status="SOURCE_UNAVAILABLE")
             reply = self._carry_out(work, arrival, facts, outcome)
+        self._note_replay(
+            work, arrival, reply, reply.code == Code.OK or (isinstance(outcome, Verdict) and outcome.ordinary)
+        )
+        return reply
+
+    def _note_replay(self, work: UnitOfWork, arrival: Arrival, reply: EventReply, worked: bool) -> None:
         if arrival.replay:
-            worked = reply.code == Code.OK or (isinstance(outcome, Verdict) and outcome.ordinary)
             self.cases.replayed(
                 work, self.cases.case_id(arrival.body), arrival.replay, worked, reply.code, reply.message
             )
-        return reply
-
-    def _unless_expired(self, verdict: Verdict, facts: Facts, arrival: Arrival) -> Verdict:
-        """A replay has a person waiting, so it never leaves an event to wait."""
-        known = facts.known
-        expired = known and known.due and self._clock.now() >= self._retained_until(known.received_at)
-        if verdict.status == "PENDING_SOURCE" and (expired or arrival.replay):
-            return replace(verdict, status="SOURCE_UNAVAILABLE")
-        return verdict
 
     def _carry_out(self, work: UnitOfWork, arrival: Arrival, facts: Facts, verdict: Verdict) -> EventReply:
         event, known, source_id = arrival.event, facts.known, None
@@ -158,8 +175,11 @@ class Inbox:
         source_id: str | None,
     ) -> None:
         now, earlier = self._clock.now(), known if own else None
+        if earlier and earlier.due and verdict.status == "PENDING_SOURCE":
+            return  # it waits on, and its schedule is the runner's
         if known and not own:
-            work.put(DisplacedRecord(**dict(known.but(due=None, ticket=self._clock.random_id(TICKET_BYTES)))))
+            work.put(DisplacedRecord(**dict(known.but(due=None, lease_token=self._schedule.new_token()))))
+        attempts = earlier.attempts if earlier else 0
         record = InboxRecord(
             event_id=event.id,
             envelope=earlier.envelope if earlier else event.text,
@@ -170,23 +190,17 @@ class Inbox:
             code=verdict.code,
             message=verdict.message,
             source_id=source_id,
-            attempts=earlier.attempts + 1 if earlier else 1,
+            attempts=attempts if arrival.own_retry else attempts + 1,
             holds_id=verdict.takes_id,
         )
         if verdict.status == "PENDING_SOURCE":
-            wait = timedelta(seconds=self._settings.retry.delay_after(record.attempts))
-            due = min(now + wait, self._retained_until(record.received_at))
-            record = record.but(due=due, ticket=arrival.ticket or self._clock.random_id(TICKET_BYTES))
-            if not arrival.ticket:
-                message = (self.nudge_for(record).model_dump_json(), self._clock.until(due))
-                work.afterwards(partial(self._queue.send, [message]))
-        work.put(record)
+            due = self._clock.after(self._settings.retry.delay_after(record.attempts))
+            self._schedule.add(work, record, min(due, self.retained_until(record)))
+        else:
+            work.put(record)
 
-    def _retained_until(self, received_at: datetime) -> datetime:
-        return received_at + timedelta(seconds=self._settings.source.retention)
-
-    def nudge_for(self, record: InboxRecord) -> RetryMessage:
-        return RetryMessage(owner=self.cases.owner, subject=record.event_id, ticket=record.ticket)
+    def retained_until(self, record: InboxRecord) -> datetime:
+        return record.received_at + timedelta(seconds=self._settings.source.retention)
 
 
 def _keys(event: Event | Malformed) -> list[Key]:

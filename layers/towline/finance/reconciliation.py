@@ -1,87 +1,26 @@
-"""What Finance tells the people on call."""
+"""Finance's side of a reconciliation: each fee's current version."""
 
-from collections.abc import Iterator
-from typing import get_args
+from collections.abc import Sequence
 
-from towline.access.caller import Caller
-from towline.audit.entries import Attribution, audit
-from towline.billing import reconciliation
-from towline.billing.model import Bill
-from towline.billing.rules import parse_source_id
-from towline.cases.inspection import Difference, FeeFact, Step
-from towline.cases.service import Desk
+from towline.audit.model import Attribution
+from towline.audit.store import audit
+from towline.cases.inspection import FeeFact, Inspection
 from towline.contract.envelope import SourceType, stored_event
 from towline.finance.arrival import Arrival
-from towline.finance.inbox_record import InboxRecord, inbox_key
-from towline.finance.model import TENANTS, FeeHead, PastSource, head_key, source_key
-from towline.finance.reversals import Reversal, reversal_key
-from towline.finance.service import Finance
-from towline.store.records import Item
-from towline.store.table import KeyRange, of_kind
+from towline.finance.inbox import Inbox
+from towline.finance.model import FeeHead
+from towline.finance.store import TENANTS, head_key
+from towline.model import Record
+from towline.store.table import KeyRange
 from towline.store.unit_of_work import UnitOfWork
 
 
-class FinanceDesk(Desk):
-    def __init__(self, finance: Finance) -> None:
-        super().__init__(finance.follow_up)
-        self._finance = finance
+class ReceivedFees:
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox, self._table = inbox, inbox.cases.table
 
-    def _steps(self, identifier: str, caller: Caller, related: list[str]) -> Iterator[Step]:
-        heads = self._table.get_many(FeeHead, (head_key(kind, identifier) for kind in get_args(SourceType))).values()
-        related += (head.source_id(head.latest) for head in heads if caller.sees(head.tenant_id))
-        if parsed := parse_source_id(identifier):
-            yield from self._source_steps(identifier, *parsed, caller, related)
-        record = self._table.get(InboxRecord, inbox_key(identifier))
-        if record and caller.sees(stored_event(record.envelope).envelope.tenant_id if record.holds_id else None):
-            step = Step(
-                at=record.received_at,
-                place="inbox",
-                subject=identifier,
-                what="RECEIVED",
-                detail=f"traceId {record.trace_id}",
-            )
-            yield step
-            yield step.but(
-                at=record.decided_at,
-                what=record.status,
-                detail=f"{record.code} {record.message} (run {record.attempts})",
-            )
-            related += filter(None, [record.source_id])
-
-    def _source_steps(
-        self, source_id: str, source_type: str, fee_id: str, version: int, caller: Caller, related: list[str]
-    ) -> Iterator[Step]:
-        head = self._table.get(FeeHead, head_key(source_type, fee_id))
-        record = (
-            head
-            if head and head.latest == version
-            else self._table.get(PastSource, source_key(source_type, fee_id, version))
-        )
-        if not (head and record and record.source and caller.sees(head.tenant_id)):
-            return
-        _, view = next(self._finance.queries.views([record]))
-        now = ", ".join(filter(None, (view.status, *view.holds, view.bill_id and f"on the bill {view.bill_id}")))
-        detail = f"{view.total_amount} {view.currency}; now {now}"
-        yield (step := Step(at=view.accepted_at, place="source", subject=source_id, what="STORED", detail=detail))
-        task = self._table.get(Reversal, reversal_key(source_id))
-        related += filter(None, (view.event_id, view.bill_id, task.bill_id if task else None))
-        if task:
-            yield step.but(
-                at=task.opened_at, place="bill", what="REVERSAL_OPENED", detail=f"{task.cause} on {task.bill_id}"
-            )
-        if task and task.done_at:
-            yield step.but(at=task.done_at, place="bill", what="REVERSAL_DONE", detail=f"No longer on {task.bill_id}")
-
-    def _inspect(self, items: list[Item], repair: bool) -> tuple[int, list[Difference], list[FeeFact]]:
-        heads, bills = (
-            of_kind(FeeHead, items, self._book.unreadable_item),
-            of_kind(Bill, items, self._book.unreadable_item),
-        )
-        differences = [
-            *reconciliation.of_claims(self._table, heads),
-            *(each for bill in bills for each in reconciliation.of_bill(self._table, bill)),
-        ]
-        return len(bills), differences, list(map(_fact, heads))
+    def check(self, records: Sequence[Record], repair: bool) -> Inspection:
+        return Inspection(fees=[_fact(each) for each in records if isinstance(each, FeeHead)])
 
     def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
         return list(map(_fact, self._table.get_many(FeeHead, (head_key(*name) for name in names)).values()))
@@ -95,10 +34,17 @@ class FinanceDesk(Desk):
                 audit(work, event.id, "RESENT", by, tenant_id=event.envelope.tenant_id)
 
         self._table.change(record)
-        self._finance.inbox.receive([Arrival(text.encode(), self._table.clock.random_id()) for text in events])
+        self._inbox.receive([Arrival(text.encode(), self._table.clock.random_id()) for text in events])
 
 
 def _fact(head: FeeHead) -> FeeFact:
-    source = head.source
-    stored = {"source_hash": source.source_hash, "amount": str(source.total_amount)} if source else {}
-    return FeeFact(**dict(head), version=head.latest, **stored)
+    return FeeFact(
+        source_type=head.source_type,
+        fee_id=head.fee_id,
+        tenant_id=head.tenant_id,
+        parent_id=head.parent_id,
+        version=head.latest,
+        voided=head.voided,
+        source_hash=head.source.source_hash if head.source else None,
+        amount=str(head.source.total_amount) if head.source else None,
+    )

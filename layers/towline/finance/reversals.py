@@ -1,11 +1,10 @@
 """A billed source that is superseded or voided gets one reversal task. It is open while the source is on a
 standing bill."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from towline.finance.model import FeeHead
-from towline.model import Day, Instant, Model, digest, iso
-from towline.store.records import IndexKey, Key, Record, joined
+from towline.model import Day, Instant, Model, Record
 
 ReversalStatus = Literal["OPEN", "DONE"]
 
@@ -21,29 +20,9 @@ class ReversalView(Model):
     opened_at: Instant
     done_at: Instant | None = None
 
-    @property
-    def position(self) -> str:
-        return joined(iso(self.opened_at), digest(self.source_id, 16))
-
 
 class Reversal(ReversalView, Record):
-    KIND: ClassVar[str] = "reversal"
-
-    @property
-    def key(self) -> Key:
-        return reversal_key(self.source_id)
-
-    @property
-    def spot(self) -> IndexKey:
-        return IndexKey(reversals_shelf(self.tenant_id, self.status), self.position)
-
-
-def reversal_key(source_id: str) -> Key:
-    return Key(joined("reversal", source_id))
-
-
-def reversals_shelf(tenant_id: str, status: str) -> str:
-    return joined("reversals", tenant_id, status)
+    pass
 
 
 def reversal_for(before: FeeHead | None, after: FeeHead, now: Instant) -> Reversal | None:

@@ -63,6 +63,8 @@ class Facts:
     answer: SnapshotAnswer | None = None
     tenant_is_customer: bool = False
     replaying: bool = False
+    damage: str | None = None
+    """Why the head and the period are unknown."""
 
 
 def decide(event: Event | Malformed, facts: Facts) -> Verdict | Duplicate | NeedsSnapshot:
@@ -82,6 +84,8 @@ def decide(event: Event | Malformed, facts: Facts) -> Verdict | Duplicate | Need
     if event.claimed_hash != event.true_hash:
         message = f"payloadHash: does not match the payload, whose RFC 8785 form hashes to {event.true_hash}"
         return Verdict(6, "REJECTED", Code.HASH_MISMATCH, message, takes_id=False)
+    if facts.damage:
+        return Verdict(11, "PENDING_SOURCE", Code.SOURCE_MISSING, f"{facts.damage} The event waits for it.")
     if head and (head.tenant_id, head.parent_id) != (event.envelope.tenant_id, fee.parent_id):
         return Verdict(7, "REJECTED", Code.OTHER_OWNER, "The fee is known under another tenant or parent.", False)
     if head and (fee.fee_version < head.latest or (fee.fee_version == head.latest and head.voided)):

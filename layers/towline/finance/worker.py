@@ -1,57 +1,78 @@
-"""Finance's work in the background: events that wait for their snapshot, replays, and bills that a crash left."""
+"""Finance's inbox in the background: events that wait for their snapshot, and replays of refused ones."""
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
-from towline.audit.entries import Attribution
-from towline.batching import batched
-from towline.billing.bills import Billing
-from towline.billing.model import BILLING
-from towline.cases.model import Case
-from towline.contract.delivery import MAX_BATCH_EVENTS
+from towline import telemetry
+from towline.cases.model import Case, Finding, Replay
+from towline.contract.codes import Code
+from towline.contract.delivery import MAX_BATCH_EVENTS, EventReply
+from towline.contract.envelope import stored_event
+from towline.errors import Damaged
 from towline.finance.arrival import Arrival
 from towline.finance.inbox import Inbox
-from towline.finance.inbox_record import InboxRecord, inbox_key
-from towline.jobs.backlog import QUEUE_GRACE_SECONDS, overdue
-from towline.jobs.messages import RetryMessage
-from towline.store.table import readable
+from towline.finance.inbox_record import InboxRecord
+from towline.finance.store import inbox_key
+from towline.jobs.handler import Handler
+from towline.jobs.model import DONE, Outcome
+from towline.store.records import Key, shards
+from towline.store.unit_of_work import UnitOfWork
 
 
-class FollowUp:
-    waiting_states: Sequence[str] = ("PENDING_SOURCE", BILLING)
+class WaitingEvents(Handler[InboxRecord]):
+    """The inbox commits a final verdict itself, with its effect."""
 
-    def __init__(self, inbox: Inbox, billing: Billing) -> None:
-        self._billing = billing
-        self._inbox, self.cases, self._table = inbox, inbox.cases, inbox.cases.table
+    model, partitions, batch_size = InboxRecord, shards("PENDING_SOURCE"), MAX_BATCH_EVENTS
 
-    def retry(self, nudges: Sequence[RetryMessage]) -> dict[RetryMessage, datetime]:
-        now = self._table.clock.now()
-        due = [record for record, at in self._waiting(nudges) if at <= now]
-        self._inbox.receive([_again(record, record.ticket) for record in due])
-        return {self._inbox.nudge_for(record): at for record, at in self._waiting(nudges)}
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox = inbox
 
-    def sweep(self, restart: bool) -> None:
-        self._billing.sweep(restart, self.cases.unreadable_item)
-        due_by = None if restart else self._table.clock.after(-QUEUE_GRACE_SECONDS)
-        for records in overdue(
-            self._table, InboxRecord, ["PENDING_SOURCE"], due_by, MAX_BATCH_EVENTS, self.cases.unreadable_item
-        ):
-            self._inbox.receive([_again(record, None) for record in records])
+    def key(self, subject: str) -> Key:
+        return inbox_key(subject)
 
-    def replay(self, cases: Sequence[Case], by: Attribution) -> None:
-        for part in batched(cases, MAX_BATCH_EVENTS):
-            bodies = self.cases.bodies(part)
-            self._inbox.receive([Arrival(body, self._table.clock.random_id(), replay=by) for body in bodies])
+    def run(self, jobs: Sequence[InboxRecord], deadline: datetime) -> list[Outcome]:
+        arrivals = [Arrival(job.envelope.encode(), job.trace_id, job.attempts, own_retry=True) for job in jobs]
+        return list(map(_outcome, arrivals, self._inbox.receive(arrivals)))
 
-    def abandon(self, nudge: RetryMessage) -> None:
-        """A waiting event has no limit of attempts: the sweeper goes on with it, and it gets a case at the end of
-        `source.retention`."""
+    def expires_at(self, job: InboxRecord) -> datetime:
+        return self._inbox.retained_until(job)
 
-    def _waiting(self, nudges: Sequence[RetryMessage]) -> list[tuple[InboxRecord, datetime]]:
-        items = self._table.items(inbox_key(nudge.subject) for nudge in nudges).values()
-        records = readable(InboxRecord, items, self.cases.unreadable_item)
-        return [(record, record.due) for record in records if record.due and self._inbox.nudge_for(record) in nudges]
+    def failed(self, job: InboxRecord, outcome: Outcome) -> InboxRecord:
+        status = "PENDING_SOURCE" if job.due else "SOURCE_UNAVAILABLE"
+        return job.but(status=status, message=outcome.message, decided_at=job.failures[-1].at)
+
+    def finding(self, work: UnitOfWork, job: InboxRecord, usual: Finding) -> tuple[Finding, dict[str, bytes]]:
+        work.afterwards(partial(telemetry.count, "Rejections"))
+        tenant_id = stored_event(job.envelope).envelope.tenant_id
+        finding = usual.but(kind=job.status, code=Code.SOURCE_MISSING, tenant_id=tenant_id, dead_letter=False)
+        return finding, {"body": job.envelope.encode()}
+
+    def case_about(self, job: InboxRecord) -> str:
+        return job.envelope
 
 
-def _again(record: InboxRecord, ticket: str | None) -> Arrival:
-    return Arrival(record.envelope.encode(), record.trace_id, record.attempts + 1, own_retry=True, ticket=ticket)
+def _outcome(arrival: Arrival, reply: EventReply) -> Outcome:
+    if reply.data and reply.data.consumer_status != "PENDING_SOURCE":
+        return DONE
+    if arrival.damage or reply.code == Damaged.code:
+        return Outcome("BLOCKED", Damaged.code, reply.message)
+    message = reply.message.removesuffix(" Send the event again.")
+    return Outcome("FAILED", reply.code, message, arrival.answer.retry_after_seconds if arrival.answer else 0)
+
+
+class RefusedEvents:
+    batch_size = MAX_BATCH_EVENTS
+
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox = inbox
+
+    def replays(self, case: Case) -> bool:
+        return case.kind in ("REJECTED", "CONFLICT", "SOURCE_UNAVAILABLE")
+
+    def replay(self, cases: Sequence[Case], replay: Replay, deadline: datetime) -> list[Case]:
+        store = self._inbox.cases
+        self._inbox.receive(
+            [Arrival(body, store.table.clock.random_id(), replay=replay) for body in store.bodies(cases)]
+        )
+        return list(cases)

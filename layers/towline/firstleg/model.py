@@ -1,17 +1,14 @@
 """A fee, its versions, and the commands that change it."""
 
 from decimal import Decimal
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from pydantic import Field, field_validator
 
 from towline.contract.envelope import PARENT_FIELD, FeeRef, FeeVersion, SourceType, canonical_hash
 from towline.contract.money import Quantity
 from towline.contract.snapshot import SNAPSHOT_VERSION, FeeTerms
-from towline.model import Id, Input, Instant, Model, Name, Reason, iso
-from towline.store.records import Key, Record, joined
-
-HEAD = "head"
+from towline.model import Id, Input, Instant, Model, Name, Reason, Record, iso
 
 
 class Draft(FeeTerms, Input):
@@ -59,10 +56,6 @@ class FeeAddress(Input):
     parent_id: Id
     fee_id: Id
 
-    @property
-    def partition(self) -> str:
-        return fee_partition(self.source_type, self.fee_id)
-
     def at(self, version: int) -> FeeRef:
         return FeeRef(source_type=self.source_type, parent_id=self.parent_id, fee_id=self.fee_id, fee_version=version)
 
@@ -70,15 +63,9 @@ class FeeAddress(Input):
 class Fee(Record):
     """The head of a fee. `draft` stays as it was approved, and `version` is 0 until then."""
 
-    KIND: ClassVar[str] = "fee"
-
     address: FeeAddress
     draft: Draft
     version: int = 0
-
-    @property
-    def key(self) -> Key:
-        return Key(self.address.partition, HEAD)
 
 
 class Act(Model):
@@ -91,18 +78,12 @@ class Act(Model):
 
 
 class Version(Record):
-    KIND: ClassVar[str] = "version"
-
     fee: FeeRef
     terms: Draft
     published: Act
     voided: Act | None = None
     source_hash: str = ""
     """Covers what the version says, not its status, so a void leaves it alone."""
-
-    @property
-    def key(self) -> Key:
-        return version_key(self.fee)
 
     @property
     def publication_status(self) -> str:
@@ -133,20 +114,6 @@ class Version(Record):
 class Sequence(Record):
     """The last `sequence` given to an event of one inbound or container."""
 
-    KIND: ClassVar[str] = "sequence"
-
     source_type: SourceType
     parent_id: str
     last: int = 0
-
-    @property
-    def key(self) -> Key:
-        return Key(joined("sequence", self.source_type, self.parent_id))
-
-
-def fee_partition(source_type: str, fee_id: str) -> str:
-    return joined("fee", source_type, fee_id)
-
-
-def version_key(fee: FeeRef) -> Key:
-    return Key(fee_partition(fee.source_type, fee.fee_id), joined("version", fee.fee_version))

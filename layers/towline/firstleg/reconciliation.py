@@ -1,77 +1,62 @@
-"""What Firstleg tells the people on call."""
+"""Firstleg's side of a reconciliation: each fee's current version, and how far its event has got."""
 
-from collections.abc import Iterable, Iterator
-from typing import get_args
+from collections.abc import Iterable, Sequence
 
-from towline.access.caller import Caller
-from towline.audit.entries import Attribution
-from towline.cases.inspection import Difference, FeeFact, Step
-from towline.cases.service import Desk
+from towline.audit.model import Attribution
+from towline.audit.store import audit
+from towline.budgets import LEASE_SECONDS, RESEND_START_SECONDS
+from towline.cases.inspection import FeeFact, Inspection
 from towline.contract.envelope import SourceType
-from towline.firstleg.model import HEAD, Fee, Version, fee_partition, version_key
-from towline.firstleg.outbox import LEASE_SECONDS, OutboxItem, outbox_key
-from towline.firstleg.relay import Relay
-from towline.store.records import Item, Key
-from towline.store.table import KeyRange, of_kind, readable
+from towline.firstleg.model import Fee, Version
+from towline.firstleg.outbox import OutboxItem
+from towline.firstleg.store import fee_key, outbox_key, version_key
+from towline.jobs.runner import Runner
+from towline.model import Record
+from towline.store.table import Table
+from towline.store.unit_of_work import UnitOfWork
 
-LATEST_VERSIONS = 10
 
+class PublishedFees:
+    def __init__(self, table: Table, relay: Runner[OutboxItem]) -> None:
+        self._table, self._relay = table, relay
 
-class FirstlegDesk(Desk):
-    def __init__(self, relay: Relay) -> None:
-        super().__init__(relay)
-        self._relay = relay
-
-    def _steps(self, identifier: str, caller: Caller, related: list[str]) -> Iterator[Step]:
-        for source_type in get_args(SourceType):
-            newest = KeyRange.under("version", backwards=True, fetch=LATEST_VERSIONS)
-            versions = self._table.partition(Version, fee_partition(source_type, identifier), newest)
-            for version, _ in zip(versions, range(LATEST_VERSIONS), strict=False):
-                if caller.sees(version.terms.tenant_id):
-                    related += (act.event_id for act in (version.published, version.voided) if act)
-        item = self._table.get(OutboxItem, outbox_key(identifier))
-        if item is None or not caller.sees(item.tenant_id):
-            return
-        step = Step(
-            at=item.created_at, place="outbox", subject=identifier, what="WRITTEN", detail=f"traceId {item.trace_id}"
-        )
-        yield step
-        for failure in item.failures:
-            yield step.but(at=failure.at, what="ATTEMPT_FAILED", detail=f"{failure.code} {failure.message}")
-        if item.delivered_at:
-            yield step.but(at=item.delivered_at, what="DELIVERED", detail=f"Attempt {item.attempts}, code {item.code}")
-        elif item.due:
-            yield step.but(at=item.due, what=item.status, detail=f"Attempt {item.attempts + 1} is due")
-
-    def _inspect(self, items: list[Item], repair: bool) -> tuple[int, list[Difference], list[FeeFact]]:
-        return 0, [], self._facts(of_kind(Fee, items, self._book.unreadable_item))
+    def check(self, records: Sequence[Record], repair: bool) -> Inspection:
+        return Inspection(fees=self._facts(each for each in records if isinstance(each, Fee)))
 
     def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
-        return self._facts(self._table.get_many(Fee, (Key(fee_partition(*name), HEAD) for name in names)).values())
+        return self._facts(self._table.get_many(Fee, (fee_key(*name) for name in names)).values())
 
     def keeps_fees(self) -> bool:
         return True
 
     def resend(self, events: list[str], by: Attribution) -> None:
-        self._relay.resend(events, by)
+        """Whatever the outbox says, since Finance may have lost what it acknowledged."""
+        items = self._relay.read(events)
+
+        def record(work: UnitOfWork) -> None:
+            for item in items:
+                audit(work, item.event_id, "RESENT", by, tenant_id=item.tenant_id)
+
+        self._table.change(record)
+        self._relay.run_now(items, self._table.clock.after(RESEND_START_SECONDS))
 
     def _facts(self, fees: Iterable[Fee]) -> list[FeeFact]:
-        versions = self._table.get_many(
-            Version, (version_key(fee.address.at(fee.version)) for fee in fees if fee.version)
-        )
-        last_events = {(version.voided or version.published).event_id: version for version in versions.values()}
-        found = self._table.items(map(outbox_key, last_events)).values()
-        items = {item.event_id: item for item in readable(OutboxItem, found, self._book.unreadable_item)}
+        keys = (version_key(fee.address.at(fee.version)) for fee in fees if fee.version)
+        versions = self._table.get_many(Version, keys).values()
+        last_events = {(version.voided or version.published).event_id: version for version in versions}
+        items = self._table.get_many(OutboxItem, map(outbox_key, last_events))
         return [
             FeeFact(
-                **dict(version.fee),
+                source_type=version.fee.source_type,
+                fee_id=version.fee.fee_id,
+                parent_id=version.fee.parent_id,
                 tenant_id=version.terms.tenant_id,
                 version=version.fee.fee_version,
                 voided=version.voided is not None,
                 source_hash=version.source_hash,
                 amount=str(version.terms.total_amount),
                 event_id=event_id,
-                delivery=self._delivery(items.get(event_id)),
+                delivery=self._delivery(items.get(outbox_key(event_id))),
             )
             for event_id, version in last_events.items()
         ]

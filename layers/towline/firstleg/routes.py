@@ -19,9 +19,11 @@ ROUTES = Routes()
 
 
 def _route(method: str, ending: str = "", access: Access = "firstleg", **options: Any) -> Callable[[F], F]:
+    prefix = "/internal" if access == "service" else ""
+
     def register(handler: F) -> F:
         for source_type, parents in (("INBOUND", "inbounds"), ("CONTAINER", "containers")):
-            path = f"{'/internal' * (access == 'service')}/firstleg/v1/{parents}/{{parentId}}/fees/{{feeId}}{ending}"
+            path = f"{prefix}/firstleg/v1/{parents}/{{parentId}}/fees/{{feeId}}{ending}"
             fixed = {"sourceType": source_type}
             ROUTES.add(method, path, access, fixed=fixed, invalid_code=Code.INVALID_FEE, **options)(handler)
         return handler

@@ -5,12 +5,12 @@ from itertools import count
 from typing import Any
 
 from towline.access.caller import Caller
-from towline.audit.entries import Attribution, audit
+from towline.audit.model import Attribution
+from towline.audit.store import audit
 from towline.contract.envelope import EventType, FeeRef
 from towline.errors import Forbidden, NoSuchResource, NotFound
 from towline.firstleg import rules
 from towline.firstleg.model import (
-    HEAD,
     Act,
     Adjustment,
     Draft,
@@ -19,13 +19,13 @@ from towline.firstleg.model import (
     Sequence,
     Version,
     Voiding,
-    version_key,
 )
-from towline.firstleg.outbox import OutboxItem, event_id_for, new_item, outbox_key
+from towline.firstleg.outbox import OutboxItem, event_id_for, new_item
 from towline.firstleg.rules import Publication
+from towline.firstleg.store import fee_key, outbox_key, version_key
 from towline.firstleg.views import EventState, FeeHistory, PublicationState, Published, SavedDraft
 from towline.settings import Rollout
-from towline.store.records import Key
+from towline.store.records import Key, key_of
 from towline.store.table import KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
@@ -40,7 +40,7 @@ class Firstleg:
         caller.must_see(draft.tenant_id)
 
         def save(work: UnitOfWork) -> Fee:
-            known = work.get(Fee, Key(address.partition, HEAD))
+            known = work.get(Fee, _key(address))
             if known and not caller.sees(known.draft.tenant_id):
                 raise Forbidden("This feeId is not available to this token's tenant.")
             fee = rules.save_draft(known, address, draft)
@@ -74,17 +74,17 @@ class Firstleg:
         trace_id: str,
         decide: Callable[[Fee, list[Version | None], Act], Publication],
     ) -> Published:
-        head, version_keys = Key(address.partition, HEAD), [version_key(address.at(number)) for number in versions]
+        head, version_keys = _key(address), [version_key(address.at(number)) for number in versions]
         first_sequence = Sequence(source_type=address.source_type, parent_id=address.parent_id)
 
         def publish(work: UnitOfWork) -> Published:
-            work.load([head, first_sequence.key, *version_keys])
+            work.load([head, key_of(first_sequence), *version_keys])
             fee = _visible(work.get(Fee, head), address, caller)
             act = Act(at=work.clock.now(), actor=caller.name, reason=reason)
             publication = decide(fee, [work.get(Version, key) for key in version_keys], act)
             version = publication.version
             if not publication.repeat:
-                sequence = work.get(Sequence, first_sequence.key) or first_sequence
+                sequence = work.get(Sequence, key_of(first_sequence)) or first_sequence
                 version = self._announce(work, publication, act, sequence.last + 1, trace_id)
                 work.put(sequence.but(last=sequence.last + 1))
                 work.put(fee.but(version=version.fee.fee_version))
@@ -118,8 +118,8 @@ class Firstleg:
         return work.put(version.but(voided=act))
 
     def history(self, address: FeeAddress, caller: Caller) -> FeeHistory:
-        fee = _visible(self._table.get(Fee, Key(address.partition, HEAD)), address, caller)
-        versions = list(self._table.partition(Version, address.partition, KeyRange.under("version")))
+        fee = _visible(self._table.get(Fee, _key(address)), address, caller)
+        versions = list(self._table.partition(Version, _key(address).pk, KeyRange.under("version")))
         keys = [outbox_key(act.event_id) for each in versions for act in (each.published, each.voided) if act]
         items = self._table.get_many(OutboxItem, keys)
         return FeeHistory(
@@ -128,7 +128,13 @@ class Firstleg:
             draft=fee.draft.fields(),
             versions=[each.snapshot() | {"published": each.published, "voided": each.voided} for each in versions],
             events=[
-                EventState(**dict(item), next_attempt_at=item.due if item.status == "RETRYING" else None)
+                EventState(
+                    event_id=item.event_id,
+                    status=item.status,
+                    attempts=item.attempts,
+                    code=item.code,
+                    next_attempt_at=item.due if item.status == "RETRYING" else None,
+                )
                 for item in map(items.__getitem__, keys)
             ],
         )
@@ -140,7 +146,7 @@ class Firstleg:
         return found.snapshot()
 
     def publication(self, address: FeeAddress, tenant_id: str) -> PublicationState:
-        _visible(self._table.get(Fee, Key(address.partition, HEAD)), address, Caller(name="", tenant_id=tenant_id))
+        _visible(self._table.get(Fee, _key(address)), address, Caller(name="", tenant_id=tenant_id))
         version = self._version(address, None)
         return PublicationState(
             source_type=address.source_type,
@@ -153,10 +159,14 @@ class Firstleg:
     def _version(self, address: FeeAddress, number: int | None) -> Version | None:
         if number is None:
             newest_first = KeyRange.under("version", backwards=True, fetch=1)
-            version = next(self._table.partition(Version, address.partition, newest_first), None)
+            version = next(self._table.partition(Version, _key(address).pk, newest_first), None)
         else:
             version = self._table.get(Version, version_key(address.at(number)))
         return version if version and version.fee.parent_id == address.parent_id else None
+
+
+def _key(address: FeeAddress) -> Key:
+    return fee_key(address.source_type, address.fee_id)
 
 
 def _visible(fee: Fee | None, address: FeeAddress, caller: Caller) -> Fee:

@@ -1,25 +1,29 @@
-"""Replays or dismisses every open case that matches a filter. The run is a record, so it goes on without its caller."""
+"""Replays or dismisses every open case that matches a filter. The run is a job, so it goes on without its caller."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import ClassVar, Literal
+from typing import Literal
+
+from pydantic import Field
 
 from towline.access.caller import Caller
-from towline.audit.entries import Attribution, Reasoned
-from towline.cases.model import CaseFilter, CaseQuery
-from towline.cases.service import Action, Desk
+from towline.audit.model import Attribution, Reasoned
+from towline.audit.store import audit
+from towline.budgets import LEASE_SECONDS, REQUEST_START_SECONDS
+from towline.cases.model import Action, CaseFilter, CaseQuery, Finding, Replay
 from towline.errors import NotFound
+from towline.jobs.handler import Handler
+from towline.jobs.model import DONE, UNFINISHED, Job, Outcome
+from towline.jobs.runner import Runner
 from towline.model import Instant, Model
-from towline.store.records import IndexKey, Key, Record, joined
-from towline.store.table import Table
+from towline.operations.owners import Cases, owner_of
+from towline.store.records import IndexKey, Key, joined, stored_as
+from towline.store.table import WHOLE, KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
 RUNNING = "bulk"
 CASES_PER_STEP = 25
 CASES_PER_SECOND = 100
-FIRST_SECONDS = 1
-"""How long the request that starts a run works on it."""
-LEASE_SECONDS = 30
 
 
 class BulkRequest(CaseFilter, Reasoned):
@@ -30,101 +34,145 @@ class BulkRequest(CaseFilter, Reasoned):
 class BulkView(Model):
     bulk_id: str | None
     action: Action
-    status: Literal["DRY_RUN", "RUNNING", "DONE"]
+    status: Literal["DRY_RUN", "RUNNING", "DONE", "CANCELLED", "FAILED"]
     total: int
     done: int = 0
     closed: int = 0
 
 
-class BulkRun(BulkView, Record):
-    KIND: ClassVar[str] = "bulk"
-
+class BulkRun(BulkView, Job):
     bulk_id: str
+    due: Instant | None = Field(default=None, alias="busyUntil")
     wanted: CaseFilter
-    order: Attribution
+    by: Attribution = Field(alias="order")
     caller: Caller
     owners: tuple[str, ...]
-    """Those that are left, the current one first."""
+    """Those whose cases are not all listed yet, the current one first."""
     cursor: str | None = None
-    busy_until: Instant
-
-    @property
-    def key(self) -> Key:
-        return _key(self.bulk_id)
-
-    @property
-    def spot(self) -> IndexKey | None:
-        return IndexKey(RUNNING, self.bulk_id) if self.status == "RUNNING" else None
+    listed: tuple[str, ...] = ()
+    """The cases that come next. They are saved before they are tried, so that a lost reply spoils no count."""
 
 
 def _key(bulk_id: str) -> Key:
     return Key(joined("bulk", bulk_id))
 
 
-class BulkActions:
-    def __init__(self, table: Table, desks: Mapping[str, Desk]) -> None:
-        self._table, self._desks, self._clock = table, desks, table.clock
+stored_as(
+    BulkRun,
+    "bulk",
+    lambda run: _key(run.bulk_id),
+    lambda run: IndexKey(RUNNING, run.bulk_id) if run.status == "RUNNING" else None,
+)
 
-    def start(self, order: BulkRequest, caller: Caller) -> BulkView:
+
+class BulkHandler(Handler[BulkRun]):
+    model, partitions = BulkRun, (RUNNING,)
+
+    def __init__(self, table: Table, owners: Mapping[str, Cases]) -> None:
+        self._table, self._owners, self._clock = table, owners, table.clock
+
+    def key(self, subject: str) -> Key:
+        return _key(subject)
+
+    def key_range(self, due_by: datetime | None) -> KeyRange:
+        return WHOLE  # the few runs are listed by ID
+
+    def run(self, jobs: Sequence[BulkRun], deadline: datetime) -> list[Outcome]:
+        [run] = jobs
+        while run.status == "RUNNING":
+            run = self._act(run) if run.listed else self._list(run)
+            if run.status == "RUNNING" and self._clock.now() >= deadline:
+                return [UNFINISHED]
+        return [DONE]
+
+    def failed(self, job: BulkRun, outcome: Outcome) -> BulkRun:
+        return job if job.due else job.but(status="FAILED")
+
+    def finding(self, work: UnitOfWork, job: BulkRun, usual: Finding) -> tuple[Finding, dict[str, bytes]]:
+        return usual.but(kind="BULK_FAILED", tenant_id=job.caller.tenant_id, dead_letter=False), {}
+
+    def _list(self, run: BulkRun) -> BulkRun:
+        query = CaseQuery(**dict(run.wanted), status="OPEN", cursor=run.cursor, limit=CASES_PER_STEP)
+        page = self._owners[run.owners[0]].cases(query, run.caller)
+        owners = run.owners if page.next_cursor else run.owners[1:]
+        return self._save(
+            run, owners=owners, cursor=page.next_cursor, listed=tuple(case.case_id for case in page.items)
+        )
+
+    def _act(self, run: BulkRun) -> BulkRun:
+        started, by = self._clock.now(), Replay(actor=run.by.actor, reason=run.by.reason, bulk_id=run.bulk_id)
+        acted = self._owners[owner_of(run.listed[0])].act(run.action, list(run.listed), by, run.caller)
+        tried = len(run.listed) - len(acted.untried)
+        run = self._save(run, listed=tuple(acted.untried), done=run.done + tried, closed=run.closed + acted.closed)
+        if run.status == "RUNNING":
+            self._clock.sleep(max(tried / CASES_PER_SECOND + self._clock.until(started), 0))
+        return run
+
+    def _save(self, before: BulkRun, **progress: object) -> BulkRun:
+        """Returns the run as it now stands: it may have been cancelled, or moved on by someone else."""
+
+        def save(work: UnitOfWork) -> BulkRun:
+            run = work.get(BulkRun, _key(before.bulk_id))
+            assert run is not None, "a run is never deleted"
+            if (run.owners, run.cursor, run.listed) != (before.owners, before.cursor, before.listed):
+                return run
+            run = run.but(**progress)
+            return work.put(run if run.owners or run.listed else _ended(run, "DONE"))
+
+        return self._table.change(save)
+
+
+def _ended(run: BulkRun, status: str) -> BulkRun:
+    return run.but(status=status, due=None, lease_token="") if run.status == "RUNNING" else run
+
+
+class BulkActions:
+    def __init__(self, table: Table, owners: Mapping[str, Cases], runner: Runner[BulkRun]) -> None:
+        self._table, self._owners, self._runner, self._clock = table, owners, runner, table.clock
+
+    def start(self, request: BulkRequest, caller: Caller) -> BulkView:
         """Cases that open later are left alone, so a run ends."""
-        if order.tenant_id:
-            caller.must_see(order.tenant_id)
+        if request.tenant_id:
+            caller.must_see(request.tenant_id)
         now = self._clock.now()
-        wanted = CaseFilter(**dict(order) | {"until": min(order.until or now, now)})
+        wanted = CaseFilter.part_of(request).but(until=min(request.until or now, now))
         counts = {
-            owner: sum(cause.count for cause in desk.causes(wanted, caller)) for owner, desk in self._desks.items()
+            name: sum(cause.count for cause in owner.causes(wanted, caller)) for name, owner in self._owners.items()
         }
-        view = BulkView(bulk_id=None, action=order.action, status="DRY_RUN", total=sum(counts.values()))
-        if order.dry_run:
-            return view
+        total = sum(counts.values())
+        if request.dry_run:
+            return BulkView(bulk_id=None, action=request.action, status="DRY_RUN", total=total)
         run = BulkRun(
-            **dict(view.but(bulk_id=self._clock.random_id(), status="RUNNING" if view.total else "DONE")),
+            bulk_id=self._clock.random_id(),
+            action=request.action,
+            status="RUNNING" if total else "DONE",
+            total=total,
             wanted=wanted,
-            order=order.by(caller.name),
+            by=request.by(caller.name),
             caller=caller,
-            owners=tuple(owner for owner, count in counts.items() if count),
-            busy_until=self._clock.after(LEASE_SECONDS),
+            owners=tuple(name for name, count in counts.items() if count),
         )
-        return BulkView(
-            **dict(self._advance(self._table.change(lambda work: work.put(run)), self._clock.after(FIRST_SECONDS)))
-        )
+        run = self._table.change(lambda work: self._runner.schedule.add(work, run, self._clock.after(LEASE_SECONDS)))
+        self._runner.run_now([run], self._clock.after(REQUEST_START_SECONDS))
+        return self.get(run.bulk_id, caller)
 
     def get(self, bulk_id: str, caller: Caller) -> BulkView:
-        run = self._table.get(BulkRun, _key(bulk_id))
-        if run is None or not caller.sees(run.caller.tenant_id):
-            raise NotFound("No bulk action has this ID.")
-        return BulkView(**dict(run))
+        return BulkView.part_of(_visible(self._table.get(BulkRun, _key(bulk_id)), caller))
 
-    def sweep(self, seconds: float) -> None:
-        stop = self._clock.after(seconds)
-        for run in self._table.shelf(BulkRun, [RUNNING]):
-            if run.busy_until <= self._clock.now() < stop and (held := self._save(run, run, LEASE_SECONDS)):
-                self._advance(held, stop)
+    def cancel(self, bulk_id: str, by: Attribution, caller: Caller) -> BulkView:
+        """A step that is under way ends, and is counted. A run that has ended stays as it is."""
 
-    def _advance(self, run: BulkRun, stop: datetime) -> BulkRun:
-        while run.owners and self._clock.now() < stop:
-            desk, earliest_end = self._desks[run.owners[0]], self._clock.after(CASES_PER_STEP / CASES_PER_SECOND)
-            page = desk.cases(
-                CaseQuery(**dict(run.wanted), status="OPEN", cursor=run.cursor, limit=CASES_PER_STEP), run.caller
-            )
-            after = desk.act(run.action, [case.case_id for case in page.items], run.order, run.caller)
-            owners = run.owners if page.next_cursor else run.owners[1:]
-            counts = {
-                "done": run.done + len(page.items),
-                "closed": run.closed + sum(case.status != "OPEN" for case in after),
-            }
-            moved = run.but(owners=owners, cursor=page.next_cursor, status="RUNNING" if owners else "DONE", **counts)
-            if (saved := self._save(run, moved, LEASE_SECONDS)) is None:
+        def cancel(work: UnitOfWork) -> BulkRun:
+            run = _visible(work.get(BulkRun, _key(bulk_id)), caller)
+            if run.status != "RUNNING":
                 return run
-            run = saved
-            self._clock.sleep(max(self._clock.until(earliest_end), 0) if page.next_cursor else 0)
-        return (self._save(run, run, 0) if run.owners else None) or run
+            audit(work, bulk_id, "BULK_CANCELLED", by, tenant_id=run.caller.tenant_id)
+            return work.put(_ended(run, "CANCELLED"))
 
-    def _save(self, before: BulkRun, after: BulkRun, busy_seconds: float) -> BulkRun | None:
-        """Gives None where someone else has taken the run over."""
+        return BulkView.part_of(self._table.change(cancel))
 
-        def save(work: UnitOfWork) -> BulkRun | None:
-            ours = work.get(BulkRun, before.key) == before
-            return work.put(after.but(busy_until=self._clock.after(busy_seconds))) if ours else None
 
-        return self._table.change(save, [before])
+def _visible(run: BulkRun | None, caller: Caller) -> BulkRun:
+    if run is None or not caller.sees(run.caller.tenant_id):
+        raise NotFound("No bulk action has this ID.")
+    return run

@@ -1,23 +1,23 @@
 """Proves that the two sides agree. It walks each table once, a page at a time, and keeps only a cursor."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field
 
-from towline.audit.entries import Attribution
-from towline.batching import batched
+from towline.audit.model import Attribution
+from towline.batching import batched, in_halves
 from towline.cases.inspection import Difference, FeeFact
-from towline.cases.service import Desk
 from towline.contract.delivery import MAX_BATCH_EVENTS
 from towline.contract.envelope import Event, EventType, Malformed, SourceType, read_event
-from towline.errors import Invalid
+from towline.errors import Damaged, Invalid
 from towline.model import Input, Model, Paging
 from towline.operations.comparison import RESENDABLE, compare
+from towline.operations.owners import OWNERS, FeeKeeper, Inspector
 from towline.paging import BAD_CURSOR, cursor_at, position_of
 from towline.settings import Settings
 
-OWNERS = ("firstleg", "finance", "vessel")
 MAX_CURSOR_BYTES = 8192
 MAX_OUTBOX_EVENTS = 200
 
@@ -44,32 +44,39 @@ class Findings(Model):
 
 
 class Reconciliation:
-    def __init__(self, desks: Mapping[str, Desk], settings: Settings) -> None:
-        self._desks, self._settings = desks, settings
-        self._firstleg, self._finance = desks["firstleg"], desks["finance"]
+    def __init__(
+        self, inspectors: Mapping[str, Inspector], firstleg: FeeKeeper, finance: FeeKeeper, settings: Settings
+    ) -> None:
+        self._inspectors, self._firstleg, self._finance, self._settings = inspectors, firstleg, finance, settings
 
     def next(self, request: ReconcileRequest, by: Attribution) -> Findings:
         position = position_of(Paging.model_construct(cursor=request.cursor), MAX_CURSOR_BYTES) or f"{OWNERS[0]} "
         owner, _, cursor = position.partition(" ")
         if owner not in OWNERS:
             raise Invalid(BAD_CURSOR)
-        found = self._desks[owner].inspect(cursor or None, request.repair)
+        found = self._inspectors[owner].inspect(cursor or None, request.repair)
         checked, differences, notes = found.checked, list(found.differences), []
         if owner == "firstleg" and found.fees:
             visible = not self._settings.firstleg.url and (not self._settings.finance.url or self._finance.keeps_fees())
-            notes += ["Finance is another team's, so only its acknowledgements were checked."] * (not visible)
+            if not visible:
+                notes.append("Finance is another team's, so only its acknowledgements were checked.")
             checked += len(found.fees)
-            differences += self._of_firstleg(found.fees, visible, by if request.repair else None)
+            differences += _undamaged(
+                partial(self._of_firstleg, visible=visible, repair=by if request.repair else None), found.fees
+            )
         elif found.fees and self._settings.firstleg.url:
             notes.append("Firstleg is another team's. Give their outbox to `towline reconcile --outbox FILE`.")
         elif found.fees:
-            known = {fact.name for fact in self._firstleg.fee_facts([fact.name for fact in found.fees])}
-            differences += filter(None, (compare(None, fact) for fact in found.fees if fact.name not in known))
-        later = OWNERS[OWNERS.index(owner) + 1 :]
-        onward = f"{owner} {found.next_cursor}" if found.next_cursor else f"{later[0]} " if later else None
-        return Findings(checked=checked, differences=differences, notes=notes, next_cursor=onward and cursor_at(onward))
+            differences += _undamaged(self._of_finance, found.fees)
+        return Findings(
+            checked=checked, differences=differences, notes=notes, next_cursor=_onward(owner, found.next_cursor)
+        )
 
-    def _of_firstleg(self, facts: list[FeeFact], visible: bool, repair: Attribution | None) -> list[Difference]:
+    def _of_finance(self, facts: Sequence[FeeFact]) -> list[Difference]:
+        known = {fact.name for fact in self._firstleg.fee_facts([fact.name for fact in facts])}
+        return list(filter(None, (compare(None, fact) for fact in facts if fact.name not in known)))
+
+    def _of_firstleg(self, facts: Sequence[FeeFact], visible: bool, repair: Attribution | None) -> list[Difference]:
         """A fee may change between the two reads, so a difference counts only if Firstleg still says the same."""
         suspects = self._differing(facts, visible)
         steady = [fact for fact in self._firstleg.fee_facts(list(suspects)) if fact in facts] if suspects else []
@@ -100,6 +107,18 @@ class Reconciliation:
         return {fact.name: found for fact in facts if (found := compare(fact, theirs.get(fact.name), visible))}
 
 
+def _undamaged(check: Callable[[Sequence[FeeFact]], list[Difference]], facts: Sequence[FeeFact]) -> list[Difference]:
+    """Passes over a fee whose item on the other side is damaged. That side's own scan names it."""
+    return in_halves(check, facts, (Damaged,), lambda fact, error: [])
+
+
+def _onward(owner: str, cursor: str | None) -> str | None:
+    if cursor:
+        return cursor_at(f"{owner} {cursor}")
+    later = OWNERS[OWNERS.index(owner) + 1 :]
+    return cursor_at(f"{later[0]} ") if later else None
+
+
 def _marked(
     before: Mapping[tuple[SourceType, str], Difference], left: Mapping[tuple[SourceType, str], Difference]
 ) -> list[Difference]:
@@ -115,7 +134,9 @@ def _event(number: int, text: str) -> Event:
 
 def _fact(event: Event) -> FeeFact:
     return FeeFact(
-        **dict(event.fee),
+        source_type=event.fee.source_type,
+        fee_id=event.fee.fee_id,
+        parent_id=event.fee.parent_id,
         tenant_id=event.envelope.tenant_id,
         version=event.fee.fee_version,
         voided=event.type is EventType.VOIDED,

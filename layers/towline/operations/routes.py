@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from towline.access.caller import Caller
-from towline.audit.entries import Attribution, AuditLine, AuditQuery, Reasoned
+from towline.audit.model import Attribution, AuditLine, AuditQuery, MaybeReasoned, Reasoned
 from towline.aws.metrics import Series
-from towline.cases.inspection import Step
 from towline.cases.model import CaseFilter, CaseQuery, CaseSummary
+from towline.cases.trace import Step
 from towline.cases.views import CaseDetail, Cause
 from towline.model import Id, Input, Model, Page, Subject
 from towline.operations.bulk import BulkRequest, BulkView
@@ -58,13 +58,13 @@ def health() -> Health:
 @ROUTES.add("GET", "/ops/v1/status", "operator", shared=True)
 def status(service: Operations) -> Status:
     """What waits, what needs a person, each vessel's last contact, and the alarms."""
-    return service.status().but(alarms=service.alarms())
+    return service.status().but(alarms=service.alarms.read())
 
 
 @ROUTES.add("GET", "/ops/v1/metrics", "operator", shared=True)
 def metrics(service: Operations, params: ChartQuery) -> Chart:
     """Backlog and latency over time."""
-    return Chart(series=service.charts(params.minutes))
+    return Chart(series=service.charts.read(params.minutes))
 
 
 @ROUTES.add("GET", "/ops/v1/causes", "operator")
@@ -82,21 +82,19 @@ def cases(service: Operations, caller: Caller, params: CaseQuery) -> Page[CaseSu
 @ROUTES.add("GET", "/ops/v1/cases/{caseId}", "operator")
 def case(service: Operations, caller: Caller, params: CaseParams) -> CaseDetail:
     """A case with its next step, its attempts, and its bodies with their differences."""
-    return service.desk_of(params.case_id).case(params.case_id, caller)
+    return service.case(params.case_id, caller)
 
 
 @ROUTES.add("POST", "/ops/v1/cases/{caseId}/replay", "operator")
 def replay(service: Operations, caller: Caller, params: CaseParams, body: Reasoned) -> CaseDetail:
     """Runs a case through the normal path again. It is resolved only if that works."""
-    service.desk_of(params.case_id).act("replay", [params.case_id], body.by(caller.name), caller)
-    return case(service, caller, params)
+    return service.act("replay", params.case_id, body.by(caller.name), caller)
 
 
 @ROUTES.add("POST", "/ops/v1/cases/{caseId}/dismiss", "operator")
 def dismiss(service: Operations, caller: Caller, params: CaseParams, body: Reasoned) -> CaseDetail:
     """Closes a case, and keeps its record."""
-    service.desk_of(params.case_id).act("dismiss", [params.case_id], body.by(caller.name), caller)
-    return case(service, caller, params)
+    return service.act("dismiss", params.case_id, body.by(caller.name), caller)
 
 
 @ROUTES.add("POST", "/ops/v1/bulk", "operator")
@@ -109,6 +107,12 @@ def start_bulk(service: Operations, caller: Caller, body: BulkRequest) -> BulkVi
 def bulk(service: Operations, caller: Caller, params: BulkParams) -> BulkView:
     """How far a bulk action has got."""
     return service.bulk.get(params.bulk_id, caller)
+
+
+@ROUTES.add("POST", "/ops/v1/bulk/{bulkId}/cancel", "operator")
+def cancel_bulk(service: Operations, caller: Caller, params: BulkParams, body: MaybeReasoned) -> BulkView:
+    """Stops a bulk action after the cases that are under way. What it has done stays done."""
+    return service.bulk.cancel(params.bulk_id, body.by(caller.name), caller)
 
 
 @ROUTES.add("GET", "/ops/v1/audit", "operator")

@@ -1,31 +1,28 @@
-"""Merges the answers of the owners' desks."""
+"""Merges the answers of the tables' owners."""
 
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 from towline.access.caller import Caller
-from towline.access.shared_tokens import SharedToken
-from towline.audit.entries import AuditLine, AuditQuery, audit_page
-from towline.aws.alarms import Alarm
-from towline.aws.metrics import Series
+from towline.audit.model import Attribution, AuditLine, AuditQuery
+from towline.audit.store import merged_audit
+from towline.aws.alarms import Alarm, Alarms
+from towline.aws.metrics import Charts
 from towline.aws.queue import Queue
-from towline.cases.inspection import Step
-from towline.cases.model import CaseFilter, CaseQuery, CaseSummary
-from towline.cases.service import NO_CASE, Desk, VesselState
-from towline.cases.views import Cause
+from towline.cases.backlog import VesselState, Waiting
+from towline.cases.model import Action, CaseFilter, CaseQuery, CaseSummary, Replay
+from towline.cases.service import NO_CASE
+from towline.cases.trace import Step
+from towline.cases.views import CaseDetail, Cause
+from towline.clock import Clock
 from towline.errors import NotFound
-from towline.jobs.backlog import Waiting
 from towline.model import Instant, Model, Page
 from towline.operations.bulk import BulkActions
+from towline.operations.owners import Cases, Tracer, owner_of
 from towline.operations.reconciliation import Reconciliation
 from towline.paging import merged
-from towline.settings import Settings
-from towline.store.table import Table
 
-OWNERS_BY_QUEUE = {"fees": ("firstleg", "finance"), "vessel": ("vessel",)}
 MAX_TRACED_IDS = 40
 
 T = TypeVar("T")
@@ -55,42 +52,36 @@ class Status(Model):
     alarms: list[Alarm]
 
 
-def side_by_side(question: Callable[[Any], T], subjects: Iterable[Any]) -> list[T]:
-    with ThreadPoolExecutor() as pool:
-        return list(pool.map(question, subjects))
-
-
 @dataclass(frozen=True)
 class Operations:
-    table: Table
-    """The table of tokens, which also holds their audit and the state of long runs."""
-    desks: Mapping[str, Desk]
+    owners: Mapping[str, Cases]
+    tracers: Sequence[Tracer]
+    bulk: BulkActions
+    reconciliation: Reconciliation
     dead_letters: Mapping[str, Queue]
-    alarms: Callable[[], list[Alarm]]
-    charts: Callable[[int], list[Series]]
-    settings: Settings
-    erp_token: Callable[[], SharedToken]
-    fan_out: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = side_by_side
+    alarms: Alarms
+    charts: Charts
+    clock: Clock
+    fan_out: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
-    @cached_property
-    def bulk(self) -> BulkActions:
-        return BulkActions(self.table, self.desks)
+    def _ask_all(self, question: Callable[[Cases], T]) -> list[T]:
+        return list(self.fan_out(question, self.owners.values()))
 
-    @cached_property
-    def reconciliation(self) -> Reconciliation:
-        return Reconciliation(self.desks, self.settings)
-
-    def ask_all(self, question: Callable[[Desk], T]) -> list[T]:
-        return list(self.fan_out(question, self.desks.values()))
-
-    def desk_of(self, case_id: str) -> Desk:
-        if (desk := self.desks.get(case_id.partition("-")[0])) is None:
+    def _owner_of(self, case_id: str) -> Cases:
+        if (owner := self.owners.get(owner_of(case_id))) is None:
             raise NotFound(NO_CASE)
-        return desk
+        return owner
+
+    def case(self, case_id: str, caller: Caller) -> CaseDetail:
+        return self._owner_of(case_id).case(case_id, caller)
+
+    def act(self, action: Action, case_id: str, by: Attribution, caller: Caller) -> CaseDetail:
+        self._owner_of(case_id).act(action, [case_id], Replay(actor=by.actor, reason=by.reason), caller)
+        return self.case(case_id, caller)
 
     def status(self) -> Status:
         """Without the alarms, which the sweep has no use for."""
-        backlogs = self.ask_all(lambda desk: desk.backlog())
+        backlogs = self._ask_all(lambda owner: owner.backlog())
         waiting = [each for backlog in backlogs for each in backlog.waiting]
         causes = _largest_first(backlog.causes for backlog in backlogs)
         retrying = sum(each.count for each in waiting if each.state == "RETRYING")
@@ -113,7 +104,7 @@ class Operations:
                 subject=each.oldest_subject,
                 state=each.state,
                 since=since,
-                age_seconds=-int(self.table.clock.until(since)),
+                age_seconds=-int(self.clock.until(since)),
             )
             for each in waiting
             if (since := each.oldest_since) and each.state != "HELD"
@@ -123,22 +114,21 @@ class Operations:
     def causes(self, wanted: CaseFilter, caller: Caller) -> list[Cause]:
         if wanted.tenant_id:
             caller.must_see(wanted.tenant_id)
-        return _largest_first(self.ask_all(lambda desk: desk.causes(wanted, caller)))
+        return _largest_first(self._ask_all(lambda owner: owner.causes(wanted, caller)))
 
     def cases(self, query: CaseQuery, caller: Caller) -> Page[CaseSummary]:
         if query.tenant_id:
             caller.must_see(query.tenant_id)
-        return merged(self.ask_all(lambda desk: desk.cases(query, caller)), lambda case: case.position, query.limit)
+        return merged(self._ask_all(lambda owner: owner.cases(query, caller)), lambda case: case.position, query.limit)
 
     def audit(self, query: AuditQuery, caller: Caller) -> Page[AuditLine]:
-        pages = [audit_page(self.table, query, caller), *self.ask_all(lambda desk: desk.audit(query, caller))]
-        return merged(pages, lambda line: line.position, query.limit, backwards=query.subject is None)
+        return merged_audit(self._ask_all(lambda owner: owner.audit(query, caller)), query)
 
     def trace(self, identifier: str, caller: Caller) -> list[Step]:
-        """Follows the IDs that the desks relate to it, such as from an event to its source and on to its bill."""
+        """Follows the IDs that the owners relate to it, such as from an event to its source and on to its bill."""
         asked, wave, steps = {identifier}, [identifier], list[Step]()
         while wave:
-            questions = [(desk, each) for each in wave for desk in self.desks.values()]
+            questions = [(tracer, each) for each in wave for tracer in self.tracers]
             trails = list(self.fan_out(lambda question: question[0].trace(question[1], caller), questions))
             steps += (step for trail in trails for step in trail.steps)
             related = dict.fromkeys(each for trail in trails for each in trail.related if each not in asked)

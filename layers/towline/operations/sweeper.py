@@ -1,22 +1,18 @@
-"""What operations does on a schedule: the gauges, the dead-letter queues, bulk actions, and the daily
-reconciliation."""
+"""What operations does at each sweep: the gauges, the dead-letter queues, and the daily reconciliation."""
 
 from datetime import datetime
-from typing import ClassVar
 
 from towline import telemetry
-from towline.audit.entries import AUTOMATIC
-from towline.aws.clients import left_to_the_sweeper
-from towline.model import Instant
+from towline.audit.model import AUTOMATIC
+from towline.model import Instant, Record
 from towline.operations.dead_letters import tidy
+from towline.operations.owners import OWNERS_BY_QUEUE
 from towline.operations.reconciliation import ReconcileRequest
-from towline.operations.service import OWNERS_BY_QUEUE, Operations, Status
-from towline.store.records import Key, Record
+from towline.operations.service import Operations, Status
+from towline.store.records import Key, stored_as
 from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
 
-BULK_SECONDS = 20
-RECONCILE_SECONDS = 10
 RECONCILE_EVERY_SECONDS = 86400
 RECHECK_SECONDS = 3600
 """After a run that found differences, so that the alarm clears once they are mended."""
@@ -26,19 +22,14 @@ RESTORES = ("SHIP_RESTORED", "SHORE_RESTORED", "OTHER_DATABASE", "PACKET_CONFLIC
 
 
 class DailyRun(Record):
-    KIND: ClassVar[str] = "reconciliation"
-
     due: Instant
     cursor: str | None = None
     found: int = 0
     found_last_time: int = 0
 
-    @property
-    def key(self) -> Key:
-        return DAILY
-
 
 DAILY = Key("reconciliation")
+stored_as(DailyRun, "reconciliation", lambda _: DAILY)
 
 
 class Sweeper:
@@ -46,24 +37,13 @@ class Sweeper:
         self._operations, self._table, self._clock = operations, table, table.clock
         self._gauges_due: datetime | None = None
 
-    def sweep(self) -> None:
-        """One part that fails holds up no other, and leaves out the heartbeat."""
-        parts, finished = (self._gauges, self._bulk, self._dead_letters, self._reconcile), 0
-        for part in parts:
-            with left_to_the_sweeper():
-                part()
-                finished += 1
-        if finished == len(parts):
-            telemetry.count("OperationsSweeps")
-
-    def _bulk(self) -> None:
-        self._operations.bulk.sweep(BULK_SECONDS)
-
-    def _dead_letters(self) -> None:
+    def tidy_dead_letters(self, deadline: datetime) -> None:
         for name, queue in self._operations.dead_letters.items():
-            tidy(queue, {owner: self._operations.desks[owner] for owner in OWNERS_BY_QUEUE[name]}, self._clock)
+            tidy(
+                queue, {owner: self._operations.owners[owner] for owner in OWNERS_BY_QUEUE[name]}, self._clock, deadline
+            )
 
-    def _gauges(self) -> None:
+    def publish_gauges(self, deadline: datetime) -> None:
         if self._gauges_due is None or self._gauges_due <= self._clock.now():
             self._gauges_due = self._clock.after(GAUGE_EVERY_SECONDS)
             telemetry.gauges(self._levels(self._operations.status()))
@@ -81,12 +61,9 @@ class Sweeper:
             "LongestSilenceSeconds": max(-self._clock.until(min(heard)), 0) if heard else 0,
         }
 
-    def _reconcile(self) -> None:
-        run, stop = (
-            self._table.get(DailyRun, DAILY) or DailyRun(due=self._clock.now()),
-            self._clock.after(RECONCILE_SECONDS),
-        )
-        while run.due <= self._clock.now() < stop:
+    def reconcile(self, deadline: datetime) -> None:
+        run = self._table.get(DailyRun, DAILY) or DailyRun(due=self._clock.now())
+        while run.due <= self._clock.now() < deadline:
             findings = self._operations.reconciliation.next(ReconcileRequest(cursor=run.cursor), AUTOMATIC)
             found = run.found + len(findings.differences)
             moved = run.but(cursor=findings.next_cursor, found=found)

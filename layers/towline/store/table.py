@@ -8,27 +8,37 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from towline.aws.clients import TransientError, retrying
+from towline.aws.clients import retrying
+from towline.batching import in_halves
 from towline.clock import Clock
-from towline.errors import Invalid
-from towline.model import Text
+from towline.errors import Invalid, TransientError
+from towline.model import Record, Text
 from towline.paging import BAD_CURSOR
-from towline.store.records import MAX_SORT_KEY_BYTES, DamagedItem, Item, Key, Record
+from towline.store.records import (
+    INDEX,
+    INDEX_PARTITION,
+    INDEX_SORT,
+    MAX_SORT_KEY_BYTES,
+    DamagedItem,
+    Item,
+    Key,
+    R,
+    from_item,
+)
 from towline.store.unit_of_work import TransactionTooLarge, UnitOfWork, WriteConflict
 
-INDEX = "shelves"
 MAX_KEYS_PER_READ = 100
 FIRST, LAST = " ", "\U0010ffff"
 _KEY = TypeAdapter[Any](tuple[Text, Text], config={"defer_build": True})
 
-R = TypeVar("R", bound=Record)
 S = TypeVar("S")
 T = TypeVar("T")
+OnDamage = Callable[[DamagedItem], object]
 
 
 @dataclass(frozen=True)
 class KeyRange:
-    """A stretch of sort keys, both ends included, and where to go on within it."""
+    """A range of sort keys, both ends included, and where to go on within it."""
 
     low: str = FIRST
     high: str = LAST
@@ -58,28 +68,28 @@ class Table:
         """Runs `decide` and commits what it wrote, on condition that nothing it overwrites has changed since it
         was read. Otherwise it runs again on fresh reads. `hints` are records read earlier: they spare the first
         run its reads."""
-        works = iter([UnitOfWork(self, hints, first=True)])
+        run = partial(self._run, decide)
+        try:
+            return run(UnitOfWork(self, hints, first=True))
+        except WriteConflict:
+            return retrying(self.clock, lambda: run(UnitOfWork(self)), on=WriteConflict)
 
-        def run() -> T:
-            work = next(works, None) or UnitOfWork(self)
-            result = decide(work)
-            work.commit()
-            return result
-
-        return retrying(self.clock, run, on=WriteConflict)
+    @staticmethod
+    def _run(decide: Callable[[UnitOfWork], T], work: UnitOfWork) -> T:
+        result = decide(work)
+        work.commit()
+        return result
 
     def change_each(
         self, decide: Callable[[UnitOfWork, Sequence[S]], list[T]], subjects: Sequence[S], hints: Sequence[Record] = ()
     ) -> list[T]:
         """A change to several independent subjects: in one transaction if they fit and nobody keeps getting in
         the way, and otherwise in halves."""
-        try:
-            return self.change(lambda work: decide(work, subjects), hints) if subjects else []
-        except (TransactionTooLarge, WriteConflict):
-            if len(subjects) == 1:
-                raise
-        half = len(subjects) // 2
-        return self.change_each(decide, subjects[:half], hints) + self.change_each(decide, subjects[half:], hints)
+
+        def together(some: Sequence[S]) -> list[T]:
+            return self.change(lambda work: decide(work, some), hints)
+
+        return in_halves(together, subjects, on=(TransactionTooLarge, WriteConflict))
 
     def items(self, keys: Iterable[Key]) -> dict[Key, Item]:
         """Consistent reads, in one call for each 100 keys."""
@@ -103,31 +113,29 @@ class Table:
         return self.get_many(kind, [key]).get(key)
 
     def get_many(self, kind: type[R], keys: Iterable[Key]) -> dict[Key, R]:
-        return {key: kind.from_item(item) for key, item in self.items(keys).items()}
+        return {key: from_item(kind, item) for key, item in self.items(keys).items()}
 
     def partition_items(self, pk: str, key_range: KeyRange = WHOLE) -> Iterator[Item]:
         """The items under one partition key, read consistently."""
         return self._query("pk", "sk", pk, key_range, ConsistentRead=True)
 
     def partition(self, kind: type[R], pk: str, key_range: KeyRange = WHOLE) -> Iterator[R]:
-        return map(kind.from_item, self.partition_items(pk, key_range))
+        return (from_item(kind, item) for item in self.partition_items(pk, key_range))
 
-    def index_items(self, shelves: Sequence[str], key_range: KeyRange = WHOLE, **options: Any) -> Iterator[Item]:
-        """The items of some shelves, merged in order of place. The index lags, so each is only a hint."""
-        queries = [self._query("shelf", "place", shelf, key_range, IndexName=INDEX, **options) for shelf in shelves]
-        return heapq.merge(*queries, key=lambda item: item["place"]["S"], reverse=key_range.backwards)
+    def index_items(self, partitions: Sequence[str], key_range: KeyRange = WHOLE, **options: Any) -> Iterator[Item]:
+        """The items of some index partitions, merged in order. The index lags, so each is only a hint."""
+        queries = [
+            self._query(INDEX_PARTITION, INDEX_SORT, each, key_range, IndexName=INDEX, **options) for each in partitions
+        ]
+        return heapq.merge(*queries, key=lambda item: item[INDEX_SORT]["S"], reverse=key_range.backwards)
 
-    def shelf(
-        self,
-        kind: type[R],
-        shelves: Sequence[str],
-        key_range: KeyRange = WHOLE,
-        unreadable: Callable[[DamagedItem], None] | None = None,
+    def index(
+        self, kind: type[R], partitions: Sequence[str], key_range: KeyRange = WHOLE, damaged: OnDamage | None = None
     ) -> Iterator[R]:
-        return readable(kind, self.index_items(shelves, key_range), unreadable)
+        return readable(kind, self.index_items(partitions, key_range), damaged)
 
     def scan(self, cursor: str | None, limit: int) -> tuple[list[Item], str | None]:
-        """One stretch of the whole table, and where the next begins. Only reconciliation reads this way."""
+        """One page of the whole table, and where the next begins. Only reconciliation reads this way."""
         try:
             after = Key(*_KEY.validate_json(cursor)) if cursor else None
         except ValidationError:
@@ -175,18 +183,12 @@ def _cut(bound: str, upwards: bool = False) -> str:
     return kept + last_that_fits if upwards else kept
 
 
-def readable(
-    kind: type[R], items: Iterable[Item], unreadable: Callable[[DamagedItem], None] | None = None
-) -> Iterator[R]:
-    """Decodes items. With `unreadable`, one that is damaged goes there and holds up no other."""
+def readable(kind: type[R], items: Iterable[Item], damaged: OnDamage | None = None) -> Iterator[R]:
+    """Decodes items. With `damaged`, one that cannot be read goes there and holds up no other."""
     for item in items:
         try:
-            yield kind.from_item(item)
+            yield from_item(kind, item)
         except DamagedItem as error:
-            if unreadable is None:
+            if damaged is None:
                 raise
-            unreadable(error)
-
-
-def of_kind(kind: type[R], items: Iterable[Item], unreadable: Callable[[DamagedItem], None]) -> list[R]:
-    return list(readable(kind, (item for item in items if item.get("t") == {"S": kind.KIND}), unreadable))
+            damaged(error)

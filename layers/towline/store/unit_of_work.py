@@ -2,22 +2,21 @@
 
 import secrets
 from collections.abc import Callable, Iterable
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 from botocore.exceptions import ClientError
 
-from towline.aws.clients import TransientError, error_code, left_to_the_sweeper, retrying, sorting_faults
+from towline.aws.clients import error_code, left_to_the_sweeper, retrying, sorting_faults
 from towline.clock import Clock
-from towline.errors import Unavailable
-from towline.store.records import Item, Key, Record, etag_of
+from towline.errors import TransientError, Unavailable
+from towline.model import Record
+from towline.store.records import INDEX_PARTITION, INDEX_SORT, Item, Key, R, etag_of, from_item, key_of, to_item
 
 MAX_ACTIONS = 100
 MAX_TRANSACTION_BYTES = 3_500_000  # DynamoDB takes 4 MB, keys included
 ETAG_BYTES = 6
 
 _TRANSIENT_REASONS = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded", "RequestLimitExceeded"}
-
-R = TypeVar("R", bound=Record)
 
 
 class WriteConflict(Unavailable):
@@ -43,7 +42,7 @@ class UnitOfWork:
     def __init__(self, table: Store, hints: Iterable[Record] = (), first: bool = False) -> None:
         self._table, self._first, self.clock = table, first, table.clock
         self._etag = table.clock.random_id(ETAG_BYTES)
-        self._seen: dict[Key, Record | Item | None] = {hint.key: hint for hint in hints}
+        self._seen: dict[Key, Record | Item | None] = {key_of(hint): hint for hint in hints}
         self._etags: dict[Key, str | None] = {key: cast(Record, hint).etag for key, hint in self._seen.items()}
         self._written: dict[Key, None] = {}
         self._guarded: dict[Key, None] = {}
@@ -65,26 +64,24 @@ class UnitOfWork:
             self.load([key])
         seen = self._seen[key]
         if isinstance(seen, dict):
-            seen = self._seen[key] = kind.from_item(seen)
+            seen = self._seen[key] = from_item(kind, seen)
         return cast(R | None, seen)
 
     def put(self, record: R) -> R:
         """Returns the record as it will be stored, which can be a hint to a later change."""
         record = record.but(etag=self._etag)
-        key = record.key
+        key = key_of(record)
         self._seen[key], self._written[key] = record, None
         return record
 
     def delete(self, key: Key) -> None:
         self._seen[key], self._written[key] = None, None
 
-    def unshelve(self, item: Item) -> None:
-        """Takes an item that cannot be read off its shelf, and leaves the rest of it alone."""
-        key = Key.of(item)
-        self.load([key])
+    def unindex(self, key: Key) -> None:
+        """Takes an item that cannot be read out of the index, and leaves the rest of it alone."""
         stored = self._seen[key]
-        if isinstance(stored, dict) and "shelf" in stored:
-            kept = {name: value for name, value in stored.items() if name not in ("shelf", "place")}
+        if isinstance(stored, dict) and INDEX_PARTITION in stored:
+            kept = {name: value for name, value in stored.items() if name not in (INDEX_PARTITION, INDEX_SORT)}
             self._seen[key], self._written[key] = kept | {"r": {"S": self._etag}}, None
 
     def guard(self, key: Key) -> None:
@@ -145,7 +142,7 @@ class UnitOfWork:
             return {"ConditionCheck": request | {"Key": key.attributes()}}
         if seen is None:
             return {"Delete": request | {"Key": key.attributes()}}
-        return {"Put": request | {"Item": seen if isinstance(seen, dict) else seen.to_item()}}
+        return {"Put": request | {"Item": seen if isinstance(seen, dict) else to_item(seen)}}
 
     def _send(self, actions: list[Item], token: str) -> None:
         client = self._table.client

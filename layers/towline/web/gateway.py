@@ -7,6 +7,7 @@ amounts as floats.
 import re
 from base64 import b64decode
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
 from urllib.parse import unquote
 
@@ -14,14 +15,15 @@ from aws_lambda_powertools.event_handler import APIGatewayRestResolver, Response
 from aws_lambda_powertools.event_handler.exceptions import NotFoundError
 from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
 
-from towline import exact_json
+from towline import exact_json, telemetry
 from towline.access.caller import TOWLINE, Caller
 from towline.access.guard import Guard
+from towline.cases.store import CaseStore
 from towline.clock import Clock
 from towline.contract.delivery import SERVICE_TOKEN_HEADER, TRACE_ID_PATTERN
 from towline.errors import Invalid, NoSuchResource, TooLarge, TowlineError
 from towline.telemetry import logger
-from towline.web.routes import Content, HttpReply, Route, Trace
+from towline.web.routes import Content, HttpReply, Route, Routes, Trace
 
 _TRACE_ID = re.compile(TRACE_ID_PATTERN)
 _ATTEMPT = re.compile(r"[0-9]{1,9}")
@@ -29,12 +31,21 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 class Gateway:
-    def __init__(self, routes: Iterable[Route], service: object, guard: Guard | None, clock: Clock) -> None:
-        self._service, self._guard, self._clock = service, guard, clock
+    def __init__(
+        self,
+        services: Iterable[tuple[Routes, object]],
+        guard: Guard | None,
+        clock: Clock,
+        cases: CaseStore | None = None,
+    ) -> None:
+        """`services` are the routes, each list with the service that its handlers call. `cases` learns of damage."""
+        self._guard, self._clock = guard, clock
+        self._reporting_damage = cases.reporting_damage if cases else nullcontext
         self._app = APIGatewayRestResolver()
-        for route in routes:
-            rule = route.path.replace("{", "<").replace("}", ">")
-            self._app.route(rule, route.method)(self._endpoint(route))
+        for routes, service in services:
+            for route in routes:
+                rule = route.path.replace("{", "<").replace("}", ">")
+                self._app.route(rule, route.method)(self._endpoint(route, service))
         self._app.not_found(self._no_route)
 
     def __call__(self, event: dict[str, Any], context: Any) -> dict[str, Any]:
@@ -44,30 +55,27 @@ class Gateway:
         error = NoSuchResource("No such route. contracts/openapi.json lists the methods and paths.")
         return _response(_refusal(error), self._trace(self._app.current_event))
 
-    def _endpoint(self, route: Route) -> Callable[..., Response[Any]]:
-        return lambda **path: self._serve(route, path)
+    def _endpoint(self, route: Route, service: object) -> Callable[..., Response[Any]]:
+        return lambda **path: self._serve(route, service, path)
 
-    def _serve(self, route: Route, path: dict[str, str]) -> Response[Any]:
+    def _serve(self, route: Route, service: object, path: dict[str, str]) -> Response[Any]:
         event = self._app.current_event
         trace = self._trace(event)
         try:
-            result = self._run(route, event, path, trace)
-        except TowlineError as error:
-            result = _refusal(error)
-            if error.http_status not in (200, 404):
-                logger.warning("refused", extra={"traceId": trace.id, "route": route.path, "code": error.code})
-        except Exception:
-            logger.exception("failed", extra={"traceId": trace.id, "route": route.path})
-            message = "Towline failed. Its log has the cause under this traceId; the request is safe to repeat."
-            result = HttpReply(code="INTERNAL", message=message, http_status=500)
+            with self._reporting_damage():
+                result = self._run(route, service, event, path, trace)
+        except Exception as error:
+            about = {"traceId": trace.id, "route": route.path}
+            result = _refusal(telemetry.explained(error, **about))
+            if isinstance(error, TowlineError) and error.http_status not in (200, 404):
+                logger.warning("refused", extra=about | {"code": error.code})
         if isinstance(result, Content):
             return Response(200, body=result.body, headers=dict(result.headers))
         return _response(result if isinstance(result, HttpReply) else HttpReply(result), trace)
 
-    def _run(self, route: Route, event: BaseProxyEvent, path: dict[str, str], trace: Trace) -> Any:
+    def _run(self, route: Route, service: object, event: BaseProxyEvent, path: dict[str, str], trace: Trace) -> Any:
         given: dict[str, Any] = {
-            "service": self._service,
-            "guard": self._guard,
+            "service": service,
             "caller": self._admit(route, event),
             "trace": trace,
         }

@@ -40,9 +40,8 @@ class Content:
 
 @dataclass(frozen=True)
 class Route:
-    """A handler asks by name for what it needs: `service`, `guard`, `caller`, `trace`, `params` (a model of
-    the path and
-    the query) and `body` (a model, or bytes)."""
+    """A handler asks by name for what it needs: `service`, `caller`, `trace`, `params` (a model of the path
+    and the query) and `body` (a model, or bytes)."""
 
     method: str
     path: str

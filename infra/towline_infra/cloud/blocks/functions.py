@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self, cast
 
-from aws_cdk import Aws, Duration
+from aws_cdk import Duration
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_events as events
@@ -15,14 +15,14 @@ from aws_cdk import aws_secretsmanager as secretsmanager
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
+from towline.budgets import FUNCTION_SECONDS, SWEEP_EVERY_SECONDS
+from towline.store.records import INDEX
 from towline_infra.cloud.blocks.alarms import PERIOD
 from towline_infra.cloud.blocks.site import METRICS_NAMESPACE, Site, waive
-from towline_infra.cloud.blocks.tables import INDEX
 
 RUNTIME = lambda_.Runtime.PYTHON_3_13
 ARCHITECTURE = lambda_.Architecture.ARM_64
 MEMORY_MEGABYTES = 1024
-SWEEP_MINUTES = 1
 QUEUE_BATCH_MESSAGES = 10
 QUEUE_CONCURRENT_BATCHES = 5
 STREAM_BATCH_RECORDS = 25
@@ -39,7 +39,7 @@ _NETWORK_ACTIONS = (
 
 
 class Function(Construct):
-    def __init__(self, scope: Construct, site: Site, module: str, *, timeout_seconds: int) -> None:
+    def __init__(self, scope: Construct, site: Site, module: str) -> None:
         """Runs `towline_functions.<module>.handler`."""
         super().__init__(scope, module.title().replace("_", "") + "Function")
         self.module, self._vpc = module, site.environment.vpc
@@ -55,12 +55,12 @@ class Function(Construct):
             layers=[site.layer],
             handler=f"towline_functions.{module}.handler",
             memory_size=MEMORY_MEGABYTES,
-            timeout=Duration.seconds(timeout_seconds),
+            timeout=Duration.seconds(FUNCTION_SECONDS[module]),
             role=iam.Role(self, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com")),
             log_group=log_group,
             environment={
-                "TOWLINE_SETTINGS": site.tuning.settings_json,
-                "TOWLINE_URL_SUFFIX": Aws.URL_SUFFIX,
+                "TOWLINE_SETTINGS": site.settings_json,
+                "POWERTOOLS_LOG_LEVEL": "INFO",
                 "TOWLINE_STACK": site.environment.stack_name,
                 "POWERTOOLS_SERVICE_NAME": site.environment.stack_name,
                 "POWERTOOLS_METRICS_NAMESPACE": METRICS_NAMESPACE,
@@ -150,5 +150,7 @@ class Function(Construct):
     def sweeps(self) -> Self:
         """Is invoked on a schedule, with `{"sweep": {}}`."""
         target = targets.LambdaFunction(self.resource, event=events.RuleTargetInput.from_object({"sweep": {}}))
-        events.Rule(self, "Sweep", schedule=events.Schedule.rate(Duration.minutes(SWEEP_MINUTES)), targets=[target])
+        events.Rule(
+            self, "Sweep", schedule=events.Schedule.rate(Duration.minutes(SWEEP_EVERY_SECONDS / 60)), targets=[target]
+        )
         return self

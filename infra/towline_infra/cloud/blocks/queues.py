@@ -4,18 +4,18 @@ from aws_cdk import Duration
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
+from towline.aws.queue import MAX_RECEIVES
+from towline.budgets import QUEUE_VISIBILITY_SECONDS
 from towline_infra.cloud.blocks.alarms import PERIOD, alarm
 from towline_infra.cloud.blocks.site import Site, pin_logical_id
 
 RETENTION_DAYS = 14  # the longest that SQS allows
-WORKER_TIMEOUT_SECONDS = 60
-VISIBILITY_SECONDS = 6 * WORKER_TIMEOUT_SECONDS  # Lambda's advice, which leaves room for throttled batches
 
 
-def retry_queue(scope: Construct, name: str, dead_letters: sqs.IQueue, *, receives: int) -> sqs.Queue:
-    """For a function whose timeout is WORKER_TIMEOUT_SECONDS at most. `name` is its logical ID."""
-    redrive = sqs.DeadLetterQueue(queue=dead_letters, max_receive_count=receives)
-    return _queue(scope, name, Duration.seconds(VISIBILITY_SECONDS), redrive)
+def retry_queue(scope: Construct, name: str, dead_letters: sqs.IQueue) -> sqs.Queue:
+    """`name` is its logical ID. The table counts attempts, so SQS's own count is set out of the way."""
+    redrive = sqs.DeadLetterQueue(queue=dead_letters, max_receive_count=MAX_RECEIVES)
+    return _queue(scope, name, Duration.seconds(QUEUE_VISIBILITY_SECONDS), redrive)
 
 
 def dead_letter_queue(scope: Construct, site: Site, name: str, *, slug: str, meaning: str) -> sqs.Queue:

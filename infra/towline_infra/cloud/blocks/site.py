@@ -9,7 +9,7 @@ from aws_cdk import aws_logs as logs
 from aws_cdk import aws_sns as sns
 from constructs import Construct
 
-from towline_infra.environments import Environment, Tuning
+from towline_infra.environments import Environment
 
 METRICS_NAMESPACE = "Towline"
 
@@ -17,7 +17,8 @@ METRICS_NAMESPACE = "Towline"
 @dataclass(frozen=True)
 class Site:
     environment: Environment
-    tuning: Tuning
+    settings_json: str
+    """Empty where the settings are a file beside the functions' code."""
     code: lambda_.Code
     layer: lambda_.ILayerVersion
     alarm_topic: sns.ITopic

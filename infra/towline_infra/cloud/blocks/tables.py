@@ -3,9 +3,8 @@
 from aws_cdk import aws_dynamodb as dynamodb
 from constructs import Construct
 
+from towline.store.records import INDEX, INDEX_PARTITION, INDEX_SORT
 from towline_infra.cloud.blocks.site import Site, pin_logical_id, waive
-
-INDEX = "shelves"
 
 
 def _text(name: str) -> dynamodb.Attribute:
@@ -13,7 +12,7 @@ def _text(name: str) -> dynamodb.Attribute:
 
 
 def table(scope: Construct, site: Site, name: str, *, stream: bool = False) -> dynamodb.Table:
-    """Keys `pk` and `sk`, and the sparse index `shelves` on `shelf` and `place`. `name` is its logical ID."""
+    """Keys `pk` and `sk`, and one sparse index. `name` is its logical ID."""
     keep = site.environment.keep_data
     made = dynamodb.Table(
         scope,
@@ -28,7 +27,7 @@ def table(scope: Construct, site: Site, name: str, *, stream: bool = False) -> d
             point_in_time_recovery_enabled=keep
         ),
     )
-    made.add_global_secondary_index(index_name=INDEX, partition_key=_text("shelf"), sort_key=_text("place"))
+    made.add_global_secondary_index(index_name=INDEX, partition_key=_text(INDEX_PARTITION), sort_key=_text(INDEX_SORT))
     if not keep:
         waive(made, "DDB3", "This environment keeps no data.")
     pin_logical_id(made)

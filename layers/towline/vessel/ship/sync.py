@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import httpx
 
+from towline.budgets import Timeouts
 from towline.errors import Invalid, Refused, TowlineError, Unavailable
-from towline.outbound import Answer, Timeouts, call
+from towline.outbound import Answer, call
 from towline.vessel.codes import Code
 from towline.vessel.protocol.frames import MAX_FRAME_BYTES
 from towline.vessel.protocol.messages import MAX_LINGER_SECONDS, PATH, Reply, Request
@@ -133,7 +134,7 @@ class Sync:
         if self._deadline is None:
             return TIMEOUTS
         most = max(self._seconds_left(), 0) + SHORTEST_WAIT_SECONDS
-        return Timeouts(*(min(most, usual) for usual in vars(TIMEOUTS).values()))
+        return Timeouts(*(min(most, usual) for usual in TIMEOUTS))
 
     def _opened(self, answer: Answer) -> Reply:
         """Only a reply sealed with our key acknowledges anything. A refusal in the clear can stop a sync, no more."""

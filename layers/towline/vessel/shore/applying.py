@@ -7,7 +7,9 @@ from functools import partial
 from towline import telemetry
 from towline.batching import batched
 from towline.errors import Invalid, TowlineError
+from towline.jobs.model import DONE, Outcome
 from towline.settings import Erp
+from towline.store.records import from_item, key_of
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.codes import Code
 from towline.vessel.documents.types import Types
@@ -25,7 +27,7 @@ from towline.vessel.shore.blob_store import (
     receipt_key,
     upload_key,
 )
-from towline.vessel.shore.jobs import Job, Jobs
+from towline.vessel.shore.jobs import POST, ShoreJob, ShoreJobs
 from towline.vessel.shore.register import DocumentRecord, Register, RevisionRecord, document_record_key, revision_key
 
 DOCUMENTS_PER_TRANSACTION = 32
@@ -33,18 +35,19 @@ APPLIED = Result(state="APPLIED")
 
 
 class Applier:
-    def __init__(self, blobs: BlobStore, register: Register, types: Types, jobs: Jobs, erp: Erp) -> None:
+    def __init__(self, blobs: BlobStore, register: Register, types: Types, jobs: ShoreJobs, erp: Erp) -> None:
         self._jobs, self._erp = jobs, erp
         self._blobs, self._register, self._types, self._table = blobs, register, types, blobs.table
 
-    def __call__(self, job: Job) -> None:
+    def __call__(self, job: ShoreJob) -> Outcome:
         keys = blob_key(job.vessel_id, job.about), receipt_key(job.vessel_id, job.about)
         found = self._table.items(keys)
-        stored = StoredBlob.from_item(found[keys[0]]) if keys[0] in found else self._assemble(job)
+        stored = from_item(StoredBlob, found[keys[0]]) if keys[0] in found else self._assemble(job)
         if stored and stored.blob.is_packet and keys[1] not in found:
-            self._apply(stored)
+            return self._apply(stored)
+        return DONE
 
-    def _assemble(self, job: Job) -> StoredBlob | None:
+    def _assemble(self, job: ShoreJob) -> StoredBlob | None:
         upload = self._table.get(Upload, upload_key(job.vessel_id, job.about))
         if upload is None or not upload.is_complete:
             return None
@@ -54,28 +57,29 @@ class Applier:
             self._blobs.drop_chunks(upload)
 
         def commit(work: UnitOfWork) -> StoredBlob | None:
-            work.load([upload.key])
+            work.load([key_of(upload)])
             stored = work.get(StoredBlob, blob_key(job.vessel_id, job.about))
             if stored or sound:
-                work.delete(upload.key)
+                work.delete(key_of(upload))
                 work.afterwards(partial(self._blobs.drop_chunks, upload))
                 return stored or self._blobs.store(work, job.vessel_id, upload.blob, "ship", data)
             work.put(upload.but(held=(), damaged=True))
             if all_there:  # chunks that are simply gone, as after a restore, are nobody's fault
-                cause = "The parcel's pieces do not match its checksum. They were dropped, and the ship sends it again."
+                cause = "A packet or attachment came in parts that do not match its checksum. The ship sends it again."
                 self._blobs.report(work, job.vessel_id, job.subject, "DAMAGED", Code.DAMAGED, cause)
             return None
 
         return self._table.change(commit)
 
-    def _apply(self, stored: StoredBlob) -> None:
+    def _apply(self, stored: StoredBlob) -> Outcome:
         vessel_id, checksum = stored.log, stored.blob.checksum
         try:
             content = self._read(stored)
         except Invalid as error:
-            if packet.must_wait(error):
-                raise
-            return self._finish(stored, Receipt.refusing(checksum, str(error)), (), error.code)
+            if packet.must_wait(error):  # a base may come by itself, and a later release does not
+                return Outcome("REFUSED" if error.code == Code.UNKNOWN_VERSION else "FAILED", error.code, str(error))
+            self._finish(stored, Receipt.refusing(checksum, str(error)), (), error.code)
+            return DONE
         results: dict[int, Result | None] = {}
         sound = []
         for slot, (revision, body) in enumerate(content):
@@ -91,7 +95,8 @@ class Applier:
                 results[new.packets[0][1]] = record.result
                 if record.packets[0] == new.packets[0]:
                     arrivals += (Base(record.name.document_key, each) for each in record.announces)
-        return self._finish(stored, Receipt.of(checksum, results), tuple(arrivals))
+        self._finish(stored, Receipt.of(checksum, results), tuple(arrivals))
+        return DONE
 
     def _read(self, stored: StoredBlob) -> Packet:
         data = self._blobs.read(stored)
@@ -116,12 +121,14 @@ class Applier:
 
     def _enter_all(self, work: UnitOfWork, records: Sequence[RevisionRecord]) -> list[RevisionRecord]:
         work.load(
-            key for each in records for key in (each.key, document_record_key(each.vessel_id, each.name.document_key))
+            key
+            for each in records
+            for key in (key_of(each), document_record_key(each.vessel_id, each.name.document_key))
         )
         return [self._enter(work, record) for record in records]
 
     def _enter(self, work: UnitOfWork, new: RevisionRecord) -> RevisionRecord:
-        known = work.get(RevisionRecord, new.key)
+        known = work.get(RevisionRecord, key_of(new))
         if known and work.get(DocumentRecord, document_record_key(new.vessel_id, new.name.document_key)):
             return (
                 known if new.packets[0] in known.packets else work.put(known.but(packets=known.packets + new.packets))
@@ -147,9 +154,9 @@ class Applier:
             self._blobs.cases.close(work, self._blobs.case_id("DOCUMENT_CONFLICT", document.subject), "RESOLVED")
             announces += set(lineage.heads) - {revision_id}
         if self._erp.url and not lineage.in_conflict:
-            self._jobs.ask(work, "push", new.vessel_id, document.name, document.subject)
-        result = known.result if known else None if self._erp.url or self._erp.confirms else APPLIED
-        return work.put(new.but(result=result, announces=tuple(announces)))
+            self._jobs.ask(work, POST, new.vessel_id, document.name, document.subject)
+        first_result = None if self._erp.url or self._erp.confirms else APPLIED
+        return work.put(new.but(result=known.result if known else first_result, announces=tuple(announces)))
 
     def _both(self, work: UnitOfWork, document: DocumentRecord, new: RevisionRecord) -> dict[str, bytes]:
         """Bodies that are too large for a case are in the register all the same."""

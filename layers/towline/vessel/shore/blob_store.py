@@ -2,15 +2,14 @@
 
 from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
-from typing import ClassVar
 
 from pydantic import Field
 
 from towline.aws.bucket import Bucket
 from towline.cases.model import Finding
 from towline.cases.store import CaseStore
-from towline.model import Instant
-from towline.store.records import Key, Record, joined
+from towline.model import Instant, Record
+from towline.store.records import Key, joined, key_of, stored_as
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.codes import Code
 from towline.vessel.documents.types import Owner
@@ -23,18 +22,12 @@ PARALLEL_READS = 10  # the size of a boto3 client's pool
 
 
 class StoredBlob(Record):
-    KIND: ClassVar[str] = "parcel"
-
     log: str
     blob: Blob = Field(alias="parcel")
     origin: Owner
     position: int
     stored_at: Instant
     base64: str | None = None
-
-    @property
-    def key(self) -> Key:
-        return blob_key(self.log, self.blob.checksum)
 
     @property
     def subject(self) -> str:
@@ -44,44 +37,26 @@ class StoredBlob(Record):
 class StoredReceipt(Record):
     """The first receipt for a ship's packet, or a ship's refusal of something in a packet of the ERP."""
 
-    KIND: ClassVar[str] = "receipt"
-
     vessel_id: str
     receipt: Receipt
     at: Instant
-
-    @property
-    def key(self) -> Key:
-        return receipt_key(self.vessel_id, self.receipt.packet)
 
 
 class PacketNumber(Record):
     """The first packet that came under a number."""
 
-    KIND: ClassVar[str] = "number"
-
     vessel_id: str
     blob: Blob = Field(alias="parcel")
-
-    @property
-    def key(self) -> Key:
-        return Key(joined("number", self.vessel_id, self.blob.database or "", self.blob.number))
 
 
 class Upload(Record):
     """A blob that is arriving in chunks."""
-
-    KIND: ClassVar[str] = "upload"
 
     vessel_id: str
     blob: Blob = Field(alias="parcel")
     held: tuple[Range, ...] = ()
     damaged: bool = False
     """Its chunks did not add up to its checksum, and were dropped."""
-
-    @property
-    def key(self) -> Key:
-        return upload_key(self.vessel_id, self.blob.checksum)
 
     @property
     def is_complete(self) -> bool:
@@ -109,6 +84,14 @@ def object_key(log: str, checksum: str) -> str:
     return f"parcels/{log}/{checksum}"
 
 
+stored_as(StoredBlob, "parcel", lambda it: blob_key(it.log, it.blob.checksum))
+stored_as(StoredReceipt, "receipt", lambda it: receipt_key(it.vessel_id, it.receipt.packet))
+stored_as(Upload, "upload", lambda it: upload_key(it.vessel_id, it.blob.checksum))
+stored_as(
+    PacketNumber, "number", lambda it: Key(joined("number", it.vessel_id, it.blob.database or "", it.blob.number))
+)
+
+
 class BlobStore:
     def __init__(self, cases: CaseStore, bucket: Bucket) -> None:
         self.cases, self.table, self.bucket = cases, cases.table, bucket
@@ -130,7 +113,7 @@ class BlobStore:
 
     def _note_number(self, work: UnitOfWork, vessel_id: str, blob: Blob) -> None:
         number = PacketNumber(vessel_id=vessel_id, blob=blob)
-        if (first := work.get(PacketNumber, number.key, likely_absent=True)) is None:
+        if (first := work.get(PacketNumber, key_of(number), likely_absent=True)) is None:
             work.put(number)
             return
         cause = f"Packet {blob.number} came with two checksums: the ship was restored, or two copies of it are in use."

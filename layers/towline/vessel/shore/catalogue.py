@@ -4,16 +4,16 @@ take a few transactions, not hundreds."""
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
 from towline import exact_json
 from towline.batching import batched
 from towline.errors import Invalid, NotFound, Refused, TowlineError
-from towline.model import Id, Input, Model, Page, Paging
+from towline.model import Id, Input, Model, Page, Paging, Record
 from towline.paging import page_of, position_of
-from towline.store.records import Key, Record, joined
+from towline.store.records import Key, joined, key_of, stored_as
 from towline.store.table import KeyRange
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.documents.types import CATALOGUE_ITEM, Types, body_text
@@ -56,19 +56,16 @@ class ShardEntry(NamedTuple):
 
 
 class CatalogueShard(Record):
-    KIND: ClassVar[str] = "drawer"
-
     number: int
-    cards: dict[str, ShardEntry] = Field(default_factory=dict)
-
-    @property
-    def key(self) -> Key:
-        return Key(CATALOGUE, joined(self.number))
+    entries: dict[str, ShardEntry] = Field(default_factory=dict, alias="cards")
 
     def view(self, item_id: str) -> ItemView:
         return ItemView(
-            id=item_id, revision=self.cards[item_id].revision, body=exact_json.loads(self.cards[item_id].body)
+            id=item_id, revision=self.entries[item_id].revision, body=exact_json.loads(self.entries[item_id].body)
         )
+
+
+stored_as(CatalogueShard, "drawer", lambda shard: Key(CATALOGUE, joined(shard.number)))
 
 
 def _shard_of(item_id: str) -> CatalogueShard:
@@ -96,22 +93,22 @@ class Catalogue:
         return Written(written=written, unchanged=len(items) - written)
 
     def _fill(self, work: UnitOfWork, groups: Sequence[tuple[int, dict[str, tuple[str, Any]]]]) -> list[int]:
-        work.load([head_key(CATALOGUE), *(CatalogueShard(number=number).key for number, _ in groups)])
+        work.load([head_key(CATALOGUE), *(key_of(CatalogueShard(number=number)) for number, _ in groups)])
         position, changed = head_of(work, CATALOGUE).position + 1, dict[str, ShardEntry]()
         for number, items in groups:
-            shard, cards = (
-                work.get(CatalogueShard, CatalogueShard(number=number).key) or CatalogueShard(number=number),
+            shard, entries = (
+                work.get(CatalogueShard, key_of(CatalogueShard(number=number))) or CatalogueShard(number=number),
                 {},
             )
             for item_id, (text, body) in items.items():
-                entry = shard.cards.get(item_id)
+                entry = shard.entries.get(item_id)
                 if not (entry and changes_nothing(work, CATALOGUE, entry.position, entry.body, body)):
-                    cards[item_id] = ShardEntry(entry.revision + 1 if entry else 1, position, text)
-            if cards:
-                shard = work.put(shard.but(cards=shard.cards | cards))
+                    entries[item_id] = ShardEntry(entry.revision + 1 if entry else 1, position, text)
+            if entries:
+                shard = work.put(shard.but(entries=shard.entries | entries))
                 if len(shard.model_dump_json().encode()) > MAX_SHARD_BYTES:
                     raise Refused("The catalogue is full: it holds about a million items of usual size.")
-                changed |= cards
+                changed |= entries
         if changed:
             revisions = [
                 (Revision(type=CATALOGUE_ITEM, id=id, number=entry.revision), entry.body)
@@ -121,8 +118,8 @@ class Catalogue:
         return [len(changed)]
 
     def get(self, item_id: str) -> ItemView:
-        shard = self._table.get(CatalogueShard, _shard_of(item_id).key)
-        if shard is None or item_id not in shard.cards:
+        shard = self._table.get(CatalogueShard, key_of(_shard_of(item_id)))
+        if shard is None or item_id not in shard.entries:
             raise NotFound("The catalogue has no item of this ID.")
         return shard.view(item_id)
 
@@ -133,7 +130,7 @@ class Catalogue:
             for shard in self._table.partition(
                 CatalogueShard, CATALOGUE, KeyRange(after.partition("#")[0] or " ", fetch=20)
             ):
-                places = sorted((joined(shard.number, item_id), item_id) for item_id in shard.cards)
-                yield from ((place, shard.view(item_id)) for place, item_id in places if place > after)
+                positions = sorted((joined(shard.number, item_id), item_id) for item_id in shard.entries)
+                yield from ((position, shard.view(item_id)) for position, item_id in positions if position > after)
 
         return page_of(rows(), paging.limit)

@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 import httpx
 
-from towline import exact_json
+from towline import budgets, exact_json
 from towline.errors import Unavailable
-from towline.outbound import Answer, Timeouts, call
+from towline.jobs.model import DONE, Outcome
+from towline.outbound import Answer, call
 from towline.store.unit_of_work import UnitOfWork
+from towline.vessel.protocol.log import Result
 from towline.vessel.shore import verdicts
-from towline.vessel.shore.jobs import Job
+from towline.vessel.shore.jobs import ShoreJob
 from towline.vessel.shore.register import DocumentRecord, Register, RevisionRecord, document_record_key, revision_key
 
-TIMEOUTS = Timeouts(connect_seconds=3, read_seconds=20, total_seconds=22)
 APPLIED, REJECTED, LATER = (200, 201, 204), (400, 422), 202
 
 
@@ -23,28 +24,24 @@ class ErpClient:
         self._register, self._table = register, register.table
         self._client, self._url, self._credential = client, url, credential
 
-    def __call__(self, job: Job) -> None:
+    def __call__(self, job: ShoreJob) -> Outcome:
         document = self._table.get(DocumentRecord, document_record_key(job.vessel_id, job.about))
         if document is None or document.lineage.in_conflict:
-            return None
+            return DONE
         record = self._register.revisions(job.vessel_id, [document.shown])[document.shown]
         if record.result or record.handed_over:
-            return None
+            return DONE
         if self._url is None:
-            raise Unavailable("This document waits for the ERP, and erp.url is no longer set.", code="NO-ERP")
+            return Outcome("FAILED", "NO-ERP", "This document waits for the ERP, and erp.url is no longer set.")
         answer = self._post(self._url, record)
         if answer.status == LATER:
-            return self._table.change(lambda work: _hand_over(work, record))
-        if answer.status not in (*APPLIED, *REJECTED):
-            raise Unavailable(f"The ERP answered HTTP {answer.status}.", code=f"HTTP-{answer.status}")
-        result = verdicts.result_of("APPLIED", None)
-        if answer.status in REJECTED:
-            said = (answer.json_object() or {}).get("message")
-            result = verdicts.result_of(
-                "REJECTED", said if isinstance(said, str) and said else f"The ERP refused it with HTTP {answer.status}."
-            )
-        self._table.change(lambda work: verdicts.give(work, job.vessel_id, record.name, result))
-        return None
+            self._table.change(lambda work: _hand_over(work, record))
+        elif answer.status in (*APPLIED, *REJECTED):
+            self._table.change(lambda work: verdicts.give(work, job.vessel_id, record.name, _result_of(answer)))
+        else:
+            wait = answer.retry_after_seconds(self._table.clock.now())
+            return Outcome("FAILED", f"HTTP-{answer.status}", f"The ERP answered HTTP {answer.status}.", wait)
+        return DONE
 
     def _post(self, url: str, record: RevisionRecord) -> Answer:
         revision, credential = record.revision, self._credential()
@@ -57,9 +54,18 @@ class ErpClient:
             "Content-Type": "application/json; charset=utf-8",
         }
         try:
-            return call(self._client, "POST", url, headers, TIMEOUTS, exact_json.dumps(document).encode())
+            return call(self._client, "POST", url, headers, budgets.ERP, exact_json.dumps(document).encode())
         except Unavailable as error:
             raise Unavailable(f"The ERP was not reached: {error}", code=error.code) from None
+
+
+def _result_of(answer: Answer) -> Result:
+    if answer.status in APPLIED:
+        return Result(state="APPLIED")
+    said = (answer.json_object() or {}).get("message")
+    return verdicts.result_of(
+        "REJECTED", said if isinstance(said, str) and said else f"The ERP refused it with HTTP {answer.status}."
+    )
 
 
 def _hand_over(work: UnitOfWork, record: RevisionRecord) -> None:

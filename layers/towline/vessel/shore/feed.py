@@ -15,7 +15,7 @@ from towline.vessel.protocol.log import Cursor, Position
 from towline.vessel.protocol.names import PartyId, Tag
 from towline.vessel.shore import log_store
 from towline.vessel.shore.fleet import Fleet
-from towline.vessel.shore.queries import DOCUMENTS_PER_READ, DocumentView, Reading
+from towline.vessel.shore.queries import DOCUMENTS_PER_READ, DocumentView, Queries
 from towline.vessel.shore.register import DocumentRecord, Register, document_record_key
 
 MAX_CURSOR_BYTES = 256 * 1024
@@ -48,8 +48,8 @@ def _marks(cursor: str | None) -> dict[str, Mark]:
 
 
 class Feed:
-    def __init__(self, fleet: Fleet, register: Register, reading: Reading) -> None:
-        self._fleet, self._register, self._reading, self._table = fleet, register, reading, register.table
+    def __init__(self, fleet: Fleet, register: Register, queries: Queries) -> None:
+        self._fleet, self._register, self._queries, self._table = fleet, register, queries, register.table
 
     def changes(self, query: FeedQuery) -> Changes:
         marks, items, size, more = _marks(query.cursor), list[DocumentView](), 0, False
@@ -94,7 +94,7 @@ class Feed:
                 keys = {name: document_record_key(vessel_id, name.document_key) for name in revisions}
                 documents = self._table.get_many(DocumentRecord, keys.values())
                 for read, name in some:
-                    view = self._reading.view(documents[keys[name]], revisions[name])
+                    view = self._queries.view(documents[keys[name]], revisions[name])
                     yield vessel_id, (record.position - 1, record.entry.tag, read), view
             skip = 0
             yield vessel_id, (record.position, record.entry.tag, 0), None

@@ -4,16 +4,17 @@ the documents revives no revoked key."""
 import secrets
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field
 
 from towline.access.caller import Caller
-from towline.audit.entries import Attribution, audit
+from towline.audit.model import Attribution
+from towline.audit.store import audit
 from towline.errors import NotFound, Refused
-from towline.model import Input, Instant, Model, Name
+from towline.model import Input, Instant, Model, Name, Record
 from towline.settings import FleetType
-from towline.store.records import Key, Record, joined
+from towline.store.records import Key, joined, key_of, stored_as
 from towline.store.table import WHOLE, KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.codes import Code
@@ -40,8 +41,6 @@ class VesselKey(Model):
 
 
 class Vessel(Record):
-    KIND: ClassVar[str] = "vessel"
-
     vessel_id: str
     name: str
     imo: str | None = None
@@ -50,16 +49,15 @@ class Vessel(Record):
     database_id: str | None = None
     replaced_databases: tuple[str, ...] = ()
 
-    @property
-    def key(self) -> Key:
-        return vessel_key(self.vessel_id)
-
     def keys_at(self, now: datetime) -> list[VesselKey]:
         return [each for each in self.issued if each.expires_at is None or each.expires_at > now]
 
 
 def vessel_key(vessel_id: str) -> Key:
     return Key(VESSELS, joined("vessel", vessel_id))
+
+
+stored_as(Vessel, "vessel", lambda vessel: vessel_key(vessel.vessel_id))
 
 
 def _new_key() -> VesselKey:
@@ -88,7 +86,9 @@ class Fleet:
 
     def add(self, wanted: NewVessel, caller: Caller) -> Enrolment:
         def register(work: UnitOfWork) -> Vessel:
-            vessel = Vessel(vessel_id=self._clock.random_id(VESSEL_ID_BYTES), issued=(_new_key(),), **dict(wanted))
+            vessel = Vessel(
+                vessel_id=self._clock.random_id(VESSEL_ID_BYTES), issued=(_new_key(),), name=wanted.name, imo=wanted.imo
+            )
             audit(work, vessel.vessel_id, "VESSEL_ADDED", Attribution(actor=caller.name), detail=vessel.name)
             return work.put(vessel)
 
@@ -125,7 +125,7 @@ class Fleet:
         """The first database to make contact is the vessel's. Any other is refused."""
 
         def first_contact(work: UnitOfWork) -> Vessel:
-            current = _known(work.get(Vessel, vessel.key))
+            current = _known(work.get(Vessel, key_of(vessel)))
             if current.database_id is not None or database_id in current.replaced_databases:
                 return current
             audit(work, vessel.vessel_id, "DATABASE_BOUND", detail=database_id)

@@ -1,6 +1,7 @@
 """The first step of an exchange: it notes the contact, and notices where either end was restored."""
 
-from towline.cases.model import Case, case_key
+from towline.cases.model import Case
+from towline.cases.store import case_key
 from towline.model import iso
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.codes import Code

@@ -1,10 +1,9 @@
 """The shore's logs: one for each vessel, and one for the catalogue. An entry commits with what it records."""
 
 from collections.abc import Iterator
-from typing import ClassVar
 
-from towline.model import Instant
-from towline.store.records import Key, Record, joined
+from towline.model import Instant, Record
+from towline.store.records import Key, joined, stored_as
 from towline.store.table import LAST, KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.protocol.blobs import Blob
@@ -17,21 +16,13 @@ MAX_ENTRIES_PER_REPLY = 1000
 
 
 class LogHead(Record):
-    KIND: ClassVar[str] = "log"
-
     log: str
     position: int = 0
     in_doubt_through: int = 0
     """After a restore, a ship may hold something newer than what was written up to here."""
 
-    @property
-    def key(self) -> Key:
-        return head_key(self.log)
-
 
 class LogEntry(Record):
-    KIND: ClassVar[str] = "entry"
-
     log: str
     position: int
     at: Instant
@@ -39,15 +30,9 @@ class LogEntry(Record):
     arrivals: tuple[Base, ...] = ()
     """The revisions that the ERP's feed announces here. The ship is not sent them."""
 
-    @property
-    def key(self) -> Key:
-        return entry_key(self.log, self.position)
-
 
 class Contact(Record):
     """What a vessel last said about itself."""
-
-    KIND: ClassVar[str] = "contact"
 
     vessel_id: str
     database_id: str = ""
@@ -61,10 +46,6 @@ class Contact(Record):
     restore_noticed_at: int = 0
     """The last position of the log when that case opened: asking for packets up to it is the same restore."""
 
-    @property
-    def key(self) -> Key:
-        return contact_key(self.vessel_id)
-
 
 def head_key(log: str) -> Key:
     return Key(joined("log", log), "head")
@@ -76,6 +57,11 @@ def entry_key(log: str, position: int) -> Key:
 
 def contact_key(vessel_id: str) -> Key:
     return Key(joined("contact", vessel_id))
+
+
+stored_as(LogHead, "log", lambda head: head_key(head.log))
+stored_as(LogEntry, "entry", lambda entry: entry_key(entry.log, entry.position))
+stored_as(Contact, "contact", lambda contact: contact_key(contact.vessel_id))
 
 
 def head_of(work: UnitOfWork, log: str) -> LogHead:

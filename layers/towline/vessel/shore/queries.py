@@ -1,15 +1,16 @@
 """The register, as the ERP reads it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from towline import exact_json
 from towline.batching import batched
-from towline.cases.service import VesselState
+from towline.cases.backlog import VesselState
 from towline.errors import NotFound
 from towline.model import Instant, Model, Page, Paging
 from towline.paging import page_of, position_of
-from towline.store.records import joined
+from towline.store.records import joined, key_of
 from towline.store.table import KeyRange
 from towline.vessel.documents import stock
 from towline.vessel.documents.types import State, Types
@@ -26,9 +27,15 @@ from towline.vessel.shore.blob_store import (
     receipt_key,
     upload_key,
 )
-from towline.vessel.shore.fleet import Vessel
+from towline.vessel.shore.fleet import Fleet, Vessel
 from towline.vessel.shore.log_store import CATALOGUE, Contact, LogHead, contact_key, head_key
-from towline.vessel.shore.register import DocumentRecord, Register, RevisionRecord, document_record_key, documents_shelf
+from towline.vessel.shore.register import (
+    DocumentRecord,
+    Register,
+    RevisionRecord,
+    document_record_key,
+    documents_partition,
+)
 
 MAX_REPLY_BODY_BYTES = 3 * 1024 * 1024
 MAX_HISTORY = 2000
@@ -65,12 +72,19 @@ class Download(Attachment):
     url: str
 
 
-class Reading:
-    def __init__(self, register: Register, types: Types) -> None:
+class Queries:
+    def __init__(self, fleet: Fleet, register: Register, types: Types) -> None:
+        self._fleet = fleet
         self._register, self._table, self._types = register, register.table, types
 
-    def fleet(self, vessels: Iterable[Vessel]) -> list[VesselState]:
-        vessels = list(vessels)
+    def fleet(self) -> list[VesselState]:
+        return self.states(list(self._fleet.listed()))
+
+    def vessels(self, paging: Paging) -> Page[VesselState]:
+        found = list(islice(self._fleet.listed(KeyRange(after=position_of(paging))), paging.limit + 1))
+        return page_of(zip((key_of(each).sk for each in found), self.states(found), strict=True), paging.limit)
+
+    def states(self, vessels: list[Vessel]) -> list[VesselState]:
         heads = self._table.get_many(LogHead, map(head_key, (CATALOGUE, *(each.vessel_id for each in vessels))))
         contacts = self._table.get_many(Contact, (contact_key(each.vessel_id) for each in vessels))
         last = {head.log: head.position for head in heads.values()}
@@ -84,7 +98,10 @@ class Reading:
                 - contact.catalogue.position
             )
             return VesselState(
-                **dict(vessel),
+                vessel_id=vessel.vessel_id,
+                name=vessel.name,
+                imo=vessel.imo,
+                database_id=vessel.database_id,
                 revoked=not vessel.issued,
                 last_contact=contact.at,
                 backlog=behind,
@@ -101,7 +118,7 @@ class Reading:
         )
         pairs = self._shown(vessel_id, key_range, min(paging.limit + 1, DOCUMENTS_PER_READ))
         contact = self._contact(vessel_id)
-        return page_of(((each.place, self.view(each, record, contact)) for each, record in pairs), paging.limit)
+        return page_of(((each.position, self.view(each, record, contact)) for each, record in pairs), paging.limit)
 
     def document(self, vessel_id: str, document_type: str, document_id: str) -> DocumentWithHistory:
         document, record = self._current(vessel_id, document_type, document_id)
@@ -185,7 +202,7 @@ class Reading:
     def _shown(
         self, vessel_id: str, key_range: KeyRange, chunk: int
     ) -> Iterator[tuple[DocumentRecord, RevisionRecord]]:
-        documents = self._table.shelf(DocumentRecord, [documents_shelf(vessel_id)], key_range)
+        documents = self._table.index(DocumentRecord, [documents_partition(vessel_id)], key_range)
         for some in batched(documents, chunk):
             records = self._register.revisions(vessel_id, (each.shown for each in some))
             yield from ((each, records[each.shown]) for each in some)

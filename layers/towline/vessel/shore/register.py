@@ -1,11 +1,10 @@
 """The shore's register: every document of every vessel, with each revision that arrived or was written."""
 
 from collections.abc import Iterable
-from typing import ClassVar
 
 from towline.aws.bucket import Bucket
-from towline.model import Instant, digest
-from towline.store.records import IndexKey, Key, Record, joined
+from towline.model import Instant, Record, digest
+from towline.store.records import IndexKey, Key, joined, stored_as
 from towline.store.table import KeyRange, Table
 from towline.vessel.documents.types import Owner
 from towline.vessel.protocol.lineage import Lineage
@@ -17,16 +16,10 @@ MAX_INLINE_BODY_BYTES = 64 * 1024
 
 
 class DocumentRecord(Record):
-    KIND: ClassVar[str] = "document"
-
     vessel_id: str
     type: str
     id: str
     lineage: Lineage = Lineage()
-
-    @property
-    def key(self) -> Key:
-        return document_record_key(self.vessel_id, self.name)
 
     @property
     def name(self) -> str:
@@ -41,18 +34,12 @@ class DocumentRecord(Record):
         return Base(self.name, self.lineage.heads[0])
 
     @property
-    def place(self) -> str:
+    def position(self) -> str:
         return joined(self.type, self.id)
-
-    @property
-    def spot(self) -> IndexKey:
-        return IndexKey(documents_shelf(self.vessel_id), self.place)
 
 
 class RevisionRecord(Record):
     """Also the marker that keeps a revision from being applied twice."""
-
-    KIND: ClassVar[str] = "revision"
 
     vessel_id: str
     owner: Owner
@@ -75,10 +62,6 @@ class RevisionRecord(Record):
     def name(self) -> Base:
         return Base(document_key(self.revision.type, self.revision.id), self.revision.revision_id or "")
 
-    @property
-    def key(self) -> Key:
-        return revision_key(self.vessel_id, self.name)
-
 
 def document_record_key(vessel_id: str, name: str) -> Key:
     return Key(joined("document", vessel_id, name))
@@ -93,8 +76,17 @@ def document_subject(vessel_id: str, document_type: str, document_id: str) -> st
     return f"{vessel_id}:{document_type}:{document_id}"
 
 
-def documents_shelf(vessel_id: str) -> str:
+def documents_partition(vessel_id: str) -> str:
     return joined("documents", vessel_id)
+
+
+stored_as(
+    DocumentRecord,
+    "document",
+    lambda it: document_record_key(it.vessel_id, it.name),
+    lambda it: IndexKey(documents_partition(it.vessel_id), it.position),
+)
+stored_as(RevisionRecord, "revision", lambda it: revision_key(it.vessel_id, it.name))
 
 
 class Register:

@@ -1,17 +1,14 @@
 """The shore's HTTP routes: the ships' one route, the ERP's, and the operator's for the fleet."""
 
-from itertools import islice
 from typing import Any
 
 from pydantic import Field
 
 from towline import exact_json
 from towline.access.caller import Caller
-from towline.audit.entries import Attribution
-from towline.cases.service import VesselState
-from towline.model import Id, Input, Name, Page, Paging, Reason
-from towline.paging import page_of, position_of
-from towline.store.table import KeyRange
+from towline.audit.model import Attribution, MaybeReasoned
+from towline.cases.backlog import VesselState
+from towline.model import Id, Input, Name, Page, Paging
 from towline.vessel.documents.bodies import CatalogueItem
 from towline.vessel.documents.stock import StockDifference
 from towline.vessel.protocol.enrolment import Enrolment
@@ -54,14 +51,7 @@ class ItemParams(Input):
     id: Id
 
 
-class Why(Input):
-    reason: Reason | None = None
-
-    def by(self, caller: Caller) -> Attribution:
-        return Attribution(actor=caller.name, reason=self.reason)
-
-
-class KeyRotation(Why):
+class KeyRotation(MaybeReasoned):
     overlap: float = Field(default=DEFAULT_OVERLAP_SECONDS, ge=0, le=10 * 365 * 86400, description="Seconds")
 
 
@@ -81,44 +71,43 @@ def add_vessel(service: Shore, caller: Caller, body: NewVessel) -> Enrolment:
 @ROUTES.add("GET", "/ops/v1/vessels", "operator", shared=True)
 def vessels(service: Shore, params: Paging) -> Page[VesselState]:
     """The fleet, with each vessel's last contact and backlog."""
-    found = list(islice(service.fleet.listed(KeyRange(after=position_of(params))), params.limit + 1))
-    return page_of(zip((each.key.sk for each in found), service.reading.fleet(found), strict=True), params.limit)
+    return service.queries.vessels(params)
 
 
 @ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/rename", "operator", shared=True)
 def rename_vessel(service: Shore, caller: Caller, params: VesselParams, body: NewVessel) -> VesselState:
     """A name is a label: it may change or repeat."""
-    return service.reading.fleet([service.fleet.rename(params.vessel_id, body, Attribution(actor=caller.name))])[0]
+    return service.queries.states([service.fleet.rename(params.vessel_id, body, Attribution(actor=caller.name))])[0]
 
 
 @ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/rotate-key", "operator", shared=True)
 def rotate_vessel_key(service: Shore, caller: Caller, params: VesselParams, body: KeyRotation) -> Enrolment:
     """Issues a new key. The earlier ones stay valid for the overlap."""
-    return service.fleet.rotate_key(params.vessel_id, body.overlap, body.by(caller))
+    return service.fleet.rotate_key(params.vessel_id, body.overlap, body.by(caller.name))
 
 
 @ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/revoke", "operator", shared=True)
-def revoke_vessel(service: Shore, caller: Caller, params: VesselParams, body: Why) -> VesselState:
+def revoke_vessel(service: Shore, caller: Caller, params: VesselParams, body: MaybeReasoned) -> VesselState:
     """Ends every key of the vessel at once. Its documents stay, and a rotation lets it back in."""
-    return service.reading.fleet([service.fleet.revoke(params.vessel_id, body.by(caller))])[0]
+    return service.queries.states([service.fleet.revoke(params.vessel_id, body.by(caller.name))])[0]
 
 
 @ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/replace", "operator", shared=True)
-def replace_database(service: Shore, caller: Caller, params: VesselParams, body: Why) -> Enrolment:
+def replace_database(service: Shore, caller: Caller, params: VesselParams, body: MaybeReasoned) -> Enrolment:
     """Lets a new database take the place of a lost one. It is filled from the shore."""
-    return service.fleet.replace(params.vessel_id, body.by(caller))
+    return service.fleet.replace(params.vessel_id, body.by(caller.name))
 
 
 @ROUTES.add("GET", "/erp/v1/vessels/{vesselId}/documents", "erp", shared=True)
 def documents(service: Shore, params: DocumentsQuery) -> Page[DocumentView]:
     """A vessel's documents, in order of type and ID."""
-    return service.reading.documents(service.fleet.get(params.vessel_id).vessel_id, params.type, params)
+    return service.queries.documents(service.fleet.get(params.vessel_id).vessel_id, params.type, params)
 
 
 @ROUTES.add("GET", _DOCUMENT, "erp", shared=True)
 def document(service: Shore, params: DocumentParams) -> DocumentWithHistory:
     """One document, with each revision that arrived."""
-    return service.reading.document(params.vessel_id, params.type, params.id)
+    return service.queries.document(params.vessel_id, params.type, params.id)
 
 
 @ROUTES.add("PUT", _DOCUMENT, "erp", shared=True, max_body_bytes=MAX_FRAME_BYTES, takes=dict[str, Any])
@@ -138,13 +127,13 @@ def give_receipt(service: Shore, caller: Caller, params: DocumentParams, body: N
 @ROUTES.add("GET", _DOCUMENT + "/attachments/{name}", "erp", shared=True)
 def attachment(service: Shore, params: AttachmentParams) -> Download:
     """A URL from which the attachment can be downloaded for five minutes."""
-    return service.reading.attachment(params.vessel_id, params.type, params.id, params.name)
+    return service.queries.attachment(params.vessel_id, params.type, params.id, params.name)
 
 
 @ROUTES.add("GET", "/erp/v1/vessels/{vesselId}/stock", "erp", shared=True)
 def stock(service: Shore, params: VesselPaging) -> Page[StockDifference]:
     """Physical against book stock, for each item."""
-    return service.reading.stock(service.fleet.get(params.vessel_id).vessel_id, params)
+    return service.queries.stock(service.fleet.get(params.vessel_id).vessel_id, params)
 
 
 @ROUTES.add("GET", "/erp/v1/changes", "erp", shared=True)

@@ -26,7 +26,7 @@ from towline.vessel.shore.blob_store import (
 )
 from towline.vessel.shore.fleet import Fleet, Vessel
 from towline.vessel.shore.handshake import Handshake
-from towline.vessel.shore.jobs import Job, Jobs, job_key
+from towline.vessel.shore.jobs import APPLY, ShoreJob, ShoreJobs, job_key
 from towline.vessel.shore.log_store import CATALOGUE, LogHead, head_key
 
 REQUEST_ID_BYTES = 4
@@ -37,7 +37,7 @@ MAX_CHUNKS_PER_REPLY = 1000
 
 
 class Transport:
-    def __init__(self, fleet: Fleet, blobs: BlobStore, jobs: Jobs) -> None:
+    def __init__(self, fleet: Fleet, blobs: BlobStore, jobs: ShoreJobs) -> None:
         self._fleet, self._blobs, self._jobs = fleet, blobs, jobs
         self._table, self._clock = blobs.table, blobs.table.clock
 
@@ -54,7 +54,7 @@ class Transport:
         assert vessel is not None
         reply = self._answer(vessel, request).but(request_id=self._clock.random_id(REQUEST_ID_BYTES))
         about = {"vesselId": vessel.vessel_id, "requestId": reply.request_id, "bytes": len(body)}
-        logger.info("exchanged", extra=about | {"parcels": [chunk.checksum for chunk in request.chunks]})
+        logger.info("exchanged", extra=about | {"blobs": [chunk.checksum for chunk in request.chunks]})
         return frames.seal(reply, vessel.vessel_id, key)
 
     def _answer(self, vessel: Vessel, request: Request) -> Reply:
@@ -110,17 +110,19 @@ class Transport:
             before = work.get(Upload, upload_key(vessel_id, chunk.checksum))
             upload = self._blobs.keep_chunk(work, vessel_id, chunk)
             if upload.is_complete and upload is not before:
-                self._jobs.ask(work, "parcel", vessel_id, chunk.checksum, subject)
+                self._jobs.ask(work, APPLY, vessel_id, chunk.checksum, subject)
             return upload.held, bool(before and before.damaged)
         if checksum_of(chunk.data) != chunk.checksum:
-            cause = "The parcel's bytes do not match its checksum. It was not stored, and the ship sends it again."
+            cause = (
+                "A packet or attachment does not match its checksum. It was not stored, and the ship sends it again."
+            )
             self._blobs.report(
                 work, vessel_id, subject, "DAMAGED", Code.DAMAGED, cause, {"body": chunk.data[:MAX_EVIDENCE_BYTES]}
             )
             return (), True
         self._blobs.store(work, vessel_id, chunk.blob, "ship", chunk.data)
         if chunk.is_packet:
-            self._jobs.ask(work, "parcel", vessel_id, chunk.checksum, subject)
+            self._jobs.ask(work, APPLY, vessel_id, chunk.checksum, subject)
         return everything, False
 
     def _linger(self, vessel_id: str, request: Request) -> None:
@@ -128,7 +130,7 @@ class Transport:
         jobs = [job_key(blob_subject(vessel_id, chunk.checksum)) for chunk in request.chunks]
 
         def jobs_ran() -> bool:
-            return all(job.failures for job in self._table.get_many(Job, jobs).values())
+            return all(job.failures for job in self._table.get_many(ShoreJob, jobs).values())
 
         def news() -> bool:
             head = self._table.get(LogHead, head_key(vessel_id))

@@ -2,7 +2,8 @@
 
 from pydantic import Field
 
-from towline.audit.entries import AUTOMATIC, Attribution, audit
+from towline.audit.model import AUTOMATIC, Attribution
+from towline.audit.store import audit
 from towline.errors import NotFound, Refused
 from towline.model import Input
 from towline.store.unit_of_work import UnitOfWork

@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
 from hypothesis import given
@@ -9,25 +7,24 @@ from tests.support.memory_aws import aws_error, cancelled
 from tests.support.wires import WRITES
 from tests.support.world import World
 from towline.errors import Unavailable
-from towline.store.records import DamagedItem, IndexKey, Key, Record, joined, subject_of
+from towline.model import Record
+from towline.store.records import DamagedItem, IndexKey, Key, from_item, joined, key_of, stored_as, to_item
 from towline.store.table import KeyRange
 from towline.store.unit_of_work import TransactionTooLarge
 
 
 class Counter(Record):
-    KIND: ClassVar[str] = "counter"
-
     name: str
     value: int = 0
     note: str = ""
 
-    @property
-    def key(self):
-        return Key("counters", self.name)
 
-    @property
-    def spot(self):
-        return IndexKey("odd" if self.value % 2 else "even", self.name)
+stored_as(
+    Counter,
+    "counter",
+    lambda it: Key("counters", it.name),
+    lambda it: IndexKey("odd" if it.value % 2 else "even", it.name),
+)
 
 
 @pytest.fixture
@@ -86,7 +83,7 @@ def test_a_stale_hint_costs_a_read_and_loses_nothing(table):
     bump(table, "a")
     stale = table.get(Counter, Key("counters", "a"))
     bump(table, "a")
-    table.change(lambda work: work.put((c := work.get(Counter, stale.key)).but(value=c.value + 1)), hints=[stale])
+    table.change(lambda work: work.put((c := work.get(Counter, key_of(stale))).but(value=c.value + 1)), hints=[stale])
     assert values(table) == {"a": 3}
 
 
@@ -100,7 +97,7 @@ def test_a_stale_hint_costs_a_read_and_loses_nothing(table):
         aws_error("InternalServerError", 500),
     ],
 )
-def test_a_passing_fault_is_retried(world, table, error):
+def test_a_transient_fault_is_retried(world, table, error):
     world.tap.fail(WRITES, error)
     bump(table, "a", "b")
     assert values(table) == {"a": 1, "b": 1}
@@ -135,13 +132,13 @@ def test_an_empty_page_that_continues_is_followed(world, table):
     assert [counter.name for counter in table.partition(Counter, "counters", KeyRange(fetch=1))] == ["d", "e"]
 
 
-def test_shelves_merge_in_order_and_resume_in_either_direction(table):
+def test_index_partitions_merge_in_order_and_resume_in_either_direction(table):
     names = ["a", "b", "c", "d", "e", "я", "海", "😀"]
     bump(table, *names)
     bump(table, "b", "d", "海")
 
     def listed(**key_range):
-        return [counter.name for counter in table.shelf(Counter, ["odd", "even"], KeyRange(fetch=1, **key_range))]
+        return [counter.name for counter in table.index(Counter, ["odd", "even"], KeyRange(fetch=1, **key_range))]
 
     assert listed() == names
     assert listed(after="d") == names[4:]
@@ -160,18 +157,18 @@ def test_more_than_one_transaction_holds_is_split_or_refused_whole(table):
 
 def test_a_large_record_comes_back_whole(table):
     counter = table.change(lambda work: work.put(Counter(name="a", note="海运费 " * 50_000)))
-    assert table.get(Counter, counter.key) == counter
+    assert table.get(Counter, key_of(counter)) == counter
 
 
 def test_an_item_of_a_later_format_is_refused_by_name():
     with pytest.raises(DamagedItem, match="format 2"):
-        Counter.from_item(Counter(name="a", etag="s").to_item() | {"v": {"N": "2"}})
+        from_item(Counter, to_item(Counter(name="a", etag="s")) | {"v": {"N": "2"}})
 
 
 @given(st.lists(st.text("#\\+a", max_size=4), min_size=4, max_size=4))
 def test_ids_that_hold_the_separator_never_collide(parts):
     assert (joined(*parts[:2]) == joined(*parts[2:])) == (parts[:2] == parts[2:])
-    assert subject_of(joined("kind", parts[0])) == parts[0]
+    assert Key(joined("kind", parts[0])).subject == parts[0]
 
 
 def test_a_transaction_is_sent_again_under_the_same_token(world, table):

@@ -11,6 +11,7 @@ from tests.support.wires import WRITES, Crash
 from tests.support.world import World
 from towline.errors import Refused, Unavailable
 from towline.finance.model import FeeHead
+from towline.store.records import from_item, key_of, to_item
 
 LARGE = 200
 
@@ -135,14 +136,14 @@ def pool_of(size):
     publish(world.api)
     world.run()
     table = world.stored("finance")
-    head = FeeHead.from_item(table.items.pop(("fee#INBOUND#789", "head")))
-    table.order.clear()
+    head = from_item(FeeHead, table.items["fee#INBOUND#789", "head"])
+    table.set(key_of(head), None)
     for number in range(size):
         source = head.source.but(
             direction="PAYABLE" if number < size // 3 else "RECEIVABLE", snapshot='{"feeItemCode":"","feeItemName":""}'
         )
         copy = head.but(fee_id=f"{number:06}", source=source)
-        table.set(copy.key, copy.to_item())
+        table.set(key_of(copy), to_item(copy))
     return world
 
 

@@ -1,19 +1,17 @@
 """The two messages of the queues. Both carry IDs only."""
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from towline.model import EventId, Id, Model
 
-TICKET_BYTES = 4
-
 
 class RetryMessage(Model):
-    """Asks an owner to work on a record. It counts only while its ticket is the record's, so that a record never
-    has two live messages."""
+    """Says that a job may be due. It counts only while its lease token is the job's, so that a job never has two
+    live messages."""
 
-    owner: str
+    schedule: str = Field(alias="owner")
     subject: EventId
-    ticket: str
+    lease_token: str = Field(alias="ticket")
 
 
 class DeadLetter(Model):

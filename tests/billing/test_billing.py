@@ -10,14 +10,9 @@ from tests.support.fees import Peer, adjust, as_asked, event, publish, sources, 
 from tests.support.refusals import refused
 from tests.support.wires import WRITES
 from tests.support.world import World
-from towline.firstleg.outbox import outbox_key
+from towline.firstleg.store import outbox_key
 
 A, B = "INBOUND:f0000:1", "INBOUND:f0001:1"
-
-
-@pytest.fixture
-def world():
-    return World()
 
 
 def test_a_bills_life_on_both_emulators(clients):

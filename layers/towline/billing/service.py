@@ -1,0 +1,21 @@
+"""Billing's parts, put together."""
+
+from towline.billing.bills import Bills
+from towline.billing.period import Periods
+from towline.billing.pool import Pool
+from towline.billing.settlements import Settlements
+from towline.billing.suppliers import Suppliers
+from towline.cases.store import CaseStore
+from towline.contract.snapshot import Snapshots
+from towline.finance.queries import Queries
+from towline.settings import Settings
+
+
+class Billing:
+    def __init__(self, cases: CaseStore, queries: Queries, snapshots: Snapshots, settings: Settings) -> None:
+        self.queries = queries
+        self.pool = Pool(queries)
+        self.bills = Bills(cases.table, settings)
+        self.settlements = Settlements(cases.table)
+        self.suppliers = Suppliers(cases.table)
+        self.periods = Periods(self.pool, cases, snapshots, settings.billing.hold_on_gap)

@@ -1,0 +1,312 @@
+"""The one wiring: each function's handler, built on a platform. Lambda is one platform, and the tests are another.
+
+A builder imports only its own subjects, since a cold start pays for every import.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from towline import budgets
+from towline.access.guard import Guard
+from towline.access.shared_tokens import SharedToken
+from towline.access.tokens import Tokens
+from towline.aws import rpc
+from towline.aws.clients import LazyClient
+from towline.aws.queue import Queue
+from towline.aws.secret import Secret
+from towline.cases.store import CaseStore
+from towline.clock import Clock
+from towline.contract.snapshot import Snapshots
+from towline.jobs.schedule import Schedule
+from towline.settings import Settings
+from towline.store.table import Table
+from towline.telemetry import LambdaHandler
+
+if TYPE_CHECKING:
+    import httpx
+
+    from towline.billing.service import Billing
+    from towline.cases.inspection import Check
+    from towline.cases.service import CaseService
+    from towline.cases.trace import Steps
+    from towline.finance.inbox import Inbox
+    from towline.jobs.runner import Runner
+    from towline.operations.bulk import BulkRun
+    from towline.operations.owners import FeeKeeper
+    from towline.operations.service import Operations
+    from towline.vessel.shore.service import Shore
+
+T = TypeVar("T")
+
+
+def _http_client(peer: str) -> "httpx.Client":
+    from towline.outbound import direct_client
+
+    return direct_client()
+
+
+def _side_by_side(question: Callable[[Any], T], subjects: Iterable[Any]) -> list[T]:
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(question, subjects))
+
+
+@dataclass(frozen=True)
+class Platform:
+    """The resources that the template names in a function's environment, and the means to reach them."""
+
+    environment: Mapping[str, str]
+    settings: Settings
+    clock: Clock = field(default_factory=Clock)
+    aws: Callable[[str, float], Any] = LazyClient
+    """Gives a service's client, which waits so many seconds for an answer."""
+    http: Callable[[str], "httpx.Client"] = _http_client
+    fan_out: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = _side_by_side
+
+    @classmethod
+    def on_lambda(cls, settings_file: Path) -> Self:
+        return cls(
+            os.environ, Settings.model_validate_json(os.environ.get("TOWLINE_SETTINGS") or settings_file.read_bytes())
+        )
+
+    def client(self, service: str) -> Any:
+        return self.aws(service, budgets.AWS.read_seconds)
+
+    def table(self, name: str) -> Table:
+        return Table(self.client("dynamodb"), self.environment[f"{name.upper()}_TABLE"], self.clock)
+
+    def queue(self, name: str) -> Queue:
+        return Queue(self.client("sqs"), self.environment[f"{name.upper()}_QUEUE"], self.clock)
+
+    def schedule(self, name: str) -> Schedule:
+        return Schedule(name, self.clock, self.queue(name))
+
+    def cases(self, owner: str, dead_letters: str) -> CaseStore:
+        return CaseStore(owner, self.table(owner), self.queue(f"{dead_letters}_dead_letter"))
+
+    def function(self, interface: Callable[..., T], name: str, wait_seconds: float = budgets.RPC_WAIT_SECONDS) -> T:
+        function = self.environment[f"{name.upper()}_FUNCTION"]
+        return rpc.proxy(interface, self.aws("lambda", wait_seconds), function, self.clock)
+
+    def shared_token(self, name: str) -> SharedToken:
+        secret = Secret(self.client("secretsmanager"), self.environment[f"{name.upper()}_SECRET"], self.clock)
+        return SharedToken(secret, self.clock)
+
+    @cached_property
+    def guard(self) -> Guard:
+        return Guard(Tokens(self.table("access")), self.shared_token("service"), self.shared_token("admin"))
+
+
+def firstleg(platform: Platform) -> LambdaHandler:
+    from towline.firstleg.routes import ROUTES
+    from towline.firstleg.service import Firstleg
+    from towline.web.gateway import Gateway
+
+    cases = CaseStore("firstleg", platform.table("firstleg"))
+    return Gateway([(ROUTES, Firstleg(cases.table, platform.settings.rollout))], platform.guard, platform.clock, cases)
+
+
+def relay(platform: Platform) -> LambdaHandler:
+    from towline.cases.service import CaseService
+    from towline.firstleg import trace
+    from towline.firstleg.finance_client import FinanceClient
+    from towline.firstleg.outbox import WAITING
+    from towline.firstleg.reconciliation import PublishedFees
+    from towline.firstleg.relay import Relay, from_stream
+    from towline.jobs.runner import Runner
+    from towline.jobs.worker import Worker
+
+    settings, cases = platform.settings, platform.cases("firstleg", "fees")
+    foreign = settings.finance.url
+    token = partial(platform.shared_token("service").for_calls_to, "finance" if foreign else None)
+    url = foreign or platform.environment["API_URL"]
+    client = FinanceClient(platform.http("finance"), url, token, takes_batches=not foreign, clock=platform.clock)
+    runner = Runner(Relay(client, settings.rollout), platform.schedule("firstleg"), cases, settings.retry)
+    service, fees = CaseService(cases, [runner], WAITING), PublishedFees(cases.table, runner)
+    served = _served(service, partial(trace.steps, cases.table), [fees.check], fees)
+    worker = Worker(service, [runner], served, peers={"finance": platform.queue("finance")})
+
+    def handler(event: dict[str, Any], context: Any) -> Any:
+        if any("dynamodb" in record for record in event.get("Records", ())):
+            return from_stream(runner, cases, event)
+        return worker(event, context)
+
+    return handler
+
+
+def snapshot(platform: Platform) -> LambdaHandler:
+    source: Snapshots
+    if platform.settings.firstleg.url is None:
+        from towline.firstleg.snapshots import OwnSnapshots
+
+        source = OwnSnapshots(platform.table("firstleg"))
+    else:
+        from towline.finance.foreign_snapshots import ForeignSnapshots
+
+        token = partial(platform.shared_token("service").for_calls_to, "firstleg")
+        source = ForeignSnapshots(platform.http("firstleg"), platform.settings.firstleg, token, platform.clock)
+    return lambda event, context: rpc.serve({Snapshots: source}, event)
+
+
+def _finance(platform: Platform) -> tuple["Inbox", "Billing"]:
+    from towline.billing.service import Billing
+    from towline.finance.inbox import Inbox
+    from towline.finance.queries import Queries
+
+    settings, cases = platform.settings, platform.cases("finance", "fees")
+    snapshots = platform.function(Snapshots, "snapshot", budgets.SNAPSHOT_WAIT_SECONDS)
+    queries = Queries(cases.table, settings.billing.hold_on_gap)
+    return Inbox(cases, snapshots, platform.schedule("finance"), settings), Billing(cases, queries, snapshots, settings)
+
+
+def finance(platform: Platform) -> LambdaHandler:
+    from towline.billing.routes import ROUTES as BILLING_ROUTES
+    from towline.finance.routes import INBOX_ROUTES, ROUTES
+    from towline.web.gateway import Gateway
+
+    inbox, billing = _finance(platform)
+    services = [(INBOX_ROUTES, inbox), (ROUTES, billing.queries), (BILLING_ROUTES, billing)]
+    return Gateway(services, platform.guard, platform.clock, inbox.cases)
+
+
+def finance_worker(platform: Platform) -> LambdaHandler:
+    from towline.billing import reconciliation
+    from towline.billing.store import BILLING
+    from towline.billing.worker import HalfBuiltBills
+    from towline.cases.service import CaseService
+    from towline.finance import trace
+    from towline.finance.reconciliation import ReceivedFees
+    from towline.finance.worker import RefusedEvents, WaitingEvents
+    from towline.jobs.runner import Runner
+    from towline.jobs.worker import Worker
+
+    (inbox, billing), retry = _finance(platform), platform.settings.retry
+    cases, fees = inbox.cases, ReceivedFees(inbox)
+    events = Runner(WaitingEvents(inbox), platform.schedule("finance"), cases, retry)
+    bills = Runner(HalfBuiltBills(billing.bills), Schedule("billing", platform.clock), cases, retry)
+    service = CaseService(cases, [RefusedEvents(inbox), bills], ("PENDING_SOURCE", BILLING))
+    checks: list[Check] = [fees.check, partial(reconciliation.check, cases.table)]
+    served = _served(service, partial(trace.steps, billing.queries), checks, fees)
+    return Worker(service, [bills, events], served, peers={"firstleg": platform.queue("firstleg")})
+
+
+def _shore(platform: Platform) -> "Shore":
+    from towline.aws.bucket import Bucket
+    from towline.vessel.shore.fleet import Fleet
+    from towline.vessel.shore.jobs import APPLY, POST, ShoreJobs
+    from towline.vessel.shore.service import Shore
+
+    return Shore(
+        platform.cases("vessel", "vessel"),
+        Fleet(platform.table("fleet"), platform.environment["API_URL"], platform.settings.vessel.types),
+        Bucket(platform.aws("s3", budgets.S3_SECONDS), platform.environment["VESSEL_BUCKET"], platform.clock),
+        ShoreJobs({APPLY: platform.schedule("vessel"), POST: platform.schedule("erp")}),
+    )
+
+
+def shore(platform: Platform) -> LambdaHandler:
+    from towline.vessel.shore.routes import SHIP_ROUTES
+    from towline.web.gateway import Gateway
+
+    service = _shore(platform)
+    return Gateway([(SHIP_ROUTES, service)], None, platform.clock, service.cases)
+
+
+def erp(platform: Platform) -> LambdaHandler:
+    from towline.vessel.shore.routes import ROUTES
+    from towline.web.gateway import Gateway
+
+    service = _shore(platform)
+    return Gateway([(ROUTES, service)], platform.guard, platform.clock, service.cases)
+
+
+def shore_worker(platform: Platform) -> LambdaHandler:
+    from towline.cases.service import CaseService
+    from towline.jobs.runner import Runner
+    from towline.jobs.worker import Worker
+    from towline.vessel.shore import trace
+    from towline.vessel.shore.applying import Applier
+    from towline.vessel.shore.erp_client import ErpClient
+    from towline.vessel.shore.jobs import APPLY, POST, WAITING, ShoreHandler
+    from towline.vessel.shore.reconciliation import StoredPackets
+
+    ashore, settings = _shore(platform), platform.settings
+    cases, schedules = ashore.cases, ashore.jobs.schedules
+    applier = Applier(ashore.blobs, ashore.register, ashore.types, ashore.jobs, settings.erp)
+    credential = partial(platform.shared_token("erp").for_calls_to, "erp", fresh=True)
+    client = ErpClient(ashore.register, platform.http("erp"), settings.erp.url, credential)
+    applying = Runner(ShoreHandler(APPLY, applier, cases), schedules[APPLY], cases, settings.retry)
+    posting = Runner(ShoreHandler(POST, client, cases), schedules[POST], cases, settings.retry)
+    service = CaseService(cases, [applying, posting], WAITING, ashore.queries.fleet, [ashore.fleet.table])
+    served = _served(service, partial(trace.steps, ashore), [StoredPackets(ashore, applying).check])
+    return Worker(service, [applying, posting], served)
+
+
+def _served(
+    service: "CaseService", steps: "Steps", checks: list["Check"], fees: "FeeKeeper | None" = None
+) -> dict[type, object]:
+    """What a table's owner answers to operations."""
+    from towline.cases.inspection import TableInspector
+    from towline.cases.trace import TraceService
+    from towline.operations.owners import Cases, FeeKeeper, Inspector, Tracer
+
+    cases: Cases = service
+    tracer: Tracer = TraceService(service, steps)
+    inspector: Inspector = TableInspector(service.store, *checks)
+    return {Cases: cases, Tracer: tracer, Inspector: inspector, FeeKeeper: fees}
+
+
+def _operations(platform: Platform) -> tuple["Operations", "CaseService", "Runner[BulkRun]"]:
+    from towline.aws.alarms import Alarms
+    from towline.aws.metrics import Charts
+    from towline.cases.service import CaseService
+    from towline.jobs.runner import Runner
+    from towline.operations.bulk import BulkActions, BulkHandler
+    from towline.operations.owners import OWNERS, OWNERS_BY_QUEUE, Cases, FeeKeeper, Inspector, Tracer
+    from towline.operations.reconciliation import Reconciliation
+    from towline.operations.service import Operations
+
+    table, clock, stack = platform.table("access"), platform.clock, platform.environment["TOWLINE_STACK"]
+    own = CaseService(CaseStore("operations", table), [])
+    owners: dict[str, Cases] = {name: platform.function(Cases, name) for name in OWNERS} | {"operations": own}
+    bulk = Runner(BulkHandler(table, owners), Schedule("bulk", clock), own.store, platform.settings.retry)
+    inspectors = {name: platform.function(Inspector, name) for name in OWNERS}
+    fee_keepers = platform.function(FeeKeeper, "firstleg"), platform.function(FeeKeeper, "finance")
+    service = Operations(
+        owners=owners,
+        tracers=[platform.function(Tracer, name) for name in OWNERS],
+        bulk=BulkActions(table, owners, bulk),
+        reconciliation=Reconciliation(inspectors, *fee_keepers, platform.settings),
+        dead_letters={name: platform.queue(f"{name}_dead_letter") for name in OWNERS_BY_QUEUE},
+        alarms=Alarms(platform.client("cloudwatch"), stack, clock),
+        charts=Charts(platform.client("cloudwatch"), stack, clock),
+        clock=clock,
+        fan_out=platform.fan_out,
+    )
+    return service, own, bulk
+
+
+def operations(platform: Platform) -> LambdaHandler:
+    from towline.console.routes import ROUTES as CONSOLE_ROUTES
+    from towline.operations.routes import ROUTES
+    from towline.operations.token_routes import ROUTES as TOKEN_ROUTES
+    from towline.operations.tokens import TokenAdmin
+    from towline.web.gateway import Gateway
+
+    service, own, _ = _operations(platform)
+    tokens = TokenAdmin(own.store.table, platform.guard, platform.shared_token("erp"))
+    services = [(ROUTES, service), (TOKEN_ROUTES, tokens), (CONSOLE_ROUTES, None)]
+    return Gateway(services, platform.guard, platform.clock, own.store)
+
+
+def operations_worker(platform: Platform) -> LambdaHandler:
+    from towline.jobs.worker import Worker
+    from towline.operations.sweeper import Sweeper
+
+    service, own, bulk = _operations(platform)
+    sweeper = Sweeper(service, own.store.table)
+    return Worker(own, [bulk], routines=[sweeper.publish_gauges, sweeper.tidy_dead_letters, sweeper.reconcile])

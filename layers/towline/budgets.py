@@ -1,0 +1,53 @@
+"""Every time budget of the functions, in seconds, each derived from the limit around it. CDK reads them too.
+
+The rule: a caller waits longer than its callee may take, and work starts only while its slowest step still fits.
+"""
+
+from typing import NamedTuple
+
+
+class Timeouts(NamedTuple):
+    connect_seconds: float
+    read_seconds: float
+    total_seconds: float
+
+
+# What others set.
+API_SECONDS = 29  # API Gateway waits no longer
+EVENT_REPLY_SECONDS = 10  # the fee contract's limit for Finance's answer
+ERP_REPLY_SECONDS = 20  # what the manual allows an ERP
+
+WORKER_SECONDS = 60
+COMMIT_SECONDS = 2  # for the reads and the write around a slow call
+CONNECT_SECONDS = 3  # to another team's service
+
+AWS = Timeouts(connect_seconds=1, read_seconds=4, total_seconds=5)  # the total is for trying again
+S3_SECONDS = 20
+
+SNAPSHOT_WAIT_SECONDS = EVENT_REPLY_SECONDS - COMMIT_SECONDS
+FIRSTLEG = Timeouts(CONNECT_SECONDS, SNAPSHOT_WAIT_SECONDS - CONNECT_SECONDS, SNAPSHOT_WAIT_SECONDS - 1)
+FINANCE = Timeouts(CONNECT_SECONDS, EVENT_REPLY_SECONDS + 2, CONNECT_SECONDS + EVENT_REPLY_SECONDS + 2)
+ERP = Timeouts(CONNECT_SECONDS, ERP_REPLY_SECONDS, CONNECT_SECONDS + ERP_REPLY_SECONDS)
+
+REQUEST_START_SECONDS = 1
+"""Where a person or another function waits for the answer, no job starts later than this."""
+RPC_WAIT_SECONDS = REQUEST_START_SECONDS + ERP.total_seconds + COMMIT_SECONDS
+RPC_RETRY_SECONDS = API_SECONDS - RPC_WAIT_SECONDS - COMMIT_SECONDS
+RESEND_START_SECONDS = RPC_WAIT_SECONDS - FINANCE.total_seconds - COMMIT_SECONDS
+WORKER_START_SECONDS = WORKER_SECONDS - RPC_RETRY_SECONDS - RPC_WAIT_SECONDS - AWS.total_seconds
+"""In the background, no job starts later than this."""
+BILL_REQUEST_SECONDS = API_SECONDS / 2
+"""How long a request works on a large bill before it leaves the rest to the sweeper."""
+
+LEASE_SECONDS = WORKER_SECONDS
+"""An attempt that has not reported back by then is dead, and another may start."""
+STREAM_GRACE_SECONDS = 30  # how long the sweeper leaves a new outbox item to its stream record
+QUEUE_GRACE_SECONDS = 5  # and a due job to its queue message
+QUEUE_VISIBILITY_SECONDS = 6 * WORKER_SECONDS  # Lambda's advice, which leaves room for throttled batches
+SWEEP_EVERY_SECONDS = 60
+
+FUNCTION_SECONDS = {
+    **dict.fromkeys(("firstleg", "finance", "shore", "erp", "operations"), API_SECONDS),
+    **dict.fromkeys(("relay", "finance_worker", "shore_worker", "operations_worker"), WORKER_SECONDS),
+    "snapshot": SNAPSHOT_WAIT_SECONDS + 1,
+}

@@ -1,0 +1,57 @@
+"""What one table has unfinished: its waiting jobs, and its open cases."""
+
+from datetime import datetime
+from itertools import islice
+
+from pydantic import Field
+
+from towline.cases.views import Cause
+from towline.model import Instant, Model
+from towline.store.records import INDEX_SORT, Key, shards
+from towline.store.table import KeyRange, Table
+
+MAX_COUNTED = 20_000
+
+
+class Waiting(Model):
+    state: str
+    count: int
+    capped: bool = False
+    """Counting stopped here; there are more."""
+    oldest_subject: str | None = None
+    oldest_since: Instant | None = None
+
+
+class VesselState(Model):
+    vessel_id: str
+    name: str
+    imo: str | None
+    database_id: str | None
+    revoked: bool
+    last_contact: Instant | None
+    backlog: int
+    """Entries of the shore's logs that the ship has not acknowledged."""
+    open_aboard: int
+    """Documents without a receipt, when the ship last asked."""
+
+
+class Backlog(Model):
+    waiting: list[Waiting]
+    causes: list[Cause]
+    dead_letter_cases: int
+    vessels: list[VesselState] = Field(default_factory=list)
+
+
+def count_waiting(table: Table, state: str) -> Waiting:
+    rows = table.index_items(shards(state), KeyRange(fetch=1000), ProjectionExpression="#sort, pk")
+    found = [(row[INDEX_SORT]["S"].split("#")[1], row["pk"]["S"]) for row in islice(rows, MAX_COUNTED)]
+    if not found:
+        return Waiting(state=state, count=0)
+    since, pk = min(found)
+    return Waiting(
+        state=state,
+        count=len(found),
+        capped=len(found) == MAX_COUNTED,
+        oldest_subject=Key(pk).subject,
+        oldest_since=datetime.fromisoformat(since),
+    )

@@ -1,0 +1,48 @@
+"""Finance's steps in a timeline."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+from towline.access.caller import Caller
+from towline.cases.trace import Step
+from towline.contract.envelope import SourceType, stored_event
+from towline.finance.inbox_record import InboxRecord
+from towline.finance.model import FeeHead, PastSource, parse_source_id
+from towline.finance.queries import Queries
+from towline.finance.reversals import Reversal
+from towline.finance.store import head_key, inbox_key, reversal_key, source_key
+
+
+def steps(queries: Queries, identifier: str, caller: Caller, related: list[str]) -> Iterator[Step]:
+    heads = queries.table.get_many(FeeHead, (head_key(kind, identifier) for kind in get_args(SourceType))).values()
+    related += (head.source_id(head.latest) for head in heads if caller.sees(head.tenant_id))
+    yield from _source_steps(queries, identifier, caller, related)
+    record = queries.table.get(InboxRecord, inbox_key(identifier))
+    if record and caller.sees(stored_event(record.envelope).envelope.tenant_id if record.holds_id else None):
+        detail = f"traceId {record.trace_id}"
+        yield (step := Step(at=record.received_at, place="inbox", subject=identifier, what="RECEIVED", detail=detail))
+        detail = f"{record.code} {record.message} (run {record.attempts})"
+        yield step.but(at=record.decided_at, what=record.status, detail=detail)
+        related += filter(None, [record.source_id])
+
+
+def _source_steps(queries: Queries, source_id: str, caller: Caller, related: list[str]) -> Iterator[Step]:
+    if (parsed := parse_source_id(source_id)) is None:
+        return
+    table = queries.table
+    head = table.get(FeeHead, head_key(parsed.source_type, parsed.fee_id))
+    record = head if head and head.latest == parsed.version else table.get(PastSource, source_key(*parsed))
+    if not (head and record and record.source and caller.sees(head.tenant_id)):
+        return
+    _, view = next(queries.views([record]))
+    now = ", ".join(filter(None, (view.status, *view.holds, view.bill_id and f"on the bill {view.bill_id}")))
+    detail = f"{view.total_amount} {view.currency}; now {now}"
+    yield (step := Step(at=view.accepted_at, place="source", subject=source_id, what="STORED", detail=detail))
+    task = table.get(Reversal, reversal_key(source_id))
+    related += filter(None, (view.event_id, view.bill_id, task.bill_id if task else None))
+    if task:
+        yield step.but(
+            at=task.opened_at, place="bill", what="REVERSAL_OPENED", detail=f"{task.cause} on {task.bill_id}"
+        )
+    if task and task.done_at:
+        yield step.but(at=task.done_at, place="bill", what="REVERSAL_DONE", detail=f"No longer on {task.bill_id}")

@@ -1,0 +1,50 @@
+"""Changes to tokens. Each is audited."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from towline.access.caller import Caller
+from towline.access.guard import Guard
+from towline.access.shared_tokens import Peer, Rotated, Rotation, SharedToken
+from towline.access.tokens import IssuedToken, NewToken, TokenView
+from towline.audit.model import Attribution
+from towline.audit.store import audit
+from towline.model import Page, Paging
+from towline.store.table import Table
+from towline.store.unit_of_work import UnitOfWork
+
+
+@dataclass(frozen=True)
+class TokenAdmin:
+    table: Table
+    guard: Guard
+    erp_token: SharedToken
+
+    def create(self, wanted: NewToken, caller: Caller) -> IssuedToken:
+        def create(work: UnitOfWork) -> IssuedToken:
+            _record(work, caller, "TOKEN_CREATED", token := self.guard.tokens.issue(work, wanted, caller))
+            return token
+
+        return self.table.change(create)
+
+    def listed(self, paging: Paging) -> Page[TokenView]:
+        return self.guard.tokens.listed(paging)
+
+    def revoke(self, token_id: str, caller: Caller) -> TokenView:
+        def revoke(work: UnitOfWork) -> TokenView:
+            _record(work, caller, "TOKEN_REVOKED", token := self.guard.tokens.revoke(work, token_id))
+            return token
+
+        return self.table.change(revoke)
+
+    def rotate(self, name: Literal["service", "admin"], rotation: Rotation, caller: Caller) -> Rotated:
+        self.table.change(lambda work: audit(work, f"{name}-token", "TOKEN_ROTATION", Attribution(actor=caller.name)))
+        return (self.guard.service_token if name == "service" else self.guard.admin_token).rotate(rotation)
+
+    def import_for(self, peer: Peer, token: str, caller: Caller) -> None:
+        self.table.change(lambda work: audit(work, f"{peer}-token", "TOKEN_IMPORT", Attribution(actor=caller.name)))
+        (self.erp_token if peer == "erp" else self.guard.service_token).import_for(peer, token)
+
+
+def _record(work: UnitOfWork, caller: Caller, action: str, token: TokenView) -> None:
+    audit(work, token.token_id, action, Attribution(actor=caller.name), detail=f"{token.name}, {token.role}")
