@@ -11,7 +11,8 @@ export function amount(text) {
 export function sum(amounts) {
   const parts = amounts.map((text) => text.split("."));
   const scale = parts.reduce((most, [, fraction = ""]) => Math.max(most, fraction.length), 2);
-  const total = parts.reduce((soFar, [whole, fraction = ""]) => soFar + BigInt(whole + fraction.padEnd(scale, "0")), 0n);
+  const units = parts.map(([whole, fraction = ""]) => BigInt(whole + fraction.padEnd(scale, "0")));
+  const total = units.reduce((soFar, each) => soFar + each, 0n);
   const digits = (total < 0n ? -total : total).toString().padStart(scale + 1, "0");
   return `${total < 0n ? "-" : ""}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }

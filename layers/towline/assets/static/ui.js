@@ -8,8 +8,14 @@ export const html = htm.bind(preact.h);
 const REFRESH_MS = 10_000;
 const loaders = new Set();
 
-export const refreshAll = () => loaders.forEach((load) => load());
-document.addEventListener("visibilitychange", () => document.hidden || refreshAll());
+export function refreshAll() {
+  for (const load of loaders) load();
+}
+
+const ifVisible = (work) => () => {
+  if (!document.hidden) work();
+};
+document.addEventListener("visibilitychange", ifVisible(refreshAll));
 
 /** Loads when `keys` change, every `every` ms (0: never) while the tab shows, and after any action.
  *  A refresh keeps the last data until it has new data, so nothing on the page is rebuilt. */
@@ -19,14 +25,19 @@ export function useLoad(fetcher, keys = [], every = REFRESH_MS) {
   const latest = useRef();
   latest.current = fetcher;
   useEffect(() => {
-    let turn = 0, timer;
+    let turn = 0;
+    let timer;
     const load = async () => {
       clearTimeout(timer);
-      const mine = ++turn;
-      const result = await latest.current().then((data) => ({ data, error: null }), (error) => ({ error }));
+      turn++;
+      const mine = turn;
+      const result = await latest.current().then(
+        (data) => ({ data, error: null }),
+        (error) => ({ error }),
+      );
       if (mine !== turn) return;
       setState((old) => ({ ...(old.key === key && old), ...result, key }));
-      if (every) timer = setTimeout(() => document.hidden || load(), every);
+      if (every) timer = setTimeout(ifVisible(load), every);
     };
     loaders.add(load);
     load();
@@ -71,11 +82,13 @@ export function save(name, blob) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-export const Problem = ({ error }) =>
-  error && html`<div class="note bad" role="alert">
+export function Problem({ error }) {
+  if (!error) return null;
+  return html`<div class="note bad" role="alert">
     ${error.code && html`<code>${error.code}</code> `}${error.message}
     ${error.details?.length > 0 && html`<ul>${error.details.map((line) => html`<li>${line}</li>`)}</ul>`}
   </div>`;
+}
 
 /** Calls its child with the data of `useLoad`. */
 export const Loaded = ({ from: { data, error }, children }) => html`
@@ -102,19 +115,22 @@ export const Facts = ({ of }) => html`<dl class="facts">
 /** `columns` holds [heading, cell(row), class?]. On a phone each row becomes a block. */
 export function Table({ columns, rows, id, empty }) {
   if (!rows.length) return html`<p class="empty">${empty}</p>`;
+  const cells = (row) =>
+    columns.map(([name, cell, kind]) => html`<td class=${kind} data-label=${name}><div>${cell(row)}</div></td>`);
   return html`<div class="scroll"><table class="list">
     <thead><tr>${columns.map(([name, , kind]) => html`<th scope="col" class=${kind}>${name}</th>`)}</tr></thead>
-    <tbody>${rows.map((row, index) => html`<tr key=${id ? id(row) : index}>
-      ${columns.map(([name, cell, kind]) => html`<td class=${kind} data-label=${name}><div>${cell(row)}</div></td>`)}
-    </tr>`)}</tbody>
+    <tbody>${rows.map((row, index) => html`<tr key=${id ? id(row) : index}>${cells(row)}</tr>`)}</tbody>
   </table></div>`;
 }
 
 /** An input that the browser owns: `initial` is written only when it changes, so a refresh keeps typed text. */
 export function Field({ label, initial = "", ...input }) {
   const element = useRef();
-  useLayoutEffect(() => void (element.current.value = initial), [initial]);
-  return html`<label class="field"><span>${label}</span><input ref=${element} autocomplete="off" ...${input} /></label>`;
+  useLayoutEffect(() => {
+    element.current.value = initial;
+  }, [initial]);
+  return html`
+    <label class="field"><span>${label}</span><input ref=${element} autocomplete="off" ...${input} /></label>`;
 }
 
 /** `options` holds [value, text]. */

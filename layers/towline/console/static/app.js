@@ -27,18 +27,19 @@ function Console({ me }) {
   const { view, query } = usePlace();
   const views = VIEWS.filter(({ roles, shared }) => roles.some((role) => holds(me, role)) && !(shared && me.tenantId));
   const current = views.find(({ name }) => name === view) ?? views[0];
-  const View = (query.id && current?.Detail) || current?.List;
+  const View = query.id && current?.Detail ? current.Detail : current?.List;
   const main = useRef();
   useLayoutEffect(() => {
     document.title = current ? `${current.title} · Towline` : "Towline";
     scrollTo(0, 0);
     (main.current.querySelector("[autofocus]") ?? main.current).focus({ preventScroll: true });
   }, [View]);
+  const tab = ({ name, title }) => html`
+    <a href=${link(name)} aria-current=${name === current.name ? "page" : null}>${title}</a>`;
   return html`
     <header class="top">
       <${Brand} />
-      <nav aria-label="Views">${views.map((each) => html`
-        <a href=${link(each.name)} aria-current=${each === current ? "page" : null}>${each.title}</a>`)}</nav>
+      <nav aria-label="Views">${views.map(tab)}</nav>
       <div class="row">
         <span class="dim">${me.name}</span>
         <${Badge}>${me.role}${me.tenantId && ` · tenant ${me.tenantId}`}<//>
@@ -46,14 +47,18 @@ function Console({ me }) {
       </div>
     </header>
     <main ref=${main} tabindex="-1">
-      ${View ? html`<${View} key=${current.Detail && query.id} me=${me} query=${query} />`
-             : html`<p class="note">The console has no view for this token.</p>`}
+      ${View && html`<${View} key=${current.Detail && query.id} me=${me} query=${query} />`}
+      ${!View && html`<p class="note">The console has no view for this token.</p>`}
     </main>`;
 }
 
 function App() {
   const [{ me, error, resuming }, setState] = useState({ resuming: Boolean(session.token()) });
-  const enter = () => get("ops/v1/me").then((me) => setState({ me }), (error) => setState({ error }));
+  const enter = () =>
+    get("ops/v1/me").then(
+      (me) => setState({ me }),
+      (error) => setState({ error }),
+    );
   useEffect(() => {
     addEventListener("signedout", (event) => setState({ error: event.detail }));
     if (resuming) enter();

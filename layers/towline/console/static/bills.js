@@ -1,16 +1,21 @@
 import { amount, count } from "./assets/format.js";
-import { Ago, Card, Select, Time, html } from "./assets/ui.js";
+import { Ago, Card, html, Select, Time } from "./assets/ui.js";
 import { Listing, Status, WithTenant } from "./parts.js";
 import { go, link } from "./place.js";
 
-const STATUSES = [["", "Any"], ["ISSUED", "Issued"], ["BUILDING", "Building"], ["VOIDED", "Voided"], ["FAILED", "Failed"]];
+const STATUSES = [
+  ["", "Any"],
+  ["ISSUED", "Issued"],
+  ["BUILDING", "Building"],
+  ["VOIDED", "Voided"],
+  ["FAILED", "Failed"],
+];
 const BILL = ["Bill", ({ billId }) => html`<a href=${link("bills", { id: billId })}>${billId}</a>`];
-const STATUS = ["Status", (each) => html`<${Status} of=${each.status} />`];
 const BILLS = [
   BILL,
   ["Counterparty", (each) => html`${each.counterpartyName}<small>${each.direction.toLowerCase()}</small>`],
   ["Issued", (each) => html`<${Time} at=${each.issuedAt} />`],
-  STATUS,
+  ["Status", (each) => html`<${Status} of=${each.status} />`],
   ["Version", (each) => each.version, "number"],
   ["Lines", (each) => count(each.lineCount), "number"],
   ["Total", (each) => `${amount(each.total)} ${each.currency}`, "number"],
@@ -30,7 +35,8 @@ export const Bills = ({ query }) => html`
   <${WithTenant} view="bills" query=${query}>${(tenantId, picker) => html`
     <div class="filters">
       ${picker}
-      <${Select} label="Status" options=${STATUSES} value=${query.status ?? ""} onPick=${(status) => go("bills", { tenantId, status })} />
+      <${Select} label="Status" options=${STATUSES} value=${query.status ?? ""}
+        onPick=${(status) => go("bills", { tenantId, status })} />
     </div>
     <${Card} title="Open reversals">
       <${Listing} url="finance/v1/reversals" query=${{ tenantId, status: "OPEN" }} columns=${REVERSALS}

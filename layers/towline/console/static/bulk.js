@@ -1,7 +1,19 @@
 // Replays or dismisses every open case that a filter matches: a dry run, a reason, then progress.
 import { get, path, post } from "./api.js";
 import { count, plural } from "./assets/format.js";
-import { Loaded, Modal, Problem, closeModal, html, refreshAll, submitted, useAction, useEffect, useLoad, useState } from "./assets/ui.js";
+import {
+  closeModal,
+  html,
+  Loaded,
+  Modal,
+  Problem,
+  refreshAll,
+  submitted,
+  useAction,
+  useEffect,
+  useLoad,
+  useState,
+} from "./assets/ui.js";
 import { Reason } from "./parts.js";
 
 const VERBS = { replay: "Replay", dismiss: "Dismiss" };
@@ -15,11 +27,11 @@ function Progress({ started }) {
     setFinished(true);
     refreshAll();
   }, [status]);
+  const outcome = `Done: ${count(closed)} closed, ${count(done - closed)} still open.`;
+  const soFar = `${count(done)} of ${count(total)} tried. This goes on if you close the page.`;
   return html`<div class="stack">
     <progress aria-label="Progress" max=${total || 1} value=${status === "DONE" ? total || 1 : done}></progress>
-    <p role="status">${status === "DONE"
-      ? `Done: ${count(closed)} closed, ${count(done - closed)} still open.`
-      : `${count(done)} of ${count(total)} tried. This goes on if you close the page.`}</p>
+    <p role="status">${status === "DONE" ? outcome : soFar}</p>
     <${Problem} error=${error} />
     <div class="row end"><button onClick=${closeModal}>Close</button></div>
   </div>`;
@@ -30,16 +42,16 @@ function Order({ action, filter, onStart }) {
   const dryRun = useLoad(() => order("Dry run", true), [], 0);
   const { busy, error, run } = useAction();
   const scope = Object.values(filter).filter(Boolean).join(", ") || "any cause";
-  return html`<form class="stack" onSubmit=${submitted(({ reason }) => run(() => order(reason, false).then(onStart)))}>
+  const start = ({ reason }) => run(() => order(reason, false).then(onStart));
+  return html`<form class="stack" onSubmit=${submitted(start)}>
     <${Loaded} from=${dryRun}>${({ total }) => html`
       <p class="note">Dry run: this would ${action} <strong>${plural(total, "open case")}</strong> (${scope}).</p>`}<//>
     <${Reason} />
     <${Problem} error=${error} />
     <div class="row end">
       <button type="button" onClick=${closeModal}>Cancel</button>
-      <button class=${action === "dismiss" ? "danger" : "primary"} disabled=${!dryRun.data?.total} aria-disabled=${busy}>
-        ${VERBS[action]}
-      </button>
+      <button class=${action === "dismiss" ? "danger" : "primary"} disabled=${!dryRun.data?.total}
+        aria-disabled=${busy}>${VERBS[action]}</button>
     </div>
   </form>`;
 }
@@ -47,7 +59,7 @@ function Order({ action, filter, onStart }) {
 export function Bulk({ action, filter, onClose }) {
   const [started, setStarted] = useState();
   return html`<${Modal} title="${VERBS[action]} in bulk" onClose=${onClose}>
-    ${started ? html`<${Progress} started=${started} />`
-              : html`<${Order} action=${action} filter=${filter} onStart=${setStarted} />`}
+    ${started && html`<${Progress} started=${started} />`}
+    ${!started && html`<${Order} action=${action} filter=${filter} onStart=${setStarted} />`}
   <//>`;
 }

@@ -1,7 +1,7 @@
 import { get, path, post } from "./api.js";
-import { Ask, Card, Facts, Loaded, Table, Time, html, useLoad, useState } from "./assets/ui.js";
+import { Ask, Card, Facts, html, Loaded, Table, Time, useLoad, useState } from "./assets/ui.js";
 import { Evidence } from "./evidence.js";
-import { Listing, Reason, Status } from "./parts.js";
+import { Listing, Reason, Status, TraceLink } from "./parts.js";
 import { link } from "./place.js";
 
 const WHEN = ["When", (each) => html`<${Time} at=${each.at} />`];
@@ -23,20 +23,22 @@ function Details({ found }) {
     const after = await post(path`ops/v1/cases/${caseId}/replay`, order);
     setFailure(after.status === "OPEN" && `The replay did not work. ${after.attempts.at(-1)?.message ?? ""}`);
   };
-  const actions = status === "OPEN" && html`
-    ${found.replayable && html`<${Ask} primary label="Replay" title="Replay this case" act=${replay}>
-      <p>It runs again through the normal path, and closes only if that works.</p><${Reason} />
-    <//>`}
-    <${Ask} danger label="Dismiss" title="Dismiss this case" act=${(order) => post(path`ops/v1/cases/${caseId}/dismiss`, order)}>
+  const dismiss = (order) => post(path`ops/v1/cases/${caseId}/dismiss`, order);
+  const askReplay = html`<${Ask} primary label="Replay" title="Replay this case" act=${replay}>
+    <p>It runs again through the normal path, and closes only if that works.</p><${Reason} />
+  <//>`;
+  const actions = html`
+    ${found.replayable && askReplay}
+    <${Ask} danger label="Dismiss" title="Dismiss this case" act=${dismiss}>
       <p>It closes without running again. Its record stays.</p><${Reason} />
     <//>`;
   return html`
     <div class="row"><h1>${found.code}</h1><${Status} of=${status} /></div>
     ${status === "OPEN" && failure && html`<p class="note bad" role="alert">${failure}</p>`}
-    <${Card} title=${found.cause} actions=${actions}><div class="stack pad">
+    <${Card} title=${found.cause} actions=${status === "OPEN" && actions}><div class="stack pad">
       ${status === "OPEN" && html`<p class="note"><strong>Next step.</strong> ${found.nextStep}</p>`}
       <${Facts} of=${{
-        Subject: html`<a href=${link("trace", { id: subject })}><code>${subject}</code></a>`,
+        Subject: html`<${TraceLink} id=${subject} />`,
         Kind: found.kind,
         Tenant: found.tenantId,
         Vessel: found.vesselId,
@@ -46,9 +48,12 @@ function Details({ found }) {
     </div><//>
     <${Evidence} evidence=${found.evidence} differences=${found.differences} />
     <div class="columns">
-      <${Card} title="Attempts"><${Table} rows=${found.attempts} columns=${ATTEMPTS} empty="No attempt is recorded." /><//>
+      <${Card} title="Attempts">
+        <${Table} rows=${found.attempts} columns=${ATTEMPTS} empty="No attempt is recorded." />
+      <//>
       <${Card} title="Audit">
-        <${Listing} url="ops/v1/audit" query=${{ subject }} columns=${AUDIT} empty="Nobody has acted on this subject." />
+        <${Listing} url="ops/v1/audit" query=${{ subject }} columns=${AUDIT}
+          empty="Nobody has acted on this subject." />
       <//>
     </div>`;
 }

@@ -12,7 +12,8 @@ const figure = (value) => value?.toLocaleString("en", { maximumFractionDigits: 3
 function options(labels, minutes, whole) {
   const axis = { stroke: colour("--dim"), ticks: { show: false }, grid: { stroke: colour("--line"), width: 1 } };
   // Away from the cursor, the legend shows each line's last value.
-  const legend = (plot, value, line, index) => figure(index === null ? plot.data[line]?.findLast((each) => each != null) : value);
+  const legend = (plot, value, lineIndex, pointIndex) =>
+    figure(pointIndex === null ? plot.data[lineIndex]?.findLast((each) => each != null) : value);
   return {
     cursor: { y: false, drag: { x: false } },
     scales: {
@@ -33,13 +34,13 @@ function options(labels, minutes, whole) {
   };
 }
 
-function columns(series, labels) {
-  return uPlot.join(Object.keys(labels).map((name) => {
-    const points = series.find((each) => each.name === name)?.points ?? [];
-    const sorted = points.map(([at, value]) => [Date.parse(at) / 1000, Number(value)]).sort(([a], [b]) => a - b);
-    return [sorted.map(([at]) => at), sorted.map(([, value]) => value)];
-  }));
+function line(series, name) {
+  const points = series.find((each) => each.name === name)?.points ?? [];
+  const sorted = points.map(([at, value]) => [Date.parse(at) / 1000, Number(value)]).sort(([a], [b]) => a - b);
+  return [sorted.map(([at]) => at), sorted.map(([, value]) => value)];
 }
+
+const columns = (series, labels) => uPlot.join(Object.keys(labels).map((name) => line(series, name)));
 
 /** One line for each metric that `labels` names. */
 export function Chart({ series, labels, minutes, whole }) {
@@ -60,6 +61,8 @@ export function Chart({ series, labels, minutes, whole }) {
       made.destroy();
     };
   }, [minutes]);
-  useEffect(() => void plot?.setData(columns(series, labels)), [series]);
+  useEffect(() => {
+    plot?.setData(columns(series, labels));
+  }, [series]);
   return html`<div class="chart" ref=${element}></div>`;
 }

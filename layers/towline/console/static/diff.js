@@ -6,7 +6,8 @@ const linesOf = (text) => text.split("\n").map((line) => ({ line, key: line.repl
 /** Lines up two texts by their longest common subsequence, as rows of {left, right, changed}.
  *  Texts too long for that are compared line for line. */
 export function align(leftText, rightText) {
-  const left = linesOf(leftText), right = linesOf(rightText);
+  const left = linesOf(leftText);
+  const right = linesOf(rightText);
   const row = (a, b) => ({ left: a?.line, right: b?.line, changed: a?.key !== b?.key });
   const paired = (a, b) => Array.from({ length: Math.max(a.length, b.length) }, (_, at) => row(a[at], b[at]));
   if (left.length * right.length > MAX_CELLS) return paired(left, right);
@@ -14,17 +15,25 @@ export function align(leftText, rightText) {
   const common = Array.from({ length: left.length + 1 }, () => new Uint16Array(right.length + 1));
   for (let i = left.length - 1; i >= 0; i--) {
     for (let j = right.length - 1; j >= 0; j--) {
-      common[i][j] = left[i].key === right[j].key ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
+      const same = left[i].key === right[j].key;
+      common[i][j] = same ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
     }
   }
   const rows = [];
-  let i = 0, j = 0, fromI = 0, fromJ = 0;
+  let i = 0;
+  let j = 0;
+  let from = { i, j };
   while (i < left.length && j < right.length) {
     if (left[i].key === right[j].key) {
-      rows.push(...paired(left.slice(fromI, i), right.slice(fromJ, j)), row(left[i], right[j]));
-      [fromI, fromJ] = [++i, ++j];
-    } else if (common[i + 1][j] >= common[i][j + 1]) i++;
-    else j++;
+      rows.push(...paired(left.slice(from.i, i), right.slice(from.j, j)), row(left[i], right[j]));
+      i++;
+      j++;
+      from = { i, j };
+    } else if (common[i + 1][j] >= common[i][j + 1]) {
+      i++;
+    } else {
+      j++;
+    }
   }
-  return rows.concat(paired(left.slice(fromI), right.slice(fromJ)));
+  return rows.concat(paired(left.slice(from.i), right.slice(from.j)));
 }

@@ -1,17 +1,36 @@
 // What several views share.
 import { download, list } from "./api.js";
-import { Badge, Field, Loaded, Problem, Select, Table, html, refreshAll, useAction, useLoad, useRef } from "./assets/ui.js";
-import { go } from "./place.js";
+import {
+  Badge,
+  Field,
+  html,
+  Loaded,
+  Problem,
+  refreshAll,
+  Select,
+  Table,
+  useAction,
+  useLoad,
+  useRef,
+} from "./assets/ui.js";
+import { go, link } from "./place.js";
 
 const PAGE = 100;
 const TENANT = "towline.tenant";
 const TONES = {
-  OPEN: "bad", FAILED: "bad", BUILDING: "warn", RESOLVED: "good", ISSUED: "good", DONE: "good", STANDING: "good",
+  OPEN: "bad",
+  FAILED: "bad",
+  BUILDING: "warn",
+  RESOLVED: "good",
+  ISSUED: "good",
+  DONE: "good",
+  STANDING: "good",
 };
 
 export const holds = (me, role) => me.role === role || me.role === "admin";
 export const Status = ({ of }) => html`<${Badge} tone=${TONES[of]}>${of}<//>`;
 export const Reason = (input) => html`<${Field} label="Reason" name="reason" required ...${input} />`;
+export const TraceLink = ({ id }) => html`<a href=${link("trace", { id })}><code>${id}</code></a>`;
 
 /** An ID chosen before the request is sent, so that sending it again has no second effect. */
 export function newId(prefix) {
@@ -34,8 +53,9 @@ export function Listing({ url, query, ...table }) {
 
 export function Exports({ name, url, query }) {
   const { busy, error, run } = useAction();
-  const button = (format) => html`<button aria-disabled=${busy}
-    onClick=${() => run(() => download(`${name}.${format}`, url, { ...query, format }))}>${format.toUpperCase()}</button>`;
+  const fetchAs = (format) => run(() => download(`${name}.${format}`, url, { ...query, format }));
+  const button = (format) => html`
+    <button aria-disabled=${busy} onClick=${() => fetchAs(format)}>${format.toUpperCase()}</button>`;
   return html`<${Problem} error=${error} />${["csv", "xlsx"].map(button)}`;
 }
 

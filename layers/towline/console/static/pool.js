@@ -1,14 +1,16 @@
 // The billable sources. Choosing a counterparty turns the list into the preview of a bill.
 import { list, path, put } from "./api.js";
 import { amount, count, plural, sum } from "./assets/format.js";
-import { Ask, Card, Field, Loaded, Select, Table, html, useLoad, useMemo } from "./assets/ui.js";
-import { Exports, WithTenant, newId } from "./parts.js";
+import { Ask, Card, Field, html, Loaded, Select, Table, useLoad, useMemo } from "./assets/ui.js";
+import { Exports, newId, WithTenant } from "./parts.js";
 import { go, link } from "./place.js";
 
 const MAX_LINES = 2000;
 const BROWSED_LINES = 200;
+const TOO_MANY = `A bill holds up to ${count(MAX_LINES)} lines, and more match. Narrow the dates.`;
 
 const partyKey = ({ direction, counterpartyId }) => (counterpartyId ? `${direction}:${counterpartyId}` : "");
+const partyName = (party) => `${party.counterpartyName} (${party.counterpartyId}, ${party.direction.toLowerCase()})`;
 const totalOf = (sources) => `${amount(sum(sources.map((each) => each.totalAmount)))} ${sources[0].currency}`;
 
 function Issue({ tenantId, sources }) {
@@ -18,50 +20,56 @@ function Issue({ tenantId, sources }) {
     go("bills", { id });
   };
   return html`<${Ask} primary label="Issue bill" title="Issue a bill" verb="Issue" act=${issue}>
-    <p><strong>${sources[0].counterpartyName}</strong>: ${plural(sources.length, "line")}, <strong>${totalOf(sources)}</strong>.
-      ${" "}An issued bill is frozen.</p>
+    <p><strong>${sources[0].counterpartyName}</strong>: ${plural(sources.length, "line")},
+      ${" "}<strong>${totalOf(sources)}</strong>. An issued bill is frozen.</p>
     <${Field} label="Bill ID" name="id" initial=${suggested} required />
   <//>`;
 }
 
 function Sources({ filter }) {
   const chosen = Boolean(filter.counterpartyId && filter.direction);
+  const most = chosen ? MAX_LINES : BROWSED_LINES;
   // A preview has no timer, so that lines do not join a bill while the clerk is confirming it.
-  const pool = useLoad(() => list("finance/v1/pool", filter, chosen ? MAX_LINES : BROWSED_LINES), [filter], chosen ? 0 : undefined);
+  const pool = useLoad(() => list("finance/v1/pool", filter, most), [filter], chosen ? 0 : undefined);
   const { items = [], more } = pool.data ?? {};
   const party = ({ direction, counterpartyId, counterpartyName }) => html`
     <a href=${link("pool", { ...filter, direction, counterpartyId })}>${counterpartyName}</a>`;
+  const columns = [
+    ["Posted", (each) => each.postingDate, "tight"],
+    ["Counterparty", party],
+    ["Direction", (each) => each.direction.toLowerCase(), "tight"],
+    ["Item", (each) => each.snapshot.feeItemName],
+    ["Fee", (each) => `${each.feeId} v${each.feeVersion}`],
+    ["Amount", (each) => amount(each.totalAmount), "number"],
+  ];
+  const billable = chosen && items.length > 0 && !more;
   const actions = html`
-    ${chosen && items.length > 0 && !more && html`<strong>${plural(items.length, "line")}, ${totalOf(items)}</strong>`}
+    ${billable && html`<strong>${plural(items.length, "line")}, ${totalOf(items)}</strong>`}
     <${Exports} name="pool" url="finance/v1/pool/export" query=${filter} />
-    ${chosen && items.length > 0 && !more && html`<${Issue} tenantId=${filter.tenantId} sources=${items} />`}`;
+    ${billable && html`<${Issue} tenantId=${filter.tenantId} sources=${items} />`}`;
   return html`<${Card} title=${chosen ? "Preview of the bill" : "Billable sources"} actions=${actions}>
     ${!chosen && items.length > 0 && html`<p class="empty">Choose a counterparty to preview and issue its bill.</p>`}
-    ${more && html`<p class="note warn">${chosen
-      ? `A bill holds up to ${count(MAX_LINES)} lines, and more match. Narrow the dates.`
-      : `These are the first ${BROWSED_LINES}.`}</p>`}
+    ${more && html`<p class="note warn">${chosen ? TOO_MANY : `These are the first ${BROWSED_LINES}.`}</p>`}
     <${Loaded} from=${pool}>${() => html`
-      <${Table} rows=${items} id=${(each) => each.sourceId} empty="Nothing billable matches." columns=${[
-        ["Posted", (each) => each.postingDate, "tight"],
-        ["Counterparty", party],
-        ["Direction", (each) => each.direction.toLowerCase(), "tight"],
-        ["Item", (each) => each.snapshot.feeItemName],
-        ["Fee", (each) => `${each.feeId} v${each.feeVersion}`],
-        ["Amount", (each) => amount(each.totalAmount), "number"],
-      ]} />`}<//>
+      <${Table} rows=${items} columns=${columns} id=${(each) => each.sourceId} empty="Nothing billable matches." />`}
+    <//>
   <//>`;
 }
 
 function TenantPool({ tenantId, picker, query: { direction, counterpartyId, from, to } }) {
   const filter = { tenantId, direction, counterpartyId, from, to };
   const parties = useLoad(() => list("finance/v1/counterparties", { tenantId }), [tenantId], 60_000).data?.items ?? [];
-  const options = parties.map((each) => [partyKey(each), `${each.counterpartyName} (${each.counterpartyId}, ${each.direction.toLowerCase()})`]);
+  const options = parties.map((each) => [partyKey(each), partyName(each)]);
   const pick = (key) => {
     const party = parties.find((each) => partyKey(each) === key);
     go("pool", { ...filter, direction: party?.direction, counterpartyId: party?.counterpartyId });
   };
+  const pickDay = (name, day) => {
+    // A year that is still being typed starts with a zero.
+    if (!day.startsWith("0")) go("pool", { ...filter, [name]: day });
+  };
   const day = (name, label) => html`<${Field} label=${label} type="date" max="9999-12-31" initial=${filter[name]}
-    onChange=${({ target }) => target.value.startsWith("0") || go("pool", { ...filter, [name]: target.value })} />`;
+    onChange=${(event) => pickDay(name, event.target.value)} />`;
   return html`
     <div class="filters">
       ${picker}

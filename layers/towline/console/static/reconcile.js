@@ -1,20 +1,26 @@
 import { post } from "./api.js";
 import { plural } from "./assets/format.js";
-import { Badge, Card, Problem, Table, html, useAction, useState } from "./assets/ui.js";
-import { link } from "./place.js";
+import { Badge, Card, html, Problem, Table, useAction, useState } from "./assets/ui.js";
+import { TraceLink } from "./parts.js";
 
 const COLUMNS = [
-  ["Subject", ({ subject }) => html`<a href=${link("trace", { id: subject })}><code>${subject}</code></a>`],
+  ["Subject", (each) => html`<${TraceLink} id=${each.subject} />`],
   ["Kind", (each) => each.kind, "tight"],
   ["Detail", (each) => each.detail],
   ["", (each) => each.mended && html`<${Badge} tone="good">Mended<//>`],
 ];
 
+function toneOf(differences, finished) {
+  if (differences.length) return "bad";
+  return finished ? "good" : "";
+}
+
 function Findings({ checked, differences, notes, finished }) {
   const found = differences.length ? `${plural(differences.length, "difference")}.` : "The two sides agree.";
-  const tone = differences.length ? "bad" : finished ? "good" : "";
   return html`
-    <p class="note ${tone}" role="status">Checked ${plural(checked, "record")}${finished ? `. ${found}` : " so far."}</p>
+    <p class="note ${toneOf(differences, finished)}" role="status">
+      Checked ${plural(checked, "record")}${finished ? `. ${found}` : " so far."}
+    </p>
     ${[...new Set(notes)].map((note) => html`<p class="empty">${note}</p>`)}
     ${differences.length > 0 && html`<${Table} rows=${differences} columns=${COLUMNS} />`}`;
 }
@@ -22,8 +28,9 @@ function Findings({ checked, differences, notes, finished }) {
 export function Reconcile() {
   const [found, setFound] = useState();
   const { busy, error, run } = useAction();
-  const check = (repair) => run(async () => {
-    let soFar = { checked: 0, differences: [], notes: [] }, cursor;
+  const check = async (repair) => {
+    let soFar = { checked: 0, differences: [], notes: [] };
+    let cursor;
     do {
       setFound(soFar);
       const page = await post("ops/v1/reconcile", { cursor, repair });
@@ -35,14 +42,16 @@ export function Reconcile() {
       };
     } while (cursor);
     setFound({ ...soFar, finished: true });
-  });
+  };
+  const button = (label, repair) => html`
+    <button aria-disabled=${busy} onClick=${() => run(() => check(repair))}>${label}</button>`;
   const actions = html`
-    ${found?.differences.some((each) => !each.mended) && html`
-      <button aria-disabled=${busy} onClick=${() => check(true)}>Repair by sending again</button>`}
-    <button aria-disabled=${busy} onClick=${() => check(false)}>Reconcile</button>`;
+    ${found?.differences.some((each) => !each.mended) && button("Repair by sending again", true)}
+    ${button("Reconcile", false)}`;
+  const about = html`
+    <p class="empty">Compares fees with sources, bills with their lines, and packets with receipts.</p>`;
   return html`<${Card} title="Reconciliation" actions=${actions}>
     <${Problem} error=${error} />
-    ${found ? html`<${Findings} ...${found} />`
-            : html`<p class="empty">Compares fees with sources, bills with their lines, and packets with receipts.</p>`}
+    ${found ? html`<${Findings} ...${found} />` : about}
   <//>`;
 }

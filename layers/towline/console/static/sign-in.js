@@ -1,5 +1,5 @@
 import { session } from "./api.js";
-import { Field, Problem, html, submitted } from "./assets/ui.js";
+import { Field, html, Problem, submitted } from "./assets/ui.js";
 
 export const Brand = () => html`
   <div class="brand"><img src="console/assets/icon.svg" alt="" width="24" height="24" />Towline</div>`;

@@ -1,21 +1,25 @@
 import { get, path } from "./api.js";
-import { Badge, Card, Field, Loaded, Time, html, submitted, useLoad } from "./assets/ui.js";
-import { go, link } from "./place.js";
+import { Badge, Card, Field, html, Loaded, submitted, Time, useLoad } from "./assets/ui.js";
+import { TraceLink } from "./parts.js";
+import { go } from "./place.js";
 
 function Timeline({ id }) {
   const trace = useLoad(() => get(path`ops/v1/trace/${id}`), [id]);
-  return html`<${Card} title="Timeline"><${Loaded} from=${trace}>${({ steps }) => html`
-    <ol class="timeline">${steps.map(({ at, place, subject, what, detail }) => html`<li>
-      <div class="row"><strong>${what}</strong><${Badge}>${place}<//><small><${Time} at=${at} /></small></div>
-      <p>${detail}</p>
-      ${subject !== id && html`<a href=${link("trace", { id: subject })}><code>${subject}</code></a>`}
-    </li>`)}</ol>`}<//><//>`;
+  const step = ({ at, place, subject, what, detail }) => html`<li>
+    <div class="row"><strong>${what}</strong><${Badge}>${place}<//><small><${Time} at=${at} /></small></div>
+    <p>${detail}</p>
+    ${subject !== id && html`<${TraceLink} id=${subject} />`}
+  </li>`;
+  return html`<${Card} title="Timeline">
+    <${Loaded} from=${trace}>${({ steps }) => html`<ol class="timeline">${steps.map(step)}</ol>`}<//>
+  <//>`;
 }
 
 export const Trace = ({ query: { id } }) => html`
   <h1>Trace</h1>
   <form class="filters search" role="search" onSubmit=${submitted((fields) => go("trace", fields))}>
-    <${Field} label="ID of an event, source, fee, bill, case, packet or document" name="id" initial=${id} required autofocus />
+    <${Field} label="ID of an event, source, fee, bill, case, packet or document" name="id" initial=${id}
+      required autofocus />
     <button class="primary">Trace</button>
   </form>
   ${id && html`<${Timeline} id=${id} />`}`;

@@ -2,11 +2,15 @@
 import { t } from "./words.js";
 
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+const ID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 const quoted = (token) => (token[0] === '"' ? token : `"${token}"`);
 
 export class Exact {
   constructor(typed) {
-    this.text = typed.replace(/\s/g, "").replace(",", ".").replace(/^(-?)0+(?=\d)/, "$1");
+    this.text = typed
+      .replace(/\s/g, "")
+      .replace(",", ".")
+      .replace(/^(-?)0+(?=\d)/, "$1");
   }
 }
 
@@ -30,6 +34,6 @@ export async function call(method, parts, query, body) {
 }
 
 export function randomId() {
-  const digits = [...crypto.getRandomValues(new Uint8Array(12))].map((byte) => "0123456789ABCDEFGHJKMNPQRSTVWXYZ"[byte % 32]);
+  const digits = [...crypto.getRandomValues(new Uint8Array(12))].map((byte) => ID_DIGITS[byte % ID_DIGITS.length]);
   return digits.join("").match(/.{4}/g).join("-");
 }
