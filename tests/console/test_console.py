@@ -171,6 +171,23 @@ def test_a_replay_says_when_it_failed_and_closes_cases_once_the_cause_is_gone(pa
     assert len(stack.api.get("/finance/v1/pool", tenantId="replay")["items"]) == 3
 
 
+def test_a_running_bulk_action_can_be_stopped(page, stack):
+    """The server's part is played, since a real run is over too soon."""
+    run = {"bulkId": "b", "action": "replay", "status": "RUNNING", "total": 30, "done": 4, "closed": 1}
+
+    def answer(route):
+        if route.request.url.endswith("/bulk/b/cancel"):
+            run["status"] = "CANCELLED"
+        route.fulfill(json={"code": "200", "data": run})
+
+    page.route(re.compile("/ops/v1/bulk"), answer)
+    sign_in(page, stack, place="cases")
+    dialog = confirm(page, "Replay all that match", "Replay", Reason="Trying")
+    button(dialog, "Stop").click()
+    expect(dialog.get_by_role("status")).to_contain_text("Stopped: 4 of 30 tried, 1 closed")
+    expect(button(dialog, "Stop")).to_have_count(0)
+
+
 def test_a_clerk_bills_exact_amounts_to_a_customer_whose_name_is_markup(page, stack):
     for fee, total, day in [("789", "0.10", "10"), ("b2", "90071992547409.93", "11"), ("b3", "5.00", "20")]:
         accepted(stack, fee, "bill", customerName=MARKUP, totalAmount=total, businessDate=f"2026-08-{day}")

@@ -70,3 +70,16 @@ def test_the_commands_take_a_fee_through_its_life_and_exit_as_documented(tmp_pat
         run("status")
     assert "not reached" in towline("status", env=stack.environment, code=3)
     assert "retry.delay" in run("up", "--config", "-", stdin='{"retry": {"delay": 1}}', code=1)
+
+
+def test_an_event_leaves_the_contracts_fields_and_the_lambda_context_in_the_log(tmp_path):
+    with local_stack(tmp_path) as stack:
+        event_id = publish(stack.api)
+        until("delivery", lambda: outbox(stack.api) == [("DELIVERED", 1, "200")])
+    lines = (tmp_path / "functions.log").read_text(encoding="utf-8").splitlines()
+    logged = [json.loads(line[line.index("{") :]) for line in lines if event_id in line]
+    fields = ("tenantId", "aggregateId", "sourceFeeId", "sourceFeeVersion", "attempt", "consumerStatus")
+    assert sorted((each["message"], *map(each.get, fields)) for each in logged) == [
+        (message, "123", "456", "789", 1, 1, "ACCEPTED") for message in ("received", "relayed")
+    ]
+    assert [len({each[name] for each in logged}) for name in ("traceId", "function_request_id")] == [1, 2]

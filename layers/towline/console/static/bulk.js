@@ -22,18 +22,28 @@ function Progress({ started }) {
   const [finished, setFinished] = useState(false);
   const { data, error } = useLoad(() => get(path`ops/v1/bulk/${started.bulkId}`), [], finished ? 0 : 1000);
   const { status, total, done, closed } = data ?? started;
+  const stop = useAction();
   useEffect(() => {
-    if (status !== "DONE") return;
+    if (status === "RUNNING") return;
     setFinished(true);
     refreshAll();
   }, [status]);
-  const outcome = `Done: ${count(closed)} closed, ${count(done - closed)} still open.`;
-  const soFar = `${count(done)} of ${count(total)} tried. This goes on if you close the page.`;
+  const tried = `${count(done)} of ${count(total)} tried`;
+  const texts = {
+    RUNNING: `${tried}. This goes on if you close the page.`,
+    DONE: `Done: ${count(closed)} closed, ${count(done - closed)} still open.`,
+    CANCELLED: `Stopped: ${tried}, ${count(closed)} closed. Cases that were under way are finished.`,
+    FAILED: `Failed: ${tried}, ${count(closed)} closed. A case says why.`,
+  };
+  const cancel = () => stop.run(() => post(path`ops/v1/bulk/${started.bulkId}/cancel`, {}));
   return html`<div class="stack">
     <progress aria-label="Progress" max=${total || 1} value=${status === "DONE" ? total || 1 : done}></progress>
-    <p role="status">${status === "DONE" ? outcome : soFar}</p>
-    <${Problem} error=${error} />
-    <div class="row end"><button onClick=${closeModal}>Close</button></div>
+    <p role="status">${texts[status]}</p>
+    <${Problem} error=${stop.error ?? error} />
+    <div class="row end">
+      ${status === "RUNNING" && html`<button class="danger" aria-disabled=${stop.busy} onClick=${cancel}>Stop</button>`}
+      <button onClick=${closeModal}>Close</button>
+    </div>
   </div>`;
 }
 
