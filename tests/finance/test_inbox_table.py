@@ -209,13 +209,14 @@ def test_row_23_a_closed_period_refuses_a_publication_and_takes_its_adjustment(w
 
 def test_row_24_a_new_event_is_a_source_after_three_calls(world):
     close_through(world, date(2026, 8, 9))
-    [call for call in world.tap.calls if call != "get_secret_value"].clear()
+    world.tap.calls.clear()
     assert world.send(event())["data"] == {
         "eventId": event()["eventId"],
         "consumerStatus": "ACCEPTED",
         "sourceId": "INBOUND:789:1",
     }
-    assert world.tap.calls == ["request", "batch_get_item", "invoke", "get_snapshot", "transact_write_items"]
+    calls = [call for call in world.tap.calls if call != "get_secret_value"]  # which is cached
+    assert calls == ["request", "batch_get_item", "invoke", "get_snapshot", "transact_write_items"]
     [source] = sources(world.api)
     wanted = {"status": "AVAILABLE", "totalAmount": "600.00", "postingDate": "2026-08-10", "billable": True}
     assert source.items() >= (wanted | {"holds": [], "billId": None, "snapshot": snapshot()}).items()

@@ -35,7 +35,7 @@ def failure(record):
             wait_for(gate["S"])
         return "poison" in record["dynamodb"]["NewImage"] and record["dynamodb"]["SequenceNumber"]
     if record["body"].startswith("fail") and record["attributes"]["ApproximateReceiveCount"] == "1":
-        handle = {"QueueUrl": os.environ["RETRY_QUEUE"], "ReceiptHandle": record["receiptHandle"]}
+        handle = {"QueueUrl": os.environ["FIRSTLEG_QUEUE"], "ReceiptHandle": record["receiptHandle"]}
         boto3.client("sqs").change_message_visibility(**handle, VisibilityTimeout=1)
         return record["messageId"]
     return None

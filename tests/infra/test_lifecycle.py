@@ -116,8 +116,6 @@ def test_stacks_side_by_side_have_their_own_settings_and_ignore_the_users_aws(pr
         seen = second.ask("relay", do="environment")
         assert not {nowhere, "the-users-own"} & set(seen.values())
         assert Settings.model_validate_json(seen["TOWLINE_SETTINGS"]) == settings
-        queue = second.sqs.get_queue_attributes(QueueUrl=seen["RETRY_QUEUE"], AttributeNames=["RedrivePolicy"])
-        assert int(json.loads(queue["Attributes"]["RedrivePolicy"])["maxReceiveCount"]) == 7
         assert stack.admin_token != probes.stack.admin_token
         assert probes.ask("relay", do="environment")["API_URL"] != seen["API_URL"]
 

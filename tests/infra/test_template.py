@@ -111,7 +111,7 @@ def test_logical_ids_of_what_holds_data_are_pinned(prod):
     kinds = ("DynamoDB::Table", "SQS::Queue", "SecretsManager::Secret", "S3::Bucket")
     assert {name for kind in kinds for name in of_kind(prod, kind)} == {
         *("AccessTable", "FinanceTable", "FirstlegTable"),
-        *("VesselTable", "FleetTable", "VesselBucket", "VesselJobs", "VesselDlq", "AccessLogBucket"),
+        *("VesselTable", "FleetTable", "VesselBucket", "VesselJobs", "ErpPosts", "VesselDlq", "AccessLogBucket"),
         *("FeesDlq", "FinanceRetry", "FirstlegRetry"),
         *("AdminSecret", "ErpSecret", "ServiceSecret"),
     }

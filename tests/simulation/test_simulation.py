@@ -59,8 +59,8 @@ PLANTED = {
     ),
     "a cancelled transaction taken for done": (
         UnitOfWork._send,
-        "if reasons & _PASSING_REASONS:",
-        "if reasons & _PASSING_REASONS:\n            return",
+        "if reasons & _TRANSIENT_REASONS:",
+        "if reasons & _TRANSIENT_REASONS:\n            return",
         FEES,
     ),
     "an acknowledgement before the commit": (
@@ -92,7 +92,7 @@ PLANTED = {
         VESSELS,
     ),
     "a ship that ignores a restored shore": (LogCopy.follow, "self._cut(position)", "pass", VESSELS),
-    "a stored packet without its job": (Transport._take_one, "if piece.is_packet:", "if piece.number % 3:", VESSELS),
+    "a stored packet without its job": (Transport._take_one, "if chunk.is_packet:", "if chunk.number % 3:", VESSELS),
     "a revision announced for each packet": (Applier._apply, "record.packets[0] == new.packets[0]", "True", VESSELS),
     "a job that is dropped when it fails": (Runner._record, 'if outcome.state == "DONE":', "if True:", VESSELS),
 }
