@@ -4,10 +4,9 @@ import re
 from collections.abc import Collection, Iterable
 from unicodedata import normalize
 
+from towline.document_lines import FINANCIAL, FINANCIAL_FIELD, NOT_FINANCIAL
 from towline.errors import Invalid, Refused
 from towline.sheets.grid import Row, quoted
-from towline.vessel.codes import Code
-from towline.vessel.documents.types import FINANCIAL, NOT_FINANCIAL
 
 MAX_TITLE_ROWS = 50
 NAMES = {
@@ -65,7 +64,7 @@ def columns_of(
     for name in names.values():
         if technical and FINANCIAL.search(name):
             message = f"Column {quoted(name)}: a financial field. {NOT_FINANCIAL} Delete the column."
-            raise Refused(message, code=Code.FINANCIAL_FIELD)
+            raise Refused(message, code=FINANCIAL_FIELD)
     for column, filled in sorted(held.items()):
         name = names.get(column, "")
         field = field_named(name)

@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
+from towline.document_lines import BAD_DOCUMENT, OVER_LIMIT, RequisitionLine, StockLine
 from towline.errors import Invalid, TooLarge
 from towline.model import Input
 from towline.sheets import delimited, headers, values
 from towline.sheets.grid import MAX_FILE_BYTES, Cell, Row, quoted
-from towline.vessel.codes import Code
-from towline.vessel.documents.bodies import RequisitionLine, StockLine
 
 LINES_FIELD = {"requisition": "lines", "stock_count": "lines", "work_completion": "partsUsed"}
 MOST_FAULTS = 5
@@ -34,9 +33,9 @@ def read_lines(
             raise Invalid("The decimal mark must be a point or a comma.")
         return _lines(_table(data, encoding, sheet), document_type == "requisition", decimal_mark, ignore_columns)
     except Invalid as error:
-        raise Invalid(str(error), code=Code.BAD_DOCUMENT) from None
+        raise Invalid(str(error), code=BAD_DOCUMENT) from None
     except TooLarge as error:
-        raise TooLarge(str(error), code=Code.OVER_LIMIT) from None
+        raise TooLarge(str(error), code=OVER_LIMIT) from None
 
 
 def _table(data: bytes, encoding: str | None, sheet: str | None) -> list[Row]:

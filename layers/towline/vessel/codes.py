@@ -2,12 +2,14 @@
 
 from enum import StrEnum
 
+from towline import document_lines
+
 
 class Code(StrEnum):
     WRONG_OWNER = "VSL-OWN-001"
-    BAD_DOCUMENT = "VSL-DOC-001"
-    FINANCIAL_FIELD = "VSL-DOC-002"
-    OVER_LIMIT = "VSL-DOC-003"
+    BAD_DOCUMENT = document_lines.BAD_DOCUMENT
+    FINANCIAL_FIELD = document_lines.FINANCIAL_FIELD
+    OVER_LIMIT = document_lines.OVER_LIMIT
     CONFLICT = "VSL-DOC-004"
     RECEIPT_GIVEN = "VSL-DOC-005"
     BAD_KEY = "VSL-KEY-001"

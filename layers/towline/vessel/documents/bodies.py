@@ -2,17 +2,16 @@
 
 import re
 from datetime import UTC, datetime
-from decimal import Decimal
-from typing import Annotated, Any, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
-from towline.contract.money import NUMBER_OR_TEXT, Currency, exact_number
+from towline.contract.money import Currency
+from towline.document_lines import Count, Label, Reading, RequisitionLine, StockLine
 from towline.model import FailFast, Id, Input, Name, Text
 
 URGENT_PRIORITIES = ("high", "urgent", "critical", "emergency")
 PRIORITIES = ("low", "normal", "routine", *URGENT_PRIORITIES)
-MAX_DECIMALS = 100
 
 
 def moment(text: str) -> datetime:
@@ -36,34 +35,8 @@ def _priority(text: str) -> str:
     return text
 
 
-def _reading(value: Any) -> Decimal:
-    return exact_number(value, whole_digits=MAX_DECIMALS)
-
-
-def _count(value: Any) -> Decimal:
-    number = _reading(value)
-    if -int(number.as_tuple().exponent) > MAX_DECIMALS:
-        raise ValueError(f"must have at most {MAX_DECIMALS} decimals")
-    return number
-
-
-def _above_zero(number: Decimal) -> Decimal:
-    if number <= 0:
-        raise ValueError("must be above zero")
-    return number
-
-
-def _not_negative(number: Decimal) -> Decimal:
-    if number < 0:
-        raise ValueError("must be zero or more")
-    return number
-
-
 When = Annotated[str, Field(strict=True, description="An ISO 8601 date or time"), AfterValidator(_when)]
-Reading = Annotated[Decimal, BeforeValidator(_reading), NUMBER_OR_TEXT]
-Count = Annotated[Decimal, BeforeValidator(_count), NUMBER_OR_TEXT]
 Note = Annotated[str, Field(strict=True)]
-Label = Annotated[Note, Field(max_length=256)]
 Priority = Annotated[Note, Field(description=f"In any case: {', '.join(PRIORITIES)}"), AfterValidator(_priority)]
 
 
@@ -74,20 +47,6 @@ class Report(Input):
     values: FailFast[dict[str, Reading]] | None = None
 
 
-class RequisitionLine(Input):
-    item_id: Id | None = None
-    description: Text | None = None
-    quantity: Annotated[Count, AfterValidator(_above_zero)]
-    unit: Name
-    part_number: Label | None = None
-
-    @model_validator(mode="after")
-    def _names_the_part(self) -> Self:
-        if self.item_id is None and self.description is None:
-            raise ValueError("needs an itemId or a description")
-        return self
-
-
 class Requisition(Input):
     """A technical need. The ERP chooses the supplier, the price and the terms."""
 
@@ -96,13 +55,6 @@ class Requisition(Input):
     needed_by: When | None = None
     priority: Priority | None = None
     text: Note | None = None
-
-
-class StockLine(Input):
-    item_id: Id
-    quantity: Annotated[Count, AfterValidator(_not_negative)]
-    unit: Name
-    location: Label | None = None
 
 
 class StockCount(Input):

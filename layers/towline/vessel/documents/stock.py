@@ -6,8 +6,9 @@ from datetime import datetime
 from decimal import Decimal, localcontext
 from typing import Any
 
+from towline.document_lines import MAX_DECIMALS
 from towline.model import Model
-from towline.vessel.documents.bodies import MAX_DECIMALS, moment
+from towline.vessel.documents.bodies import moment
 
 Body = Mapping[str, Any]
 

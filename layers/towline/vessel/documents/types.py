@@ -1,6 +1,5 @@
 """Document types, their owners, and the checks that both ends make."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,6 +7,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter, ValidationError
 
 from towline import exact_json
+from towline.document_lines import FINANCIAL, NOT_FINANCIAL
 from towline.errors import Invalid, Refused, TooLarge, explain
 from towline.model import Id, Model
 from towline.vessel.codes import Code
@@ -36,11 +36,6 @@ MODELS: dict[str, tuple[Owner, type[Model]]] = {
     "supply_decision": ("erp", bodies.SupplyDecision),
 }
 
-FINANCIAL = re.compile(
-    r"supplier|vendor|price|cost|contract|payment|invoice|currency|bank|поставщик|цен[аы]|стоимост|договор|оплат|плат[её]ж",
-    re.IGNORECASE,
-)
-NOT_FINANCIAL = "A requisition is a technical need: the ERP chooses the supplier, price, contract and payment."
 _ID = TypeAdapter[str](Id, config={"defer_build": True})
 
 
