@@ -126,7 +126,7 @@ def test_the_wheel_holds_every_file_of_the_packages(wheel):
         if file.is_file() and "__pycache__" not in file.parts and file.name != ".DS_Store"
     }
     assert held >= {
-        *("towline/vessel/ship/schema-1.sql", "towline/vessel/protocol/dictionary-1.txt", "towline/py.typed"),
+        *("towline/vessel/ship/store/schema-1.sql", "towline/vessel/protocol/dictionary-1.txt", "towline/py.typed"),
         *("towline/console/static/index.html", "towline/vessel/crew/static/index.html"),
         *("towline/assets/licences/preact.txt", "towline_infra/layer-requirements.txt"),
     }

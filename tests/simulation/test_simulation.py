@@ -21,8 +21,8 @@ from towline.firstleg.relay import Relay
 from towline.jobs.runner import Runner
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.protocol.lineage import Lineage
-from towline.vessel.ship import unpacking
-from towline.vessel.ship.log_copy import LogCopy
+from towline.vessel.ship.store.log import LogCopy
+from towline.vessel.ship.store.revisions import Revisions
 from towline.vessel.shore.applying import Applier
 from towline.vessel.shore.transport import Transport
 
@@ -86,7 +86,7 @@ PLANTED = {
     ),
     "the last write wins": (Lineage.with_revision, "tuple(heads or [revision_id])", "(revision_id,)", VESSELS),
     "a receipt that closes later edits": (
-        unpacking.close_by,
+        Revisions.close_by,
         'WHERE seq = ?"',
         'WHERE id = (SELECT id FROM revisions WHERE seq = ?)"',
         VESSELS,

@@ -16,7 +16,7 @@ from towline.vessel.crew.background import BackgroundSync
 from towline.vessel.crew.guard import admit
 from towline.vessel.documents.types import MAX_ATTACHMENT_BYTES, MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Ship
-from towline.vessel.ship.database import explaining
+from towline.vessel.ship.store.database import explaining
 
 STATIC = Path(__file__).with_name("static")
 DOCUMENT = "<kind>/<path:name>"

@@ -6,9 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 
-from towline import exact_json
 from towline.errors import Invalid
-from towline.vessel.crew.queries import register_of
 from towline.vessel.ship import Document, Ship
 
 MAX_NAME_BYTES = 255
@@ -17,7 +15,6 @@ _NO_FILE_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*]|[. ]$|^$|^(con|prn|aux|nul|co
 
 def change(ship: Ship, kind: str, document_id: str, name: str, content: IO[bytes] | None) -> Document:
     """Attaches the content, or with None detaches the name. The body stays as it is at that moment."""
-    register = register_of(ship)
     with TemporaryDirectory() as folder:
         file = Path(folder, name)
         if content is not None:
@@ -27,8 +24,8 @@ def change(ship: Ship, kind: str, document_id: str, name: str, content: IO[bytes
                 shutil.copyfileobj(content, out)
         attach, detach = ([], [name]) if content is None else ([file], [])
         with ship.db.transaction():
-            body = exact_json.loads(register.heads(kind, document_id)[0]["body"])
-            register.write(kind, document_id, body, attach, detach)
+            body = ship.register.get(kind, document_id).body
+            ship.register.write(kind, document_id, body, attach, detach, urgent=False)
     return ship.get(kind, document_id)
 
 

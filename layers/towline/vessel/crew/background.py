@@ -65,8 +65,7 @@ class BackgroundSync:
         """Shows a write by another program, such as `towline ship put`."""
         try:
             with Ship.open(self._path) as ship, ship.db.transaction(write=False):
-                query = "SELECT revision_id FROM revisions WHERE revision_id IS NOT NULL ORDER BY seq DESC LIMIT 1"
-                return str(ship.db.value(query))
+                return ship.db.revisions.last_written()
         except Exception:  # the next attempt reports it
             return None
 

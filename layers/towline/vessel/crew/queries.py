@@ -5,15 +5,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from towline import exact_json
 from towline.errors import Invalid
 from towline.model import Input, Page, Paging
 from towline.vessel.ship import Document, Ship
-from towline.vessel.ship.blobs import Blobs
-from towline.vessel.ship.register import Register
 
 PAGE_CHARACTERS = 4_000_000
-ITEMS = "type IN ('catalogue_item', 'local_item') AND rank = 0"
+ITEMS = ("catalogue_item", "local_item")
 ANSWERS = {"requisition": ("supply_decision", "requisitionId"), "repair_order": ("work_completion", "repairOrderId")}
 
 
@@ -27,33 +24,24 @@ class Search(Input):
     limit: int = Field(default=20, ge=1, le=100)
 
 
-def register_of(ship: Ship) -> Register:
-    return Register(ship.db, Blobs(ship.db))
-
-
 def page(ship: Ship, asked: Listing) -> Page[Document]:
-    register, where = register_of(ship), "rank = 0"
     if asked.type:
-        register.types.named(asked.type)
-        where += " AND type = :type"
-    newest, values = asked.order == "newest", {"type": asked.type, "most": asked.limit + 1}
+        ship.db.types.named(asked.type)
+    newest, after = asked.order == "newest", []
     if asked.cursor:
         first, slash, second = asked.cursor.partition("/")
         if not slash or newest != first.isdecimal():
             raise Invalid("cursor: pass the nextCursor of the page before, with the same order.")
-        where += " AND seq < CAST(:first AS INTEGER)" if newest else " AND (type, id) > (:first, :second)"
-        values |= {"first": first, "second": second}
-    order = "seq DESC" if newest else "type, id"
+        after = [first] if newest else [first, second]
     items: list[Document] = []
     size, cursor = 0, None
     with ship.db.transaction(write=False):
-        query = f"SELECT seq, type, id FROM revisions WHERE {where} ORDER BY {order} LIMIT :most"
-        for seq, kind, name in ship.db.sql(query, values).fetchall():
+        for seq, kind, name in ship.db.revisions.page(asked.type, newest, after, asked.limit + 1):
             if len(items) == asked.limit or size > PAGE_CHARACTERS:
                 return Page(items=items, next_cursor=cursor)
-            row = register.heads(kind, name)[0]
-            items.append(register.view(row))
-            size, cursor = size + len(row["body"]), f"{seq}/" if newest else f"{kind}/{name}"
+            row = ship.register.heads(kind, name)[0]
+            items.append(ship.register.view(row))
+            size, cursor = size + len(row.body), f"{seq}/" if newest else f"{kind}/{name}"
     return Page(items=items)
 
 
@@ -65,9 +53,8 @@ def search(ship: Ship, asked: Search) -> dict[str, Any]:
     """Every word must occur. An exact ID, part number or name comes first, and then names that begin so."""
     words = _folded(asked.q).split()
     phrase, found = " ".join(words), []
-    columns = ", ".join(f"json_extract(body, '$.{name}')" for name in ("name", "partNumber", "unit"))
     with ship.db.transaction(write=False):
-        for kind, item, name, part, unit in ship.db.sql(f"SELECT type, id, {columns} FROM revisions WHERE {ITEMS}"):
+        for kind, item, name, part, unit in ship.db.revisions.fields(ITEMS, ("name", "partNumber", "unit")):
             text = _folded(f"{name}\n{part or ''}\n{item}")
             if all(word in text for word in words):
                 rank = phrase not in text.split("\n"), not text.startswith(phrase), text
@@ -81,11 +68,7 @@ def answers(ship: Ship, documents: list[Document]) -> dict[str, list[Document]]:
     found: dict[str, list[Document]] = {}
     for asking, (kind, field) in ANSWERS.items():
         if ids := [each.id for each in documents if each.type == asking]:
-            query = (
-                f"SELECT id, json_extract(body, '$.{field}') AS asker FROM revisions"
-                " WHERE type = ? AND rank = 0 AND asker IN (SELECT value FROM json_each(?)) ORDER BY seq"
-            )
-            for name, asker in ship.db.sql(query, (kind, exact_json.dumps(ids))).fetchall():
+            for name, asker in ship.db.revisions.referring(kind, field, ids):
                 found.setdefault(asker, []).append(ship.get(kind, name))
     return found
 
@@ -103,14 +86,11 @@ def _mentioned(value: Any, field: str) -> Iterator[str]:
 def names(ship: Ship, bodies: Iterable[Any]) -> dict[str, dict[str, str]]:
     """What people call the things that the bodies name by ID."""
     bodies, found = list(bodies), {}
-    for field, where, label in (
+    for field, kinds, label in (
         ("itemId", ITEMS, "name"),
-        ("equipmentId", "type = 'equipment' AND rank = 0", "name"),
-        ("repairOrderId", "type = 'repair_order' AND rank = 0", "description"),
+        ("equipmentId", ("equipment",), "name"),
+        ("repairOrderId", ("repair_order",), "description"),
     ):
-        query = (
-            f"SELECT id, json_extract(body, '$.{label}') FROM revisions"
-            f" WHERE {where} AND id IN (SELECT value FROM json_each(?))"
-        )
-        found[field] = dict(ship.db.sql(query, (exact_json.dumps(list(_mentioned(bodies, field))),)).fetchall())
+        rows = ship.db.revisions.fields(kinds, [label], ids=list(_mentioned(bodies, field)))
+        found[field] = {name: text for _, name, text in rows}
     return found

@@ -6,13 +6,12 @@ from typing import Self
 
 from waitress.server import create_server
 
-from towline.errors import Invalid, Refused
-from towline.settings import base_url
+from towline.errors import Refused
 from towline.vessel.crew.app import create_app
 from towline.vessel.crew.background import BackgroundSync
 from towline.vessel.crew.guard import is_loopback
 from towline.vessel.documents.types import MAX_ATTACHMENT_BYTES
-from towline.vessel.ship import Ship
+from towline.vessel.ship.api import Ship, shore_url
 
 THREADS = 8
 
@@ -23,10 +22,7 @@ class CrewServer:
     ) -> None:
         if not password and not is_loopback(host):
             raise Refused(f"Listening on {host} needs a password. Give --password-file, or set TOWLINE_SHIP_PASSWORD.")
-        try:
-            url = url and base_url(url)
-        except ValueError as error:
-            raise Invalid(f"The shore's URL {error}.") from None
+        url = url and shore_url(url)
         Ship.open(path).close()
         try:
             listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

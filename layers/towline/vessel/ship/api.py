@@ -12,10 +12,10 @@ from towline.errors import Invalid, NotFound, TowlineError
 from towline.settings import base_url
 from towline.vessel.documents import stock
 from towline.vessel.protocol.enrolment import Enrolment
-from towline.vessel.ship import backups, conflicts, database
-from towline.vessel.ship.blobs import Blobs
-from towline.vessel.ship.database import Database
-from towline.vessel.ship.register import Register, attachments_of
+from towline.vessel.ship import backups
+from towline.vessel.ship.register import Register
+from towline.vessel.ship.store import Store, database
+from towline.vessel.ship.store.blobs import BlobState
 from towline.vessel.ship.views import Conflict, Document, Imported, Restored, Status, SyncResult
 
 if TYPE_CHECKING:
@@ -27,9 +27,8 @@ AnyPath = str | PathLike[str]
 
 
 class Ship:
-    def __init__(self, db: Database) -> None:
-        self.db, self._blobs = db, Blobs(db)
-        self._register = Register(db, self._blobs)
+    def __init__(self, db: Store) -> None:
+        self.db, self.register = db, Register(db)
 
     @classmethod
     def create(cls, path: AnyPath, enrolment: Enrolment | Mapping[str, Any], clock: Clock | None = None) -> Self:
@@ -39,10 +38,7 @@ class Ship:
 
     @classmethod
     def open(cls, path: AnyPath, clock: Clock | None = None) -> Self:
-        db = Database(Path(path), clock or Clock())
-        with database.explaining(db.path):
-            db.sql("PRAGMA journal_mode = WAL")  # a backup that was copied into place has none
-        return cls(db)
+        return cls(Store(Path(path), clock or Clock()))
 
     @staticmethod
     def restore(path: AnyPath, backup: AnyPath, clock: Clock | None = None) -> Restored:
@@ -62,7 +58,7 @@ class Ship:
     def exchange(self) -> "Exchange":
         from towline.vessel.ship.exchange import Exchange  # a local write needs no cipher
 
-        return Exchange(self.db, self._blobs, self._register)
+        return Exchange(self.db)
 
     def put(
         self,
@@ -76,40 +72,42 @@ class Ship:
     ) -> Document:
         """Writes a document, without touching the network. The same content again makes no new revision."""
         with self.db.transaction():
-            self._register.write(type, id, body, [Path(each) for each in attach], detach, urgent)
-            return self._register.view(self._register.heads(type, id)[0])
+            self.register.write(type, id, body, [Path(each) for each in attach], detach, urgent)
+            return self.register.get(type, id)
 
     def put_many(self, documents: Iterable[tuple[str, str, Mapping[str, Any]]]) -> Imported:
         """Writes all of them, or none."""
         with self.db.transaction():
-            results = [self._register.write(*document) for document in documents]
-        return Imported(written=sum(results), unchanged=len(results) - sum(results))
+            results = [self.register.write(kind, name, body, (), (), urgent=False) for kind, name, body in documents]
+        return Imported(written=results.count(True), unchanged=results.count(False))
 
     def get(self, type: str, id: str) -> Document:
         with self.db.transaction(write=False):
-            return self._register.view(self._register.heads(type, id)[0])
+            return self.register.get(type, id)
 
     def documents(self, type: str | None = None) -> Iterator[Document]:
         """In order of type and ID, one at a time."""
         with database.explaining(self.db.path):
-            yield from self._register.listed(type)
+            if type:
+                self.db.types.named(type)
+            yield from map(self.register.view, self.db.revisions.shown(type))
 
     def read_attachment(self, type: str, id: str, name: str, into: IO[bytes]) -> None:
         with self.db.transaction(write=False):
-            found = (each for each in attachments_of(self._register.heads(type, id)[0]) if each.name == name)
-            row = next((self._blobs.named(each.checksum) for each in found), None)
-            if row is None or row["state"] not in ("kept", "whole"):
+            checksums = [each.checksum for each in self.register.heads(type, id)[0].attachments if each.name == name]
+            row = self.db.blobs.named(checksums[0]) if checksums else None
+            if row is None or row.state not in (BlobState.KEPT, BlobState.WHOLE):
                 raise NotFound(f"This ship holds no whole attachment {name!r} of that document.")
-            into.writelines(self._blobs.chunks(row["seq"]))
+            into.writelines(self.db.blobs.chunks(row.seq))
 
     def conflicts(self) -> list[Conflict]:
         with self.db.transaction(write=False):
-            return conflicts.conflicts(self.db, self._register)
+            return self.register.conflicts()
 
     def resolve(self, type: str, id: str, keep: str) -> Document:
         with self.db.transaction():
-            conflicts.resolve(self._register, type, id, keep)
-            return self._register.view(self._register.heads(type, id)[0])
+            self.register.resolve(type, id, keep)
+            return self.register.get(type, id)
 
     def stock(self) -> list[stock.StockDifference]:
         """Physical against book stock."""
@@ -118,12 +116,14 @@ class Ship:
 
     def status(self) -> Status:
         with self.db.transaction(write=False):
-            enrolment = self.db.enrolment
+            enrolment, (unclosed, rejected, conflicts) = self.db.enrolment, self.db.revisions.counts()
             return Status(
                 database_id=self.db.id,
                 vessel_id=enrolment.vessel_id,
                 name=enrolment.name,
-                **self._register.counts(),
+                open=unclosed,
+                rejected=rejected,
+                conflicts=conflicts,
                 bytes_to_send=self.exchange.bytes_to_send(),
                 last_contact=self.db.setting("lastContact"),
                 bytes_sent=self.db.setting("bytesSent") or 0,
@@ -144,36 +144,36 @@ class Ship:
         receipts, for so many seconds. A link that is down is a result, not an error."""
         from towline.vessel.ship.sync import Sync, link_client
 
-        try:
-            url = base_url(url or self.db.enrolment.url)
-        except ValueError as error:
-            raise Invalid(f"The shore's URL {error}.") from None
+        url = shore_url(url or self.db.enrolment.url)
         with nullcontext(client) if client else closing(link_client(url)) as link:
-            sync = Sync(self.db, self.exchange, link, url, wait, max_bytes)
+            sync = Sync(self.exchange, link, url, wait, max_bytes)
             cause = sync.run(report)
+        unclosed, rejected, conflicts = self.db.revisions.counts()
         return SyncResult(
             done=cause is None,
             cause=cause,
             requests=sync.requests,
             bytes_sent=sync.bytes_sent,
             bytes_received=sync.bytes_received,
-            **self._register.counts(),
+            open=unclosed,
+            rejected=rejected,
+            conflicts=conflicts,
         )
 
     def send_file(self, into: IO[bytes], max_bytes: int | None = None) -> int:
         """Writes all that the shore has not confirmed. Returns the bytes written."""
         from towline.vessel.ship.files import write_requests
 
-        return write_requests(self.db, self.exchange, into, max_bytes)
+        return write_requests(self.exchange, into, max_bytes)
 
     def receive_file(self, file: IO[bytes]) -> None:
         """Takes in the shore's answer. A file may come twice, late or out of order."""
         from towline.vessel.ship.files import read_replies
 
-        read_replies(self.db, self.exchange, file)
+        read_replies(self.exchange, file)
 
     def backup(self, target: AnyPath) -> None:
-        backups.backup(self.db, Path(target))
+        self.db.backup(Path(target))
 
     def rekey(self, enrolment: Enrolment | Mapping[str, Any]) -> None:
         """Takes the enrolment that a key rotation issued. The key before it still opens replies on their way."""
@@ -185,6 +185,13 @@ class Ship:
             if new.key != old.key:
                 self.db.set("previousKey", old.key)
             self.db.set("enrolment", new.but(types=old.types | new.types).model_dump_json())
+
+
+def shore_url(url: str) -> str:
+    try:
+        return base_url(url)
+    except ValueError as error:
+        raise Invalid(f"The shore's URL {error}.") from None
 
 
 def _enrolment(given: Enrolment | Mapping[str, Any]) -> Enrolment:

@@ -1,4 +1,4 @@
-"""Copies of the ship's database, and going back to one."""
+"""Going back to a backup of the ship's database."""
 
 from contextlib import closing
 from itertools import count
@@ -7,18 +7,11 @@ from tempfile import TemporaryDirectory
 
 from towline.clock import Clock
 from towline.errors import Invalid, TowlineError, Unavailable
-from towline.vessel.ship.database import Database, connect, explaining, new_file
+from towline.vessel.ship.store.database import Database
 from towline.vessel.ship.views import Restored
 
 _COMPANIONS = ("", "-wal", "-shm", "-journal")
 _KEPT_SETTINGS = ("enrolment", "previousKey")
-
-
-def backup(db: Database, target: Path) -> None:
-    """A consistent copy while the database is in use, as one file that needs no other beside it."""
-    with new_file(target), closing(connect(target)) as copy:
-        db.connection.backup(copy)
-        copy.execute("PRAGMA journal_mode = DELETE")
 
 
 def restore(path: Path, source: Path, clock: Clock) -> Restored:
@@ -28,8 +21,8 @@ def restore(path: Path, source: Path, clock: Clock) -> Restored:
     with TemporaryDirectory(prefix=".towline-", dir=path.parent) as folder:
         staged = Path(folder, "staged.db")
         with closing(Database(source, clock, mode="ro")) as original:
-            _must_be_sound(original)
-            backup(original, staged)
+            original.must_be_sound()
+            original.backup(staged)
         kept, live = _free_name(path, clock), _opened_if_possible(path, clock)
         if live:
             with closing(live), closing(Database(staged, clock)) as copy:
@@ -45,27 +38,19 @@ def restore(path: Path, source: Path, clock: Clock) -> Restored:
 def _restore_into(live: Database, copy: Database, kept: Path) -> bool:
     """Through SQLite, so that a program that has the file open sees the old state or the new. Says whether that
     could be done; the key goes into the copy either way."""
-    if copy.enrolment.vessel_id != live.enrolment.vessel_id:
-        raise Invalid(
-            f"That is a backup of the vessel {copy.enrolment.vessel_id}, and this is {live.enrolment.vessel_id}."
-        )
+    theirs, ours = copy.enrolment.vessel_id, live.enrolment.vessel_id
+    if theirs != ours:
+        raise Invalid(f"That is a backup of the vessel {theirs}, and this is {ours}.")
     with copy.transaction():
         for name in _KEPT_SETTINGS:
             copy.set(name, live.setting(name))
     try:
-        _must_be_sound(live)
+        live.must_be_sound()
     except TowlineError:
         return False
-    backup(live, kept)
-    with explaining(live.path):
-        copy.connection.backup(live.connection)
+    live.backup(kept)
+    live.overwrite_with(copy)
     return True
-
-
-def _must_be_sound(db: Database) -> None:
-    with explaining(db.path):
-        if (found := db.value("PRAGMA quick_check(1)")) != "ok":
-            raise Invalid(f"{db.path} is damaged ({found}). Choose another backup.")
 
 
 def _opened_if_possible(path: Path, clock: Clock) -> Database | None:

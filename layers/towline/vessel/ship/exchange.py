@@ -1,187 +1,162 @@
 """Makes the ship's requests and takes in the shore's replies, whether they travel by HTTP or as files."""
 
-import json
-import sqlite3
 from collections.abc import Iterator
 from datetime import timedelta
 
 from towline.errors import Invalid, Refused
 from towline.model import iso
+from towline.vessel.documents.fleet_types import fingerprint
 from towline.vessel.protocol import frames
-from towline.vessel.protocol.blobs import Chunk, Range, gaps, with_range
-from towline.vessel.protocol.log import Receipt
+from towline.vessel.protocol.blobs import Blob, Chunk, Range, gaps, with_range
 from towline.vessel.protocol.messages import MAX_CHUNKS, Reply, Request, Want
-from towline.vessel.ship.blobs import ATTACHMENT, UNFINISHED, Blobs, blob_of, held_ashore
-from towline.vessel.ship.database import Database
-from towline.vessel.ship.log_copy import LogCopy
 from towline.vessel.ship.packing import pack
-from towline.vessel.ship.register import OPEN, Register
-from towline.vessel.ship.unpacking import Unpacker
+from towline.vessel.ship.store import Store
+from towline.vessel.ship.store.blobs import ATTACHMENT, BlobRow, BlobState
+from towline.vessel.ship.unpacking import unpack_arrived
 
 KEEP_CLOSED_DAYS = 90
 CHUNK_OVERHEAD_BYTES = 120
 WANT_BYTES = 60
-_UNSENT = "FROM parcels INDEXED BY unsent WHERE position IS NULL AND origin = 'ship'"
-_WANTED = f"FROM parcels INDEXED BY unfinished WHERE {UNFINISHED} AND state = 'wanted' AND position IS NOT NULL"
 
 Sent = dict[str, tuple[Range, ...]]
 """What earlier frames of the same file carry."""
 
 
+def _gaps(row: BlobRow, sent: Sent) -> list[Range]:
+    return list(gaps(sent.get(row.checksum, row.held_ashore), row.size))
+
+
 class Exchange:
-    def __init__(self, db: Database, blobs: Blobs, register: Register) -> None:
-        self._db, self._blobs, self._register = db, blobs, register
-        self._unpacker = Unpacker(db, blobs, register)
-        self._log, self._catalogue = LogCopy(db, blobs, "log"), LogCopy(db, blobs, "catalogue")
+    def __init__(self, db: Store) -> None:
+        self.db, self._blobs = db, db.blobs
 
     def pack(self, everything: bool = False) -> None:
-        """Routine documents are left unpacked while a packet still waits. A packet never changes, and one large
+        """Routine documents are not packed while a packet still waits. A packet never changes, and one large
         packet costs less than the many small ones that each try on a dead link would leave."""
-        with self._db.transaction():
-            blocked = not everything and any(self._gaps(row, {}) for row in self._unsent() if row["turn"] != ATTACHMENT)
+        with self.db.transaction():
+            blocked = not everything and any(
+                _gaps(row, {}) for row in self._blobs.unsent() if row.priority != ATTACHMENT
+            )
         for urgent in (True,) if blocked else (True, False):
             while True:
-                with self._db.transaction():
-                    if not pack(self._db, self._blobs, urgent):
+                with self.db.transaction():
+                    if not pack(self.db, urgent):
                         break
 
     def request(self, data_bytes: int, sent: Sent | None = None) -> Request:
         """Carries up to so many bytes of what is owed, most urgent first. The caller sets `room` and `linger`."""
-        with self._db.transaction():
-            wants = self._db.sql(
-                f"SELECT * {_WANTED} ORDER BY turn, seq LIMIT ?", (min(MAX_CHUNKS, 1 + data_bytes // (4 * WANT_BYTES)),)
-            )
-            asked = tuple(
-                Want(checksum=row["checksum"], offset=row["have"], catalogue=row["log"] != "log") for row in wants
-            )
+        with self.db.transaction():
+            wanted = self._blobs.wanted(min(MAX_CHUNKS, 1 + data_bytes // (4 * WANT_BYTES)))
+            wants = [Want(checksum=row.checksum, offset=row.bytes_here, catalogue=row.log != "log") for row in wanted]
+            unclosed, _, _ = self.db.revisions.counts()
             return Request(
-                database=self._db.id,
-                log=self._log.progress(),
-                catalogue=self._catalogue.progress(),
-                chunks=tuple(self._chunks(data_bytes - WANT_BYTES * len(asked), {} if sent is None else sent)),
-                wants=asked,
-                rejections=self._rejections(),
-                open=self._register.counts()["open"],
-                types=self._db.setting("typesFingerprint") or "",
+                database=self.db.id,
+                log=self.db.log.progress(),
+                catalogue=self.db.catalogue.progress(),
+                chunks=tuple(self._chunks(data_bytes - WANT_BYTES * len(wants), {} if sent is None else sent)),
+                wants=tuple(wants),
+                rejections=self._blobs.unlogged_rejections(),
+                open=unclosed,
+                types=self.db.setting("typesFingerprint") or "",
             )
-
-    def _unsent(self) -> Iterator[sqlite3.Row]:
-        return iter(self._db.sql(f"SELECT * {_UNSENT} AND state = 'whole' ORDER BY turn, seq").fetchall())
-
-    def _gaps(self, row: sqlite3.Row, sent: Sent) -> list[Range]:
-        return list(gaps(sent.get(row["checksum"], held_ashore(row)), row["size"]))
 
     def _chunks(self, room: int, sent: Sent) -> Iterator[Chunk]:
         whole_room, count = room, 0
-        for row in self._unsent():
-            missing = self._gaps(row, sent)
-            if not missing and row["checksum"] in sent:
+        for row in self._blobs.unsent():
+            missing = _gaps(row, sent)
+            if not missing and row.checksum in sent:
                 continue
-            if row["database"] and not row["held"].strip("[]") and not self._blobs.is_sound(row):
+            if row.database and not row.held_ashore and not self._blobs.is_sound(row):
                 self._damaged(row)
                 continue
+            blob = Blob(checksum=row.checksum, size=row.size, database=row.database, number=row.number)
             for start, end in missing or [(0, 0)]:  # with nothing missing, it asks whether the blob is stored yet
                 room -= CHUNK_OVERHEAD_BYTES
-                waits_for_the_next = (
-                    count and row["database"] and room < row["size"] <= whole_room - CHUNK_OVERHEAD_BYTES
-                )
+                waits_for_the_next = count and row.database and room < row.size <= whole_room - CHUNK_OVERHEAD_BYTES
                 if room <= 0 or count == MAX_CHUNKS or waits_for_the_next:
                     return
                 end = min(end, start + room)
-                yield Chunk.of(blob_of(row), start, self._blobs.read(row["seq"], start, end))
-                sent[row["checksum"]] = with_range(sent.get(row["checksum"], held_ashore(row)), (start, end))
+                yield Chunk.of(blob, start, self._blobs.read(row.seq, start, end))
+                sent[row.checksum] = with_range(sent.get(row.checksum, row.held_ashore), (start, end))
                 room, count = room - (end - start), count + 1
-
-    def _rejections(self) -> tuple[Receipt, ...]:
-        query = (
-            "SELECT rejection FROM parcels WHERE rejection IS NOT NULL AND position IS NOT NULL"
-            " AND NOT EXISTS (SELECT 1 FROM log WHERE packet = checksum) LIMIT 3"
-        )
-        return tuple(Receipt.model_validate_json(row[0]) for row in self._db.sql(query))
 
     def owes_data(self, sent: Sent | None = None) -> bool:
         """Documents or bytes remain that the shore does not hold."""
-        with self._db.transaction(write=False):
-            unpacked = self._db.value(f"SELECT 1 FROM revisions WHERE {OPEN} AND parcel IS NULL")
-            return bool(unpacked) or any(self._gaps(row, sent or {}) for row in self._unsent())
+        with self.db.transaction(write=False):
+            return self.db.revisions.any_open(to_pack=True) or any(
+                _gaps(row, sent or {}) for row in self._blobs.unsent()
+            )
 
     def has_news_since(self, request: Request) -> bool:
         """The ship wants something, or has applied packets of the ERP that the shore has not heard about."""
-        with self._db.transaction(write=False):
-            query = "SELECT 1 FROM parcels WHERE log = ? AND position > ? AND origin = 'erp'"
-            logs = (("log", request.log, self._log), ("catalogue", request.catalogue, self._catalogue))
-            return bool(self._db.value(f"SELECT 1 {_WANTED}") or self._rejections()) or any(
-                self._db.value(query, name, told.applied) or copy.progress().unapplied != told.unapplied
-                for name, told, copy in logs
-            )
+        with self.db.transaction(write=False):
+            applied = self.db.log.has_news_since(request.log) or self.db.catalogue.has_news_since(request.catalogue)
+            return bool(applied or self._blobs.wanted(1) or self._blobs.unlogged_rejections())
 
     def awaits_the_shore(self) -> bool:
-        with self._db.transaction(write=False):
-            return bool(self._db.value(f"SELECT 1 FROM revisions WHERE {OPEN}") or next(self._unsent(), None))
+        with self.db.transaction(write=False):
+            return self.db.revisions.any_open() or bool(self._blobs.unsent())
 
     def bytes_to_send(self) -> int:
-        return sum(end - start for row in self._unsent() for start, end in self._gaps(row, {}))
+        return sum(end - start for row in self._blobs.unsent() for start, end in _gaps(row, {}))
 
     def troubles(self) -> list[str]:
-        rows = self._db.sql(f"SELECT * FROM parcels WHERE {UNFINISHED} AND trouble IS NOT NULL LIMIT 20")
-        return [f"{'Packet' if row['database'] else 'Attachment'} {row['checksum']}: {row['trouble']}" for row in rows]
+        rows = self._blobs.troubled()
+        return [f"{'Packet' if row.database else 'Attachment'} {row.checksum}: {row.trouble}" for row in rows]
 
     def seal(self, request: Request) -> bytes:
-        enrolment = self._db.enrolment
+        enrolment = self.db.enrolment
         return frames.seal(request, enrolment.vessel_id, enrolment.key)
 
     def open(self, data: bytes) -> Reply:
         """Anything that is not the shore's own reply to this database is refused."""
-        enrolment, frame = self._db.enrolment, frames.Frame.of(data, Reply)
+        enrolment, frame = self.db.enrolment, frames.Frame.of(data, Reply)
         if frame.vessel_id != enrolment.vessel_id:
             raise Invalid(f"This reply is for the vessel {frame.vessel_id}, and this is {enrolment.vessel_id}.")
-        reply, _ = frame.open(Reply, filter(None, (enrolment.key, self._db.setting("previousKey"))))
-        if reply.database != self._db.id:
-            raise Invalid(f"This reply is for the database {reply.database}, and this is {self._db.id}.")
+        reply, _ = frame.open(Reply, filter(None, (enrolment.key, self.db.setting("previousKey"))))
+        if reply.database != self.db.id:
+            raise Invalid(f"This reply is for the database {reply.database}, and this is {self.db.id}.")
         return reply
 
     def take(self, reply: Reply) -> None:
         if reply.refusal:
             raise Refused(reply.refusal.message, code=reply.refusal.code)
-        with self._db.transaction():
-            self._db.set("lastContact", self._db.now())
+        with self.db.transaction():
+            self.db.set("lastContact", self.db.now())
             if reply.types is not None:
-                self._register.learn(reply.types)
+                enrolment = self.db.enrolment  # a type that the fleet has dropped stays known, since its documents do
+                self.db.set("enrolment", enrolment.but(types=enrolment.types | reply.types).model_dump_json())
+                self.db.set("typesFingerprint", fingerprint(reply.types))
             for checksum, held in reply.held.items():
-                self._db.sql(
-                    "UPDATE parcels SET held = ? WHERE checksum = ? AND position IS NULL", (json.dumps(held), checksum)
-                )
-            for copy, page in ((self._log, reply.log), (self._catalogue, reply.catalogue)):
+                self._blobs.set_held_ashore(checksum, held)
+            for copy, page in ((self.db.log, reply.log), (self.db.catalogue, reply.catalogue)):
                 if page:
                     copy.follow(page)
             for row in filter(None, map(self._blobs.named, reply.damaged)):
-                if row["state"] == "whole" and not self._blobs.is_sound(row):
+                if row.state is BlobState.WHOLE and not self._blobs.is_sound(row):
                     self._damaged(row)
             for chunk in reply.chunks:
                 self._blobs.take(chunk)
-        self._unpacker.unpack_arrived()
+        unpack_arrived(self.db)
 
-    def _damaged(self, row: sqlite3.Row) -> None:
-        if row["database"]:
+    def _damaged(self, row: BlobRow) -> None:
+        if row.database:
             self._repack(row)
         else:
-            self._blobs.set_state(row["seq"], "damaged", "Its copy on this ship is damaged. Attach the file again.")
+            self._blobs.set_state(
+                row.seq, BlobState.DAMAGED, "Its copy on this ship is damaged. Attach the file again."
+            )
 
-    def _repack(self, row: sqlite3.Row) -> None:
+    def _repack(self, row: BlobRow) -> None:
         """The packet's bytes are gone, but its revisions are not: they go into a new one."""
-        self._db.sql("UPDATE revisions SET parcel = NULL, slot = NULL WHERE parcel = ?", (row["seq"],))
-        self._blobs.drop_bytes(row["seq"], "wanted")
+        self.db.revisions.empty_packet(row.seq)
+        self._blobs.drop_bytes(row.seq, BlobState.WANTED)
 
     def tidy(self) -> None:
         """Only after a reply that accepted the ship's cursor and had nothing more to say."""
-        before = iso(self._db.clock.now() - timedelta(days=KEEP_CLOSED_DAYS))
-        query = (
-            "SELECT seq FROM parcels INDEXED BY prunable WHERE state = 'whole' AND database IS NOT NULL"
-            " AND logged_at < ? AND position IS NOT NULL"
-            f" AND NOT EXISTS (SELECT 1 FROM revisions INDEXED BY unclosed WHERE {OPEN} AND parcel = parcels.seq)"
-        )
-        with self._db.transaction():
-            for row in self._db.sql(query, (before,)).fetchall():
-                self._blobs.drop_bytes(row["seq"], "pruned")
-            for row in self._db.sql(f"SELECT * {_UNSENT} AND state = 'pruned'").fetchall():
+        before = iso(self.db.clock.now() - timedelta(days=KEEP_CLOSED_DAYS))
+        with self.db.transaction():
+            for row in self._blobs.prunable(before):
+                self._blobs.drop_bytes(row.seq, BlobState.PRUNED)
+            for row in self._blobs.unsent(BlobState.PRUNED):
                 self._repack(row)  # the shore was restored to before it

@@ -6,14 +6,13 @@ from typing import IO
 from towline.errors import Invalid
 from towline.vessel.protocol import frames
 from towline.vessel.protocol.messages import MAX_DATA_BYTES, MAX_LINGER_SECONDS
-from towline.vessel.ship.database import Database
 from towline.vessel.ship.exchange import Exchange, Sent
 
 FRAME_OVERHEAD_BYTES = 400
 SMALLEST_FILE_BYTES = 1000
 
 
-def write_requests(db: Database, exchange: Exchange, into: IO[bytes], max_bytes: int | None) -> int:
+def write_requests(exchange: Exchange, into: IO[bytes], max_bytes: int | None) -> int:
     """Only the last frame asks for the log, so that the answer carries it once."""
     if max_bytes is not None and max_bytes < SMALLEST_FILE_BYTES:
         raise Invalid(f"A file needs about {SMALLEST_FILE_BYTES} bytes; allow at least that many.")
@@ -36,16 +35,16 @@ def write_requests(db: Database, exchange: Exchange, into: IO[bytes], max_bytes:
             yield frame
 
     written = frames.write_file(into, sealed())
-    with db.transaction():
-        db.add("bytesSent", written)
+    with exchange.db.transaction():
+        exchange.db.add("bytesSent", written)
     return written
 
 
-def read_replies(db: Database, exchange: Exchange, file: IO[bytes]) -> None:
+def read_replies(exchange: Exchange, file: IO[bytes]) -> None:
     for frame in frames.read_file(file):
         reply = exchange.open(frame)
         exchange.take(reply)
-        with db.transaction():
-            db.add("bytesReceived", len(frame))
+        with exchange.db.transaction():
+            exchange.db.add("bytesReceived", len(frame))
         if reply.log and reply.log.entries and not reply.log.more:
             exchange.tidy()

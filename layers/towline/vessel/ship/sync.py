@@ -10,7 +10,6 @@ from towline.outbound import Answer, call
 from towline.vessel.codes import Code
 from towline.vessel.protocol.frames import MAX_FRAME_BYTES
 from towline.vessel.protocol.messages import MAX_LINGER_SECONDS, PATH, Reply, Request
-from towline.vessel.ship.database import Database
 from towline.vessel.ship.exchange import Exchange, Sent
 from towline.vessel.ship.pace import Pace
 
@@ -38,20 +37,15 @@ class OutOfBytes(Unavailable):
 
 class Sync:
     def __init__(
-        self,
-        db: Database,
-        exchange: Exchange,
-        client: httpx.Client,
-        url: str,
-        wait: float | None,
-        max_bytes: int | None,
+        self, exchange: Exchange, client: httpx.Client, url: str, wait: float | None, max_bytes: int | None
     ) -> None:
         if max_bytes is not None and max_bytes < SMALLEST_MAX_BYTES:
             raise Invalid(f"One exchange needs about {SMALLEST_MAX_BYTES} bytes; allow at least that many.")
-        self._db, self._exchange, self._client, self._url, self._clock = db, exchange, client, url, db.clock
+        self._exchange, self._client, self._url = exchange, client, url
+        self._db, self._clock = exchange.db, exchange.db.clock
         self._deadline = None if wait is None else self._clock.after(wait)
         self._max_bytes, self._allowances = max_bytes, 0
-        self._pace = Pace.model_validate_json(db.setting("pace") or "{}").resumed()
+        self._pace = Pace.model_validate_json(self._db.setting("pace") or "{}").resumed()
         self.requests = self.bytes_sent = self.bytes_received = 0
 
     def run(self, report: Callable[[int, int | None], object]) -> str | None:

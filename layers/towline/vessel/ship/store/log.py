@@ -3,28 +3,31 @@
 from functools import partial
 
 from towline.vessel.protocol.log import MAX_UNAPPLIED, Cursor, Entry, LogPage, Progress, continuation, cut_position
-from towline.vessel.ship.blobs import ATTACHMENT, ROUTINE, UNFINISHED, Blobs
-from towline.vessel.ship.database import Database
-from towline.vessel.ship.unpacking import close_by
+from towline.vessel.ship.store.blobs import ATTACHMENT, ROUTINE, UNFINISHED, Blobs, BlobState
+from towline.vessel.ship.store.database import Database
+from towline.vessel.ship.store.revisions import Revisions
 
 
 class LogCopy:
-    def __init__(self, db: Database, blobs: Blobs, name: str) -> None:
-        self._db, self._blobs, self._name = db, blobs, name
+    def __init__(self, db: Database, blobs: Blobs, revisions: Revisions, name: str) -> None:
+        self._db, self._blobs, self._revisions, self._name = db, blobs, revisions, name
 
     def cursor(self) -> Cursor:
         query = "SELECT position, tag FROM log WHERE log = ? ORDER BY position DESC LIMIT 1"
-        return Cursor(**dict(self._db.sql(query, (self._name,)).fetchone() or {}))
+        position, tag = self._db.sql(query, (self._name,)).fetchone() or (0, "")
+        return Cursor(position=position, tag=tag)
 
     def progress(self) -> Progress:
-        query = (
-            f"SELECT position FROM parcels INDEXED BY unfinished WHERE {UNFINISHED} AND origin = 'erp' AND log = ?"
-            " AND position IS NOT NULL ORDER BY position LIMIT ?"
-        )
+        unapplied = f"{UNFINISHED} AND origin = 'erp' AND log = ? AND position IS NOT NULL"
+        query = f"SELECT position FROM parcels {unapplied} ORDER BY position LIMIT ?"
         waiting = [row[0] for row in self._db.sql(query, (self._name, MAX_UNAPPLIED + 1))]
         cursor = self.cursor()
         applied = waiting.pop() - 1 if len(waiting) > MAX_UNAPPLIED else cursor.position
         return Progress(position=cursor.position, tag=cursor.tag, applied=applied, unapplied=tuple(waiting))
+
+    def has_news_since(self, told: Progress) -> bool:
+        query = "SELECT 1 FROM parcels WHERE log = ? AND position > ? AND origin = 'erp'"
+        return bool(self._db.value(query, self._name, told.applied)) or self.progress().unapplied != told.unapplied
 
     def follow(self, page: LogPage) -> None:
         cursor = self.cursor()
@@ -41,15 +44,13 @@ class LogCopy:
             (self._name, position, entry.tag, receipt and receipt.packet, receipt and receipt.model_dump_json()),
         )
         if receipt and (row := self._blobs.named(receipt.packet)):
-            close_by(self._db, row["seq"], receipt, position)
+            self._revisions.close_by(row.seq, receipt, position)
         if blob := entry.stored or entry.erp:
             if self._blobs.named(blob.checksum) is None:
-                turn = ROUTINE if blob.is_packet else ATTACHMENT
-                self._blobs.add(blob, "erp" if entry.erp else "ship", turn, "wanted")
-            self._db.sql(
-                "UPDATE parcels SET log = ?, position = ?, logged_at = ?, held = '[]' WHERE checksum = ?",
-                (self._name, position, self._db.now(), blob.checksum),
-            )
+                priority = ROUTINE if blob.is_packet else ATTACHMENT
+                self._blobs.add(blob, "erp" if entry.erp else "ship", priority, BlobState.WANTED)
+            change = "UPDATE parcels SET log = ?, position = ?, logged_at = ?, held = '[]' WHERE checksum = ?"
+            self._db.sql(change, (self._name, position, self._db.now(), blob.checksum))
             if blob.database == self._db.id:
                 self._db.set("lastPacket", max(blob.number, self._db.setting("lastPacket") or 0))
 

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from typing import Any
 from towline.clock import Clock
 from towline.errors import Invalid, Refused, TowlineError, Unavailable
 from towline.model import iso
+from towline.vessel.documents.fleet_types import types_with
+from towline.vessel.documents.types import Types
 from towline.vessel.protocol.enrolment import Enrolment
 
 FORMAT = 1
@@ -28,22 +31,19 @@ def explaining(path: Path) -> Iterator[None]:
         if code == sqlite3.SQLITE_BUSY:
             raise Unavailable(f"Another program is holding {path}. Nothing was written; try again.") from error
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise TowlineError(
-                f"{path} is damaged, or is no ship's database ({error}). Restore a sound backup."
-            ) from error
+            message = f"{path} is damaged, or is no ship's database ({error}). Restore a sound backup."
+            raise TowlineError(message) from error
         raise TowlineError(f"{path} cannot be used ({error}). Check its permissions and the free space.") from error
 
 
-def connect(path: Path, mode: str = "rw") -> sqlite3.Connection:
+def _connect(path: Path, mode: str = "rw") -> sqlite3.Connection:
     uri = f"{path.resolve().as_uri()}?mode={mode}"
-    connection = sqlite3.connect(uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
-    connection.row_factory = sqlite3.Row
-    return connection
+    return sqlite3.connect(uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
 
 
 @contextmanager
-def new_file(path: Path) -> Iterator[None]:
-    """Claims a name, for its owner's eyes only, and gives it back if the file is not finished."""
+def _new_file(path: Path) -> Iterator[None]:
+    """Reserves a name, for its owner's eyes only, and gives it back if the file is not finished."""
     try:
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     except FileExistsError:
@@ -60,11 +60,16 @@ def new_file(path: Path) -> Iterator[None]:
 def create(path: Path, enrolment: Enrolment, clock: Clock) -> None:
     schema = files(__package__).joinpath("schema-1.sql").read_text(encoding="utf-8")
     settings = {"databaseId": clock.random_id(DATABASE_ID_BYTES), "enrolment": enrolment.model_dump_json()}
-    with new_file(path), closing(connect(path)) as connection:
+    with _new_file(path), closing(_connect(path)) as connection:
         versions = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
         connection.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {versions} {schema}")
         connection.executemany("INSERT INTO settings VALUES (?, ?)", settings.items())
         connection.execute("COMMIT")
+
+
+@lru_cache(maxsize=4)
+def _types_in(enrolment: str) -> Types:
+    return types_with(Enrolment.model_validate_json(enrolment).types)
 
 
 class Database:
@@ -73,14 +78,14 @@ class Database:
             raise Invalid(f"There is no ship's database at {path}. Name it with --db, or run `towline ship init`.")
         self.path, self.clock = path, clock
         with explaining(path):
-            self.connection = connect(path, mode)
-            self.sql = self.connection.execute
+            self._connection = _connect(path, mode)
+            self.sql = self._connection.execute
             try:
                 self._check_format()
                 self.sql("PRAGMA synchronous = FULL")
                 self.id: str = self.setting("databaseId")
             except BaseException:
-                self.connection.close()
+                self._connection.close()
                 raise
 
     def _check_format(self) -> None:
@@ -89,14 +94,29 @@ class Database:
         if (found := self.value("PRAGMA user_version")) != FORMAT:
             raise Invalid(f"{self.path} has format {found}, and this release knows {FORMAT}. Upgrade Towline.")
 
+    def must_be_sound(self) -> None:
+        with explaining(self.path):
+            if (found := self.value("PRAGMA quick_check(1)")) != "ok":
+                raise Invalid(f"{self.path} is damaged ({found}). Choose another backup.")
+
+    def backup(self, target: Path) -> None:
+        """A consistent copy while the database is in use, as one file that needs no other beside it."""
+        with _new_file(target), closing(_connect(target)) as copy:
+            self._connection.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+
+    def overwrite_with(self, other: "Database") -> None:
+        with explaining(self.path):
+            other._connection.backup(self._connection)
+
     def close(self) -> None:
-        self.connection.close()
+        self._connection.close()
 
     @contextmanager
     def transaction(self, write: bool = True) -> Iterator[None]:
         with explaining(self.path):
             self.sql("BEGIN IMMEDIATE" if write else "BEGIN")
-            with self.connection:
+            with self._connection:
                 yield
 
     def value(self, query: str, *parameters: Any) -> Any:
@@ -118,3 +138,8 @@ class Database:
     @property
     def enrolment(self) -> Enrolment:
         return Enrolment.model_validate_json(self.setting("enrolment"))
+
+    @property
+    def types(self) -> Types:
+        """Read each time, since a sync in another program may have brought new ones."""
+        return _types_in(self.setting("enrolment"))

@@ -1,0 +1,187 @@
+"""The bytes of packets and attachments on the ship."""
+
+import json
+from collections.abc import Iterator
+from enum import StrEnum
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from towline.errors import TooLarge
+from towline.vessel.codes import Code
+from towline.vessel.documents.types import MAX_ATTACHMENT_BYTES, Owner
+from towline.vessel.protocol.blobs import Blob, Chunk, Range
+from towline.vessel.protocol.log import Receipt
+from towline.vessel.protocol.names import checksum_from
+from towline.vessel.protocol.packet import Attachment
+from towline.vessel.ship.store.database import Database
+from towline.vessel.ship.store.revisions import OPEN
+
+CHUNK_BYTES = 256 * 1024
+URGENT, ROUTINE, ATTACHMENT = range(3)  # the priorities, in the order of sending
+# SQLite uses a partial index only where the query spells out the index's condition.
+UNFINISHED = "INDEXED BY unfinished WHERE state IN ('wanted', 'arrived', 'damaged')"
+_UNSENT = "INDEXED BY unsent WHERE position IS NULL AND origin = 'ship'"
+
+
+class BlobState(StrEnum):
+    """A blob begins KEPT if it is attached here, WHOLE if it is packed here, and otherwise WANTED.
+
+    KEPT     -> WHOLE    a packet names the attachment, so it may be sent
+    WANTED   -> ARRIVED  all of a packet has come; an attachment is WHOLE at once
+    ARRIVED  -> WHOLE    its documents are read
+    WHOLE    -> PRUNED   a packet is long closed; its row stays, so that the ship does not ask for it again
+    WHOLE    -> DAMAGED  an attachment fails its checksum; attaching the file again makes it WHOLE
+    WHOLE    -> WANTED   a packet fails its checksum, and its revisions are packed anew
+    PRUNED   -> WANTED   likewise, where a restored shore has lost the packet
+    """
+
+    KEPT = "kept"
+    WANTED = "wanted"
+    ARRIVED = "arrived"
+    WHOLE = "whole"
+    PRUNED = "pruned"
+    DAMAGED = "damaged"
+
+
+class BlobRow(NamedTuple):
+    state: BlobState
+    held_ashore: tuple[Range, ...]
+    seq: int
+    checksum: str
+    size: int
+    database: str | None
+    number: int
+    origin: Owner
+    priority: int
+    bytes_here: int
+    log: str
+    position: int | None
+    trouble: str | None
+
+
+class Blobs:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def _rows(self, clauses: str, *values: object) -> list[BlobRow]:
+        columns = "state, held, seq, checksum, size, database, number, origin, turn, have, log, position, trouble"
+        rows = self._db.sql(f"SELECT {columns} FROM parcels {clauses}", values)
+        return [BlobRow(BlobState(state), tuple(map(tuple, json.loads(held))), *rest) for state, held, *rest in rows]
+
+    def named(self, checksum: str) -> BlobRow | None:
+        rows = self._rows("WHERE checksum = ?", checksum)
+        return rows[0] if rows else None
+
+    def unsent(self, state: BlobState = BlobState.WHOLE) -> list[BlobRow]:
+        """The ship's own that the log does not show as stored, most urgent first."""
+        return self._rows(f"{_UNSENT} AND state = ? ORDER BY turn, seq", state)
+
+    def wanted(self, most: int) -> list[BlobRow]:
+        clauses = f"{UNFINISHED} AND state = 'wanted' AND position IS NOT NULL ORDER BY turn, seq LIMIT ?"
+        return self._rows(clauses, most)
+
+    def arrived(self) -> list[BlobRow]:
+        return self._rows(f"{UNFINISHED} AND state = 'arrived' ORDER BY seq")
+
+    def troubled(self) -> list[BlobRow]:
+        return self._rows(f"{UNFINISHED} AND trouble IS NOT NULL LIMIT 20")
+
+    def prunable(self, before: str) -> list[BlobRow]:
+        """Packets that were logged before that time, and hold nothing open."""
+        return self._rows(
+            "INDEXED BY prunable WHERE state = 'whole' AND database IS NOT NULL"
+            " AND logged_at < ? AND position IS NOT NULL"
+            f" AND NOT EXISTS (SELECT 1 FROM revisions INDEXED BY unclosed WHERE {OPEN} AND parcel = parcels.seq)",
+            before,
+        )
+
+    def unlogged_rejections(self) -> tuple[Receipt, ...]:
+        query = (
+            "SELECT rejection FROM parcels WHERE rejection IS NOT NULL AND position IS NOT NULL"
+            " AND NOT EXISTS (SELECT 1 FROM log WHERE packet = checksum) LIMIT 3"
+        )
+        return tuple(Receipt.model_validate_json(row[0]) for row in self._db.sql(query))
+
+    def add(self, blob: Blob, origin: Owner, priority: int, state: BlobState, data: bytes = b"") -> int:
+        columns = "checksum, size, database, number, origin, turn, state, have"
+        values = blob.checksum, blob.size, blob.database, blob.number, origin, priority, state
+        seq = self._db.sql(f"INSERT INTO parcels ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, 0)", values).lastrowid or 0
+        self._append(seq, 0, data)
+        return seq
+
+    def set_state(self, seq: int, state: BlobState, trouble: str | None = None) -> None:
+        self._db.sql("UPDATE parcels SET state = ?, trouble = ? WHERE seq = ?", (state, trouble, seq))
+
+    def set_rejection(self, seq: int, rejection: Receipt) -> None:
+        self._db.sql("UPDATE parcels SET rejection = ? WHERE seq = ?", (rejection.model_dump_json(), seq))
+
+    def set_held_ashore(self, checksum: str, held: tuple[Range, ...]) -> None:
+        change = "UPDATE parcels SET held = ? WHERE checksum = ? AND position IS NULL"
+        self._db.sql(change, (json.dumps(held), checksum))
+
+    def drop_bytes(self, seq: int, state: BlobState, trouble: str | None = None) -> None:
+        self._db.sql("DELETE FROM chunks WHERE parcel = ?", (seq,))
+        self._db.sql("UPDATE parcels SET have = 0, state = ?, trouble = ? WHERE seq = ?", (state, trouble, seq))
+
+    def mark_named(self, attachment: Attachment) -> None:
+        """A packet names the attachment: it is sent if it is here, and otherwise asked for."""
+        if (row := self.named(attachment.checksum)) is None:
+            self.add(Blob(checksum=attachment.checksum, size=attachment.size), "ship", ATTACHMENT, BlobState.WANTED)
+        elif row.state is BlobState.KEPT:
+            self.set_state(row.seq, BlobState.WHOLE)
+
+    def attach(self, file: Path) -> Attachment:
+        """Copies a file in, a chunk at a time. The same bytes are kept and sent once."""
+        seq = self.add(Blob(checksum="-" * 24, size=0), "ship", ATTACHMENT, BlobState.KEPT)
+        digest, size = sha256(), 0
+        with file.open("rb") as stream:
+            while chunk := stream.read(CHUNK_BYTES):
+                if max(size + len(chunk), file.stat().st_size) > MAX_ATTACHMENT_BYTES:
+                    message = f"{file} is larger than the limit of 100 MB for an attachment."
+                    raise TooLarge(message, code=Code.OVER_LIMIT)
+                self._append(seq, size, chunk)
+                digest.update(chunk)
+                size += len(chunk)
+        attachment = Attachment.read({"name": file.name, "size": size, "sha256": digest.hexdigest()}, Code.BAD_DOCUMENT)
+        if known := self.named(attachment.checksum):
+            self.drop_bytes(known.seq, BlobState.KEPT if known.state is BlobState.KEPT else BlobState.WHOLE)
+            self._db.sql("UPDATE chunks SET parcel = ? WHERE parcel = ?", (known.seq, seq))
+            self._db.sql("DELETE FROM parcels WHERE seq = ?", (seq,))
+            seq = known.seq
+        change = "UPDATE parcels SET checksum = ?, size = ?, have = ? WHERE seq = ?"
+        self._db.sql(change, (attachment.checksum, size, size, seq))
+        return attachment
+
+    def take(self, chunk: Chunk) -> None:
+        """Stores what continues a wanted blob. A late or repeated chunk adds nothing."""
+        row, end = self.named(chunk.checksum), chunk.offset + chunk.length
+        if row is None or row.state is not BlobState.WANTED or not chunk.offset <= row.bytes_here <= end:
+            return
+        self._append(row.seq, row.bytes_here, chunk.data[row.bytes_here - chunk.offset :])
+        if end < row.size:
+            return
+        if self.is_sound(row):
+            self.set_state(row.seq, BlobState.ARRIVED if row.database else BlobState.WHOLE)
+        else:
+            self.drop_bytes(row.seq, BlobState.WANTED, "It came damaged from the shore, and is asked for again.")
+
+    def chunks(self, seq: int) -> Iterator[bytes]:
+        return (row[0] for row in self._db.sql("SELECT data FROM chunks WHERE parcel = ? ORDER BY offset", (seq,)))
+
+    def is_sound(self, row: BlobRow) -> bool:
+        digest = sha256()
+        for chunk in self.chunks(row.seq):
+            digest.update(chunk)
+        return checksum_from(digest.hexdigest()) == row.checksum
+
+    def read(self, seq: int, start: int, end: int) -> bytes:
+        query = "SELECT offset, data FROM chunks WHERE parcel = ? AND offset > ? AND offset < ? ORDER BY offset"
+        rows = self._db.sql(query, (seq, start - CHUNK_BYTES, end))
+        return b"".join(data[max(start - offset, 0) : end - offset] for offset, data in rows)
+
+    def _append(self, seq: int, offset: int, data: bytes) -> None:
+        for start in range(0, len(data), CHUNK_BYTES):
+            chunk = data[start : start + CHUNK_BYTES]
+            self._db.sql("INSERT INTO chunks VALUES (?, ?, ?)", (seq, offset + start, chunk))
+        self._db.sql("UPDATE parcels SET have = ? WHERE seq = ?", (offset + len(data), seq))
