@@ -43,7 +43,7 @@ def ship() -> None:
 def on_board(name: str | None = None) -> Callable[[Command], click.Command]:
     """Hands the command the open database."""
 
-    def register(command: Command) -> click.Command:
+    def decorate(command: Command) -> click.Command:
         @wraps(command)
         def opened(**options: Any) -> None:
             with Ship.open(db_path()) as vessel:
@@ -51,14 +51,13 @@ def on_board(name: str | None = None) -> Callable[[Command], click.Command]:
 
         return ship.command(name)(db_option(opened))
 
-    return register
+    return decorate
 
 
 def summary(document: Document) -> dict[str, Any]:
-    reason = "In conflict: see `towline ship conflicts`" if document.conflict else None
-    return document.model_dump(include={*DOCUMENT_COLUMNS}) | {
-        "reason": (document.receipt and document.receipt.message) or reason
-    }
+    conflict = "In conflict: see `towline ship conflicts`" if document.conflict else None
+    reason = (document.receipt and document.receipt.message) or conflict
+    return document.model_dump(include={*DOCUMENT_COLUMNS}) | {"reason": reason}
 
 
 @ship.command()
@@ -82,9 +81,9 @@ def init(enrolment: IO[bytes]) -> None:
 @body_options
 def put(vessel: Ship, document_type: str, document_id: str, file: IO[bytes], **options: Any) -> None:
     """Write a document from the JSON in FILE, or its lines from CSV or XLSX (- is standard input)."""
-    sending = {name: options.pop(name) for name in ("attach", "detach", "urgent")}
+    attach, detach, urgent = options.pop("attach"), options.pop("detach"), options.pop("urgent")
     body = read_body(vessel, document_type, document_id, file, **options)
-    document = vessel.put(document_type, document_id, body, **sending)
+    document = vessel.put(document_type, document_id, body, attach=attach, detach=detach, urgent=urgent)
     show(document, lambda: say(f"{document.type} {document.id}: revision {document.revision}, {document.state}"))
 
 

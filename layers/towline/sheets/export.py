@@ -9,14 +9,15 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, Literal
 
+from towline.sheets.grid import EXCEL_DIGITS
+
 Format = Literal["csv", "xlsx"]
-Cell = str | int | Decimal | date
+Value = str | int | Decimal | date
 
 MEDIA_TYPES: dict[Format, str] = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
-EXCEL_DIGITS = 15
 COLUMN_CHARACTERS = 20
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
@@ -43,7 +44,7 @@ class Sheet:
     columns: Sequence[str]
     rows: Iterable[Mapping[str, Any]]
 
-    def cells(self) -> Iterable[list[Cell]]:
+    def cells(self) -> Iterable[list[Value]]:
         yield list(self.columns)
         for row in self.rows:
             yield [_TYPED.get(name, str)(row[name]) for name in self.columns]  # type: ignore[operator]
@@ -61,14 +62,14 @@ def as_bytes(sheet: Sheet, kind: Format) -> bytes:
     return _as_csv(sheet) if kind == "csv" else _as_xlsx(sheet)
 
 
-def _exact_or_text(cell: Cell) -> Cell:
+def _exact_or_text(cell: Value) -> Value:
     return str(cell) if isinstance(cell, Decimal) and len(cell.normalize().as_tuple().digits) > EXCEL_DIGITS else cell
 
 
 def _as_csv(sheet: Sheet) -> bytes:
     """CSV has no types, so an apostrophe marks the text that Excel would run or convert. The BOM says UTF-8."""
 
-    def guarded(cell: Cell) -> Cell:
+    def guarded(cell: Value) -> Value:
         return f"'{cell}" if isinstance(cell, str) and (_FORMULA.match(cell) or _CONVERTED.match(cell)) else cell
 
     text = io.StringIO()

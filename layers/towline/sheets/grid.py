@@ -12,6 +12,7 @@ MAX_FILE_BYTES = 10 * 1024 * 1024
 MAX_UNPACKED_BYTES = 30 * 1024 * 1024
 MAX_ROWS = 20_000
 MAX_CELLS = 1_000_000
+EXCEL_DIGITS = 15
 
 
 @dataclass(frozen=True, slots=True)

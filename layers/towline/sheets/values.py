@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from decimal import Decimal
 from unicodedata import normalize
 
-from towline.sheets.grid import Cell
+from towline.sheets.grid import EXCEL_DIGITS, Cell
 
 DECIMAL_MARKS = (".", ",")
-EXCEL_DIGITS = 15
 _NUMBERS = {
     mark: re.compile(
         rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}([ '’{other}])[0-9]{{3}}(?:\1[0-9]{{3}})*)(?:[{mark}][0-9]*)?"
@@ -34,7 +33,7 @@ def text(cell: Cell) -> str:
     if _ERROR.fullmatch(cell.text):
         raise ValueError("is a spreadsheet's error. Mend the formula, or type the value")
     kept = _KEPT_AS_TEXT.fullmatch(cell.text)
-    return kept[1] or kept[2] or "" if kept else cell.text
+    return (kept[1] or kept[2] or "") if kept else cell.text
 
 
 def unit(cell: Cell) -> str:

@@ -54,7 +54,7 @@ def _chosen(book: Any, only: str | None) -> list[str]:
 
 def _rows(values: Any, formulas: Any, archive: ZipFile) -> list[Row]:
     for sheet in (values, formulas):
-        sheet.reset_dimensions()  # the size that a sheet claims may be too small or huge
+        sheet.reset_dimensions()  # the size that a sheet declares may be too small or huge
     rows = filled_rows(list(map(_cell, *pair)) for pair in zip(values.rows, formulas.rows, strict=True))
     _mark_merged(rows, archive.read(values._worksheet_path))
     return rows

@@ -36,7 +36,7 @@ class Choice(Input):
     keep: Name
 
 
-class Sheet(Input):
+class LinesOf(Input):
     type: Literal["requisition", "stock_count"]
 
 
@@ -69,7 +69,7 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
     def route(method: str, rule: str, wakes: bool = False) -> Callable[[View], None]:
         """Each request has a `Ship` of its own."""
 
-        def register(view: View) -> None:
+        def decorate(view: View) -> None:
             @wraps(view)
             def answer(**parts: str) -> Response:
                 with Ship.open(path) as ship, explaining(path):
@@ -82,7 +82,7 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
 
             app.add_url_rule(f"/api/v1/{rule}", view_func=answer, methods=[method])
 
-        return register
+        return decorate
 
     @app.get("/")
     @app.get("/static/<name>")
@@ -151,7 +151,7 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
     def lines(ship: Ship) -> Any:
         from towline.sheets.lines import read_lines  # the spreadsheet library is slow to load
 
-        found = read_lines(request.get_data(), Sheet.read(request.args.to_dict()).type)
+        found = read_lines(request.get_data(), LinesOf.read(request.args.to_dict()).type)
         return {"items": found, "names": queries.names(ship, found)}
 
     return app

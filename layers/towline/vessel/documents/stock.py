@@ -11,6 +11,8 @@ from towline.model import Model
 from towline.vessel.documents.bodies import moment
 
 Body = Mapping[str, Any]
+_Counted = tuple[datetime, int, str, list[Body]]
+"""A count's time, its number among the counts, its time as written, and its lines for one item at one location."""
 
 
 class StockDifference(Model):
@@ -26,15 +28,15 @@ class StockDifference(Model):
 def differences(counts: Iterable[Body], book_stock: Iterable[Body]) -> list[StockDifference]:
     """Physical stock is the latest count of an item at each location, added up. Counts come in order of ID, and of
     two with the same time the later stands."""
-    latest: dict[str, dict[str, tuple[datetime, Body, list[Body]]]] = defaultdict(dict)
-    for count in counts:
-        when, etag = moment(count["countedAt"]), {"countedAt": count["countedAt"]}
+    latest: dict[str, dict[str, _Counted]] = defaultdict(dict)
+    for number, count in enumerate(counts):
+        when = moment(count["countedAt"])
         for line in count["lines"]:
             places, location = latest[line["itemId"]], line.get("location") or ""
-            if location not in places or (places[location][1] is not etag and when >= places[location][0]):
-                places[location] = when, etag, []
-            if places[location][1] is etag:
-                places[location][2].append(line)
+            if location not in places or (when, number) > places[location][:2]:
+                places[location] = when, number, count["countedAt"], []
+            if places[location][1] == number:
+                places[location][3].append(line)
     with localcontext(prec=3 * MAX_DECIMALS):
         book: dict[str, Decimal] = defaultdict(Decimal)
         for body in book_stock:
@@ -42,8 +44,8 @@ def differences(counts: Iterable[Body], book_stock: Iterable[Body]) -> list[Stoc
         return [_row(item, list(latest[item].values()), book.get(item)) for item in sorted(latest.keys() | book.keys())]
 
 
-def _row(item_id: str, places: list[tuple[datetime, Body, list[Body]]], book: Decimal | None) -> StockDifference:
-    lines = [line for _, _, some in places for line in some]
+def _row(item_id: str, places: list[_Counted], book: Decimal | None) -> StockDifference:
+    lines = [line for *_, some in places for line in some]
     units = sorted({line["unit"] for line in lines})
     physical = sum((Decimal(line["quantity"]) for line in lines), Decimal()) if len(units) == 1 else None
     return StockDifference(
@@ -52,5 +54,5 @@ def _row(item_id: str, places: list[tuple[datetime, Body, list[Body]]], book: De
         book=book,
         difference=None if physical is None or book is None else physical - book,
         unit=", ".join(units) or None,
-        counted_at=max(places, key=lambda place: place[0])[1]["countedAt"] if places else None,
+        counted_at=max(places, key=lambda place: place[0])[2] if places else None,
     )

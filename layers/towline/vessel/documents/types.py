@@ -76,9 +76,8 @@ class Types:
         except ValidationError as error:
             raise Invalid(f"The document's ID: {explain(error)}.", code=Code.BAD_DOCUMENT) from None
         if len(text.encode()) > MAX_DOCUMENT_BYTES:
-            raise TooLarge(
-                "The document is larger than the limit of 5 MB; attach a file instead.", code=Code.OVER_LIMIT
-            )
+            message = "The document is larger than the limit of 5 MB; attach a file instead."
+            raise TooLarge(message, code=Code.OVER_LIMIT)
         try:
             body = exact_json.loads(text, "The document")
             if not isinstance(body, dict):
@@ -103,8 +102,9 @@ def body_text(body: Any) -> str:
 
 def _financial_field(text: str) -> str | None:
     def paths(value: Any, above: str) -> Iterator[str]:
-        members = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-        for key, inner in members:
+        if not isinstance(value, dict | list):
+            return
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             if FINANCIAL.search(str(key)):
                 yield f"{above}{key}"[:200]
             yield from paths(inner, f"{above}{key}.")

@@ -38,7 +38,7 @@ class Blob(Model):
 
 
 class Chunk(Blob):
-    """One of no length asks how much of the blob has arrived."""
+    """An empty chunk asks how much of the blob has arrived."""
 
     offset: int = Field(default=0, ge=0)
     length: int = Field(default=0, ge=0)
@@ -46,7 +46,15 @@ class Chunk(Blob):
 
     @classmethod
     def of(cls, blob: Blob, offset: int = 0, data: bytes = b"") -> Self:
-        return cls(**dict(blob.blob), offset=offset, length=len(data), data=data)
+        return cls(
+            checksum=blob.checksum,
+            size=blob.size,
+            database=blob.database,
+            number=blob.number,
+            offset=offset,
+            length=len(data),
+            data=data,
+        )
 
     @property
     def is_whole(self) -> bool:
@@ -55,7 +63,7 @@ class Chunk(Blob):
     @model_validator(mode="after")
     def _within_blob(self) -> Self:
         if self.offset + self.length > self.size:
-            raise ValueError("a piece reaches past the end of its parcel")
+            raise ValueError("a chunk reaches past the end of its blob")
         return self
 
 

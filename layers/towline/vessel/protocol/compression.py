@@ -45,7 +45,7 @@ def compress(data: bytes, known: Sequence[bytes] = (), checked: bool = False) ->
 
 
 def decompress(data: bytes, most_bytes: int, what: str, known: Sequence[bytes] = ()) -> bytes:
-    """Never produces more than the limit, whatever the data claims."""
+    """Never produces more than the limit, whatever size the data declares."""
     decompressor = zstandard.ZstdDecompressor(
         _dictionary(known), max_window_size=2**MAX_WINDOW_LOG, format=zstandard.FORMAT_ZSTD1_MAGICLESS
     )

@@ -34,9 +34,8 @@ M = TypeVar("M", Request, Reply)
 
 def seal(message: Message, vessel_id: str, key: str) -> bytes:
     header = _MAGIC + bytes([FRAME_VERSION]) + _DIRECTIONS[type(message)] + bytes([len(vessel_id)]) + vessel_id.encode()
-    content = b"".join(
-        (message.model_dump_json(exclude_defaults=True).encode(), b"\n", *(p.data for p in message.chunks))
-    )
+    line = message.model_dump_json(exclude_defaults=True).encode()
+    content = b"".join((line, b"\n", *(chunk.data for chunk in message.chunks)))
     nonce = os.urandom(NONCE_BYTES)
     return header + nonce + ChaCha20Poly1305(name_bytes(key)).encrypt(nonce, compress(content), header)
 
@@ -69,10 +68,8 @@ class Frame:
         if data[2] != FRAME_VERSION:
             raise _unknown_version(data[2])
         if data[3:4] != _DIRECTIONS[kind]:
-            end_name = "shore" if kind is Request else "ship"
-            raise Invalid(
-                f"This exchange is not addressed to the {end_name}: it goes the other way.", code=Code.DAMAGED
-            )
+            side = "shore" if kind is Request else "ship"
+            raise Invalid(f"This exchange is not addressed to the {side}: it goes the other way.", code=Code.DAMAGED)
         end = 5 + data[4]
         if len(data) < end + NONCE_BYTES or not re.fullmatch(rb"[a-z0-9-]{1,32}", data[5:end]):
             raise _damaged("it names no vessel")
@@ -83,10 +80,10 @@ class Frame:
         for key in keys:
             try:
                 cipher = ChaCha20Poly1305(name_bytes(key))
-                packed = cipher.decrypt(self.sealed[:NONCE_BYTES], self.sealed[NONCE_BYTES:], self.header)
+                compressed = cipher.decrypt(self.sealed[:NONCE_BYTES], self.sealed[NONCE_BYTES:], self.header)
             except InvalidTag:
                 continue
-            return _message(kind, decompress(packed, MAX_MESSAGE_BYTES, "The exchange")), key
+            return _message(kind, decompress(compressed, MAX_MESSAGE_BYTES, "The exchange")), key
         raise wrong_key()
 
 
@@ -97,7 +94,7 @@ def _message(kind: type[M], content: bytes) -> M:
     except ValidationError as error:
         raise _damaged(explain(error, most=3)) from None
     if sum(chunk.length for chunk in message.chunks) != len(data):
-        raise _damaged("its pieces do not add up")
+        raise _damaged("its chunks do not add up")
     chunks, start = [], 0
     for chunk in message.chunks:
         chunks.append(chunk.but(data=data[start : start + chunk.length]))
@@ -121,9 +118,8 @@ def read_file(file: IO[bytes]) -> Iterator[bytes]:
     while True:
         size = int.from_bytes(length)
         if size > MAX_FRAME_BYTES:
-            raise TooLarge(
-                "The file is damaged, or a part of it is larger than the limit of 4 MB.", code=Code.OVER_LIMIT
-            )
+            message = "The file is damaged, or a part of it is larger than the limit of 4 MB."
+            raise TooLarge(message, code=Code.OVER_LIMIT)
         if len(length) < 4 or len(frame := file.read(size)) < size:
             raise _damaged("the file is cut short")
         yield frame

@@ -39,9 +39,8 @@ class Receipt(Model):
     def of(cls, packet: str, results: Mapping[int, Result | None]) -> "Receipt":
         found = [results.get(slot) for slot in range(max(results, default=-1) + 1)]
         reasons = {slot: one.message[:MAX_REASON_CHARACTERS] for slot, one in enumerate(found) if one and one.message}
-        return cls(
-            packet=packet, results="".join(_LETTERS[one.state if one else None] for one in found), reasons=reasons
-        )
+        letters = "".join(_LETTERS[one.state if one else None] for one in found)
+        return cls(packet=packet, results=letters, reasons=reasons)
 
     @classmethod
     def refusing(cls, packet: str, cause: str) -> "Receipt":
@@ -57,8 +56,7 @@ class Receipt(Model):
 
 
 class Entry(Model):
-    """One of three things happened: the shore stored a ship's blob, the ERP wrote a packet, or a receipt was
-    given."""
+    """One of three events: the shore stored a ship's blob, the ERP wrote a packet, or a receipt was given."""
 
     tag: Tag
     stored: Blob | None = None

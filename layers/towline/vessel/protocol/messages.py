@@ -12,7 +12,7 @@ PATH = "/vessel/v1/exchange"
 MAX_DATA_BYTES = 3_500_000
 """Of chunks and entries in one message, which keeps its frame under 4 MB."""
 MAX_CHUNKS = 200
-MAX_LINGER_SECONDS = 10
+MAX_LONG_POLL_SECONDS = 10
 
 
 class Want(Model):
@@ -35,8 +35,8 @@ class Request(Message):
     """Receipts for those packets of the ERP in which the ship refused something."""
     room: int = Field(default=0, ge=0, le=MAX_DATA_BYTES)
     """How many bytes of entries and chunks the reply may carry."""
-    linger: int = Field(default=0, ge=0, le=MAX_LINGER_SECONDS)
-    """How long the shore may hold its reply for a receipt, which saves the ship a second request."""
+    linger: int = Field(default=0, ge=0, le=MAX_LONG_POLL_SECONDS)
+    """A long poll: the seconds that the shore may hold its reply for a receipt, which saves a second request."""
     open: int = Field(default=0, ge=0, lt=2**31)
     """Documents without a receipt, for the fleet's status."""
     types: Tag = ""
@@ -55,7 +55,6 @@ class Reply(Message):
     catalogue: LogPage | None = None
     """A log that is left out has nothing new."""
     held: FailFast[dict[Checksum, FailFast[tuple[Range, ...]]]] = Field(default_factory=dict)
-    """What has arrived of each blob that the request named, and that the entries of this reply do not show
-    as stored."""
+    """What has arrived of each blob that the request named, unless this reply's entries show it as stored."""
     damaged: FailFast[tuple[Checksum, ...]] = ()
     types: FailFast[dict[str, FleetType]] | None = None

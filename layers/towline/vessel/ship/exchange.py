@@ -34,9 +34,8 @@ class Exchange:
         """Routine documents are not packed while a packet still waits. A packet never changes, and one large
         packet costs less than the many small ones that each try on a dead link would leave."""
         with self.db.transaction():
-            blocked = not everything and any(
-                _gaps(row, {}) for row in self._blobs.unsent() if row.priority != ATTACHMENT
-            )
+            packets = [row for row in self._blobs.unsent() if row.priority != ATTACHMENT]
+        blocked = not everything and any(_gaps(row, {}) for row in packets)
         for urgent in (True,) if blocked else (True, False):
             while True:
                 with self.db.transaction():
@@ -83,9 +82,8 @@ class Exchange:
     def owes_data(self, sent: Sent | None = None) -> bool:
         """Documents or bytes remain that the shore does not hold."""
         with self.db.transaction(write=False):
-            return self.db.revisions.any_open(to_pack=True) or any(
-                _gaps(row, sent or {}) for row in self._blobs.unsent()
-            )
+            to_pack = self.db.revisions.any_open(to_pack=True)
+            return to_pack or any(_gaps(row, sent or {}) for row in self._blobs.unsent())
 
     def has_news_since(self, request: Request) -> bool:
         """The ship wants something, or has applied packets of the ERP that the shore has not heard about."""
@@ -143,9 +141,8 @@ class Exchange:
         if row.database:
             self._repack(row)
         else:
-            self._blobs.set_state(
-                row.seq, BlobState.DAMAGED, "Its copy on this ship is damaged. Attach the file again."
-            )
+            trouble = "Its copy on this ship is damaged. Attach the file again."
+            self._blobs.set_state(row.seq, BlobState.DAMAGED, trouble)
 
     def _repack(self, row: BlobRow) -> None:
         """The packet's bytes are gone, but its revisions are not: they go into a new one."""

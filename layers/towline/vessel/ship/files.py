@@ -5,7 +5,7 @@ from typing import IO
 
 from towline.errors import Invalid
 from towline.vessel.protocol import frames
-from towline.vessel.protocol.messages import MAX_DATA_BYTES, MAX_LINGER_SECONDS
+from towline.vessel.protocol.messages import MAX_DATA_BYTES, MAX_LONG_POLL_SECONDS
 from towline.vessel.ship.exchange import Exchange, Sent
 
 FRAME_OVERHEAD_BYTES = 400
@@ -26,11 +26,8 @@ def write_requests(exchange: Exchange, into: IO[bytes], max_bytes: int | None) -
             frame = exchange.seal(request.but(wants=()))
             left -= len(frame) + FRAME_OVERHEAD_BYTES
             if not request.chunks or left < SMALLEST_FILE_BYTES or not exchange.owes_data(sent):
-                room, linger = (
-                    min(MAX_DATA_BYTES, max_bytes or MAX_DATA_BYTES),
-                    MAX_LINGER_SECONDS * bool(request.chunks),
-                )
-                yield exchange.seal(request.but(room=room, linger=linger))
+                room = min(MAX_DATA_BYTES, max_bytes or MAX_DATA_BYTES)
+                yield exchange.seal(request.but(room=room, linger=MAX_LONG_POLL_SECONDS if request.chunks else 0))
                 return
             yield frame
 

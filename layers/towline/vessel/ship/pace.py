@@ -35,7 +35,6 @@ class Pace(Model):
         if size < self.window // 2 and size < USUAL_FLOOR_BYTES:
             return self
         usual = self.carried if self.usual is None else (self.usual + self.carried) // 2
-        window = (
-            min(self.window, size) // 2 if self.carried == 0 else max(USUAL_FLOOR_BYTES, usual // REQUESTS_BETWEEN_CUTS)
-        )
+        share = max(USUAL_FLOOR_BYTES, usual // REQUESTS_BETWEEN_CUTS)
+        window = share if self.carried else min(self.window, size) // 2
         return Pace(window=max(min(window, self.window), SMALLEST_BYTES), usual=usual)

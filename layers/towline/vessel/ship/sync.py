@@ -9,7 +9,7 @@ from towline.errors import Invalid, Refused, TowlineError, Unavailable
 from towline.outbound import Answer, call
 from towline.vessel.codes import Code
 from towline.vessel.protocol.frames import MAX_FRAME_BYTES
-from towline.vessel.protocol.messages import MAX_LINGER_SECONDS, PATH, Reply, Request
+from towline.vessel.protocol.messages import MAX_LONG_POLL_SECONDS, PATH, Reply, Request
 from towline.vessel.ship.exchange import Exchange, Sent
 from towline.vessel.ship.pace import Pace
 
@@ -19,7 +19,7 @@ SHORTEST_WAIT_SECONDS = 15
 OVERHEAD_BYTES = 1000
 """An allowance for the HTTP headers, frames and cursors of one exchange."""
 SMALLEST_MAX_BYTES = 1500
-RECEIPT_LINGER_SECONDS = 2
+RECEIPT_LONG_POLL_SECONDS = 2
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 30
 MAX_IDLE_EXCHANGES = 3
 
@@ -118,11 +118,11 @@ class Sync:
         request = self._exchange.request(window, sent)
         if self._max_bytes is not None:
             room = min(self._pace.window, room - sum(chunk.length for chunk in request.chunks))
-        linger = 0
+        long_poll = 0
         if not self._exchange.owes_data(sent) and self._exchange.awaits_the_shore():
-            patient = int(min(MAX_LINGER_SECONDS, max(self._seconds_left(), 0))) if self.requests else 0
-            linger = max(RECEIPT_LINGER_SECONDS if request.chunks else 0, patient)
-        return request.but(room=room, linger=linger)
+            spare = int(min(MAX_LONG_POLL_SECONDS, max(self._seconds_left(), 0))) if self.requests else 0
+            long_poll = max(RECEIPT_LONG_POLL_SECONDS if request.chunks else 0, spare)
+        return request.but(room=room, linger=long_poll)
 
     def _timeouts(self) -> Timeouts:
         if self._deadline is None:
