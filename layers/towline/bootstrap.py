@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -152,25 +152,47 @@ def snapshot(platform: Platform) -> LambdaHandler:
     return lambda event, context: rpc.serve({Snapshots: source}, event)
 
 
-def _finance(platform: Platform) -> tuple["Inbox", "Billing"]:
-    from towline.billing.service import Billing
-    from towline.finance.inbox import Inbox
-    from towline.finance.queries import Queries
+def _snapshots(platform: Platform) -> Snapshots:
+    return platform.function(Snapshots, "snapshot", budgets.SNAPSHOT_WAIT_SECONDS)
 
-    settings, cases = platform.settings, platform.cases("finance", "fees")
-    snapshots = platform.function(Snapshots, "snapshot", budgets.SNAPSHOT_WAIT_SECONDS)
-    queries = Queries(cases.table, settings.billing.hold_on_gap)
-    return Inbox(cases, snapshots, platform.schedule("finance"), settings), Billing(cases, queries, snapshots, settings)
+
+def _inbox(platform: Platform) -> "Inbox":
+    from towline.finance.inbox import Inbox
+
+    return Inbox(
+        platform.cases("finance", "fees"), _snapshots(platform), platform.schedule("finance"), platform.settings
+    )
+
+
+def _billing(platform: Platform) -> "Billing":
+    from towline.billing.service import Billing
+
+    return Billing(platform.cases("finance", "fees"), _snapshots(platform), platform.settings)
 
 
 def finance(platform: Platform) -> LambdaHandler:
-    from towline.billing.routes import ROUTES as BILLING_ROUTES
-    from towline.finance.routes import INBOX_ROUTES, ROUTES
+    from towline.contract.delivery import BATCH_PATH, EVENT_PATH
+    from towline.finance.inbox_routes import ROUTES as INBOX_ROUTES
     from towline.web.gateway import Gateway
 
-    inbox, billing = _finance(platform)
-    services = [(INBOX_ROUTES, inbox), (ROUTES, billing.queries), (BILLING_ROUTES, billing)]
-    return Gateway(services, platform.guard, platform.clock, inbox.cases)
+    inbox = _inbox(platform)
+    for_events = Gateway([(INBOX_ROUTES, inbox)], platform.guard, platform.clock, inbox.cases)
+
+    @cache
+    def for_clerks() -> Gateway:
+        from towline.billing.routes import ROUTES as BILLING_ROUTES
+        from towline.finance.routes import ROUTES
+
+        billing = _billing(platform)
+        return Gateway(
+            [(ROUTES, billing.queries), (BILLING_ROUTES, billing)], platform.guard, platform.clock, inbox.cases
+        )
+
+    def handler(event: dict[str, Any], context: Any) -> Any:
+        gateway = for_events if event["path"].endswith((EVENT_PATH, BATCH_PATH)) else for_clerks()
+        return gateway(event, context)
+
+    return handler
 
 
 def finance_worker(platform: Platform) -> LambdaHandler:
@@ -184,7 +206,7 @@ def finance_worker(platform: Platform) -> LambdaHandler:
     from towline.jobs.runner import Runner
     from towline.jobs.worker import Worker
 
-    (inbox, billing), retry = _finance(platform), platform.settings.retry
+    inbox, billing, retry = _inbox(platform), _billing(platform), platform.settings.retry
     cases, fees = inbox.cases, ReceivedFees(inbox)
     events = Runner(WaitingEvents(inbox), platform.schedule("finance"), cases, retry)
     bills = Runner(HalfBuiltBills(billing.bills), Schedule("billing", platform.clock), cases, retry)

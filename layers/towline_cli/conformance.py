@@ -21,7 +21,7 @@ UNSEEN = "Cannot be seen from outside one service."
 
 
 def _row(check: str, passed: bool | None, detail: str = "") -> Row:
-    return {"check": check, "result": "SKIP" if passed is None else "PASS" if passed else "FAIL", "detail": detail}
+    return {"check": check, "result": {None: "SKIP", True: "PASS", False: "FAIL"}[passed], "detail": detail}
 
 
 def hashed_bytes(body: bytes | None) -> str | None:

@@ -71,7 +71,10 @@ def check(through: str, tenant: str | None) -> None:
             for name, tally in groups.items()
         ]
         table(rows, ("what", "count", "total", "suchAs"))
-        say("Nothing is left." if found["ready"] else "Counting stopped early; there is more." * found["capped"])
+        if found["ready"]:
+            say("Nothing is left.")
+        elif found["capped"]:
+            say("Counting stopped early; there is more.")
 
     show(found, for_people)
 

@@ -65,7 +65,7 @@ def show_list(rows: Iterable[Row], columns: Sequence[str], empty: str) -> None:
         return table([{name: row.get(name) for name in columns} for row in rows], columns, empty)
     with SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8") as spool:  # an error midway must leave no half list
         for number, row in enumerate(rows):
-            spool.write("," * bool(number) + exact_json.dumps(row))
+            spool.write(("," if number else "") + exact_json.dumps(row))
         spool.seek(0)
         sys.stdout.write('{"items":[')
         copyfileobj(spool, sys.stdout)

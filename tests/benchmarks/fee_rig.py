@@ -76,7 +76,7 @@ class Rig:
         def carrying_to(handler):
             def carry(request):
                 aws.calls.append("POST")
-                return through_gateway(lambda event, _: handler()(event, CONTEXT), request)
+                return through_gateway(lambda event: handler()(event, CONTEXT), request)
 
             return httpx.MockTransport(carry)
 

@@ -3,10 +3,8 @@
 import gc
 import json
 import os
-import shutil
 import subprocess
 import sys
-import sysconfig
 import time
 from collections import Counter
 from contextlib import redirect_stdout
@@ -57,9 +55,13 @@ def _backlog(rig, name, **mix):
         runs.append([_timed(rig.aws, partial(rig.drain, side, images)) for side, images in enumerate(sides)])
     count, both = len(sides[0]), _best(runs)
     yield Measure(f"Calls per event, {name}", "calls", *(len(run["calls"]) / count for run in both), 10)
-    yield Measure(f"CPU per event, {name}", "ms", *(run["seconds"] / count * 1000 for run in both), 8)
+    yield Measure(f"CPU per event, {name}", "ms", *(run["seconds"] / count * 1000 for run in both), 5)
     yield Measure(
-        f"Cost of a million events, {name}", "$", *(_dollars(run, count, count / 25) for run in both), 2, modelled=True
+        f"Cost of a million events, {name}",
+        "$",
+        *(_dollars(run, count, count / 25) for run in both),
+        2.25,
+        modelled=True,
     )
 
 
@@ -124,21 +126,13 @@ def _cold_start(rig):
     theirs = ["tests.benchmarks.fee_baseline", "finance_handler", request, replies[1]]
     with TemporaryDirectory() as cache:
 
-        def start(what, *flags):
-            command = [sys.executable, "-X", f"pycache_prefix={cache}", *flags, "-c", _COLD]
+        def start(what):
+            command = [sys.executable, "-X", f"pycache_prefix={cache}", "-c", _COLD]
             done = subprocess.run(command, input=json.dumps(what), capture_output=True, text=True, check=True)
             return float(done.stderr.split()[-1]) * 1000
 
-        compiled = [min(start(what) for _ in range(4)) for what in (ours, theirs)]
-        shutil.rmtree(cache + sysconfig.get_path("purelib"))
-        yield Measure(
-            "Finance's cold start; baseline without bytecode",
-            "ms",
-            compiled[0],
-            min(start(theirs, "-B") for _ in range(3)),
-            2.5,
-        )
-        yield Measure("Finance's cold start; baseline with bytecode too", "ms", *compiled)
+        compiled = [min(start(what) for _ in range(8)) for what in (ours, theirs)]
+        yield Measure("Finance's cold start, both with bytecode", "ms", *compiled, 1)
 
 
 def measures():

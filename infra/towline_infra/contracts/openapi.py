@@ -10,7 +10,7 @@ from pydantic.json_schema import JsonSchemaMode
 
 from towline.billing.routes import ROUTES as BILLING
 from towline.contract.delivery import SERVICE_TOKEN_HEADER
-from towline.finance.routes import INBOX_ROUTES
+from towline.finance.inbox_routes import ROUTES as INBOX
 from towline.finance.routes import ROUTES as FINANCE
 from towline.firstleg.routes import ROUTES as FIRSTLEG
 from towline.operations.routes import ROUTES as OPERATIONS
@@ -19,7 +19,7 @@ from towline.vessel.shore.routes import ROUTES as SHORE
 from towline.vessel.shore.routes import SHIP_ROUTES
 from towline.web.routes import Content, Route
 
-ALL_ROUTES = [*FIRSTLEG, *INBOX_ROUTES, *FINANCE, *BILLING, *OPERATIONS, *TOKENS, *SHIP_ROUTES, *SHORE]
+ALL_ROUTES = [*FIRSTLEG, *INBOX, *FINANCE, *BILLING, *OPERATIONS, *TOKENS, *SHIP_ROUTES, *SHORE]
 
 _FAILURES = {
     "401": "No valid credential",
@@ -72,11 +72,12 @@ def _operation(route: Route, schemas: dict[JsonSchemaMode, dict[str, Any]]) -> d
     done = {"description": 'Done where `code` is "200", and otherwise refused', "content": content}
     tag = route.path.removeprefix("/internal").split("/")[1]
     scheme = {"anyone": None, "service": "serviceToken"}.get(route.access, "bearer")
+    roles = [] if route.access in ("service", "token") else [route.access]
     operation: dict[str, Any] = {
         "operationId": "_".join([tag, route.handler.__name__, *map(str.lower, route.fixed.values())]),
         "tags": [tag],
         "description": inspect.getdoc(route.handler),
-        "security": [{scheme: [route.access] if route.access not in ("service", "token") else []}] if scheme else [],
+        "security": [{scheme: roles}] if scheme else [],
         "parameters": _parameters(route),
         "responses": {"200": done} | {status: {"$ref": f"#/components/responses/{status}"} for status in _FAILURES},
     }

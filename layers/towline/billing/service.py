@@ -12,9 +12,9 @@ from towline.settings import Settings
 
 
 class Billing:
-    def __init__(self, cases: CaseStore, queries: Queries, snapshots: Snapshots, settings: Settings) -> None:
-        self.queries = queries
-        self.pool = Pool(queries)
+    def __init__(self, cases: CaseStore, snapshots: Snapshots, settings: Settings) -> None:
+        self.queries = Queries(cases.table, settings.billing.hold_on_gap)
+        self.pool = Pool(self.queries)
         self.bills = Bills(cases.table, settings)
         self.settlements = Settlements(cases.table)
         self.suppliers = Suppliers(cases.table)

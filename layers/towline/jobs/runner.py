@@ -81,7 +81,8 @@ class Runner(Generic[J]):
     def sweep(self, restart: bool, deadline: datetime) -> None:
         """Runs what is overdue; after a restart, everything that waits."""
         handler, seen = self._handler, set[Key]()
-        due_by = None if restart else self._clock.after(-QUEUE_GRACE_SECONDS if self.schedule.queue else 0)
+        grace = QUEUE_GRACE_SECONDS if self.schedule.queue else 0
+        due_by = None if restart else self._clock.after(-grace)
         rows = self._table.index(
             handler.model, handler.partitions, handler.key_range(due_by), self._cases.report_damage
         )
