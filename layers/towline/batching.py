@@ -1,12 +1,15 @@
 """Work in batches: of a size, up to a deadline, and without letting one bad member fail the rest."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import datetime
 from itertools import islice
 from typing import TypeVar
 
 from towline.clock import Clock
 from towline.errors import TransientError
+
+MAX_OVERLAPPING = 10
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -46,3 +49,13 @@ def in_halves(
             return alone(subjects[0], error)
     half = len(subjects) // 2
     return in_halves(action, subjects[:half], on, alone) + in_halves(action, subjects[half:], on, alone)
+
+
+def overlapping(action: Callable[[S], T], subjects: Iterable[S], head_start_seconds: float) -> list[T]:
+    """One after the other, except that the next does not wait for one that takes longer than its head start."""
+    with ThreadPoolExecutor(MAX_OVERLAPPING) as pool:
+        started = []
+        for subject in subjects:
+            started.append(pool.submit(action, subject))
+            wait(started[-1:], head_start_seconds)
+    return [each.result() for each in started]

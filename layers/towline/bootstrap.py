@@ -19,6 +19,7 @@ from towline.aws import rpc
 from towline.aws.clients import LazyClient
 from towline.aws.queue import Queue
 from towline.aws.secret import Secret
+from towline.batching import overlapping
 from towline.cases.store import CaseStore
 from towline.clock import Clock
 from towline.contract.snapshot import Snapshots
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from towline.vessel.shore.service import Shore
 
 T = TypeVar("T")
+_OVERLAPPING = partial(overlapping, head_start_seconds=budgets.ERP_HEAD_START_SECONDS)
 
 
 def _http_client(peer: str) -> "httpx.Client":
@@ -66,6 +68,7 @@ class Platform:
     """Gives a service's client, which waits so many seconds for an answer."""
     http: Callable[[str], "httpx.Client"] = _http_client
     fan_out: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = _side_by_side
+    overlap: Callable[..., Iterable[Any]] = _OVERLAPPING
 
     @classmethod
     def on_lambda(cls, settings_file: Path) -> Self:
@@ -262,7 +265,7 @@ def shore_worker(platform: Platform) -> LambdaHandler:
     credential = partial(platform.shared_token("erp").for_calls_to, "erp", fresh=True)
     client = ErpClient(ashore.register, platform.http("erp"), settings.erp.url, credential)
     applying = Runner(ShoreHandler(APPLY, applier, cases), schedules[APPLY], cases, settings.retry)
-    posting = Runner(ShoreHandler(POST, client, cases), schedules[POST], cases, settings.retry)
+    posting = Runner(ShoreHandler(POST, client, cases), schedules[POST], cases, settings.retry, platform.overlap)
     service = CaseService(cases, [applying, posting], WAITING, ashore.queries.fleet, [ashore.fleet.table])
     served = _served(service, partial(trace.steps, ashore), [StoredPackets(ashore, applying).check])
     return Worker(service, [applying, posting], served)

@@ -29,6 +29,8 @@ FIRSTLEG = Timeouts(CONNECT_SECONDS, SNAPSHOT_WAIT_SECONDS - CONNECT_SECONDS, SN
 FINANCE = Timeouts(CONNECT_SECONDS, EVENT_REPLY_SECONDS + 2, CONNECT_SECONDS + EVENT_REPLY_SECONDS + 2)
 ERP = Timeouts(CONNECT_SECONDS, ERP_REPLY_SECONDS, CONNECT_SECONDS + ERP_REPLY_SECONDS)
 
+ERP_HEAD_START_SECONDS = 1  # a post that takes longer no longer keeps the next one waiting
+
 REQUEST_START_SECONDS = 1
 """Where a person or another function waits for the answer, no job starts later than this."""
 RPC_WAIT_SECONDS = REQUEST_START_SECONDS + ERP.total_seconds + COMMIT_SECONDS

@@ -31,6 +31,10 @@ def show_causes(causes: list[dict[str, Any]]) -> None:
         say()
         say(f"{cause['kind']} {cause['code']}: {cause['nextStep']}")
         say(f"  towline cases {cause['action']} --kind {cause['kind']} --code {cause['code']} --reason REASON")
+    for run in connect().get("/ops/v1/bulk")["items"]:
+        say()
+        say(f"{run['actor']} is running a bulk {run['action']}: {run['done']} of {run['total']} cases tried.")
+        say(f"  towline cases cancel {run['bulkId']}")
 
 
 @click.group(invoke_without_command=True)

@@ -81,7 +81,7 @@ def _last_events(file: IO[bytes]) -> list[str]:
     return [text for _, text in last.values()]
 
 
-def _stretches(api: Api, repair: bool, outbox: list[str]) -> Iterator[dict[str, Any]]:
+def _pages(api: Api, repair: bool, outbox: list[str]) -> Iterator[dict[str, Any]]:
     for part in batched(outbox, OUTBOX_EVENTS_PER_CALL):
         yield api.post("/ops/v1/reconcile/outbox", {"events": part, "repair": repair})
     cursor = None
@@ -94,7 +94,7 @@ def _stretches(api: Api, repair: bool, outbox: list[str]) -> Iterator[dict[str, 
 def reconciled(api: Api, repair: bool = False, outbox: list[str] | None = None) -> dict[str, Any]:
     checked, differences, notes = 0, list[dict[str, Any]](), dict[str, None]()
     with progress("Checked") as report:
-        for found in _stretches(api, repair, outbox or []):
+        for found in _pages(api, repair, outbox or []):
             checked, differences = checked + found["checked"], differences + found["differences"]
             notes |= dict.fromkeys(note for note in found["notes"] if not (outbox and "--outbox" in note))
             report(checked, None)

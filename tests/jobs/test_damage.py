@@ -109,11 +109,23 @@ def test_a_damaged_snapshot_holds_up_only_its_own_event(world):
     assert pool(world.api) == ["INBOUND:a:1", "INBOUND:c:1"]
 
 
-def test_a_dismissal_does_not_cover_an_item_that_still_holds_up_work(world):
+@pytest.mark.parametrize("action", ["replay", "dismiss"])
+def test_the_case_of_a_damaged_item_closes_only_once_it_is_mended(world, action):
+    fill(world, 1)
+    mend = damage(world, "finance", ("fee#INBOUND#f0000", "head"))
+    assert "DAMAGED" in [step["what"] for step in world.api.get("/ops/v1/trace/f0000")["steps"]]
+    request = {"action": action, "reason": "Seen"}
+    assert (world.api.post("/ops/v1/bulk", request)["closed"], cases(world)) == (0, [("BAD-ITEM", "INBOUND:f0000")])
+    mend()
+    assert (world.api.post("/ops/v1/bulk", request)["closed"], cases(world)) == (1, [])
+
+
+def test_a_damaged_case_hides_neither_itself_nor_the_item_that_it_is_about(world):
     fill(world, 1)
     damage(world, "finance", ("fee#INBOUND#f0000", "head"))
-    adjust(world.api, "f0000", totalAmount="7")
-    world.run()
-    world.api.post("/ops/v1/bulk", {"action": "dismiss", "reason": "Seen"})
-    hours_pass(world, 1)
-    assert cases(world) == [("BAD-ITEM", "INBOUND:f0000")]
+    differences(world)
+    damage(world, "finance", (f"case#{world.cases()[0]['caseId']}", "-"))
+    with refused("BAD-ITEM"):
+        world.status()
+    assert ("DAMAGED", "INBOUND:f0000") in differences(world)
+    assert ("BAD-ITEM", "INBOUND:f0000") in cases(world)

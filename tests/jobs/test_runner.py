@@ -116,6 +116,22 @@ def test_a_cancelled_bulk_replay_stops_and_counts_the_step_that_was_under_way(vo
     assert [line["reason"] for line in world.api.each("/ops/v1/audit", subject=run["bulkId"])] == ["It is not"]
 
 
+def test_two_bulk_actions_are_listed_and_take_turns(voyage):
+    answering_after(world := thirty_failed_jobs(voyage), 5)
+    for reason in ("One", "Other"):
+        world.api.post("/ops/v1/bulk", {"reason": reason})
+    for _ in range(2):
+        world.clock.skip(60)
+        world.sweep()
+    assert {run["reason"]: run["done"] > 1 for run in world.api.each("/ops/v1/bulk")} == {"One": True, "Other": True}
+
+
+def test_a_failed_post_is_logged(voyage, log_lines):
+    write(voyage, 1)
+    [line] = (json.loads(line) for line in log_lines() if "job failed" in line)
+    assert (line["subject"], line["attempt"], line["code"]) == (f"{voyage.id}:report:r0", 1, "HTTP-503")
+
+
 def test_a_bulk_action_that_keeps_failing_is_given_up_into_a_case(voyage):
     answering_after(world := thirty_failed_jobs(voyage), 1.2)
     run = world.api.post("/ops/v1/bulk", {"reason": "It is back"})

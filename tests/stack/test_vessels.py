@@ -4,6 +4,7 @@ import json
 import random
 import subprocess
 import sys
+import threading
 from functools import partial
 
 import httpx
@@ -11,9 +12,10 @@ import pytest
 
 from tests.benchmarks.documents import Documents
 from tests.benchmarks.link_baselines import baseline_shore, one_by_one
-from tests.support.stack import local_stack, towline
+from tests.support.stack import local_stack, loopback_server, towline
 from tests.support.vessels import report, requisition
 from towline.vessel.ship import Ship
+from towline_cli.checks import until
 from towline_cli.demo.link import Link
 
 
@@ -87,3 +89,26 @@ def test_a_ship_loads_no_aws_package():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "sqlite3" in loaded
     assert not [name for name in loaded if name.startswith(("boto", "aws_", "ministack"))]
+
+
+def test_a_post_on_which_the_erp_hangs_keeps_no_other_document_from_its_receipt(tmp_path):
+    over = threading.Event()
+
+    def erp(request):
+        if json.loads(request.rfile.read(int(request.headers["Content-Length"])))["id"] != "z":
+            over.wait()
+        request.send_response(204)
+        request.end_headers()
+
+    with (
+        loopback_server(erp) as url,
+        local_stack(tmp_path / "stack", {"erp": {"url": url}}) as stack,
+        Ship.create(tmp_path / "ship.db", stack.api.post("/ops/v1/vessels", {"name": "A"})) as ship,
+    ):
+        ship.put_many(("report", name, report()) for name in "abcz")
+        try:
+            until("z's receipt", lambda: ship.sync() and ship.get("report", "z").state == "APPLIED")
+            assert stack.api.get("/ops/v1/status")["retrying"] == 0  # no post has timed out yet
+        finally:
+            over.set()
+        assert ship.sync(wait=60).done

@@ -87,7 +87,7 @@ class World:
     def configure(self, values):
         """A new deployment on the same data."""
         self.settings, self._handlers = read_settings(values, "the test"), {}
-        self.platform = bootstrap.Platform(self.environment, self.settings, self.clock, self._aws, self._http, map)
+        self.platform = bootstrap.Platform(self.environment, self.settings, self.clock, self._aws, self._http, map, map)
 
     def _aws(self, service, wait_seconds):
         return Tapped(LambdaClient(self, wait_seconds) if service == "lambda" else self.clients[service], self.tap)

@@ -38,7 +38,7 @@ _BY_KIND = {
     "BULK_FAILED": "A bulk action stopped early; the cause says why. Start it again, then dismiss.",
     "SHIP_REFUSED": "Correct the document in the ERP and write it again, then dismiss.",
     "UNREADABLE": "Put the item back as it was, as 'A damaged item' in the runbook says. What waits for it then "
-    "goes on by itself. Then dismiss.",
+    "goes on by itself. To close this case, replay.",
 }
 
 

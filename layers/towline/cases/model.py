@@ -54,13 +54,15 @@ class CaseSummary(Finding):
 
 class Case(CaseSummary, Record):
     attempts: tuple[Attempt, ...] = ()
+    item: tuple[str, str] | None = None
+    """The key of the damaged item that it is about."""
     tried_in: str | None = None
     """The last bulk action that replayed it."""
 
     @property
     def replayable(self) -> bool:
         """The others record something that happened, and leave nothing to run again."""
-        return self.kind in REPLAYABLE
+        return self.kind in REPLAYABLE or self.item is not None
 
 
 class Evidence(Record):

@@ -24,6 +24,7 @@ from towline.store.table import KeyRange, Table, readable
 from towline.store.unit_of_work import UnitOfWork
 
 NO_CASE = "No case has this ID. `towline cases list` shows them."
+STILL_DAMAGED = "The item is still damaged. This case can be neither replayed nor dismissed until it is mended."
 
 
 class Replayer(Protocol):
@@ -97,11 +98,20 @@ class CaseService:
                 self.store.close(work, case.case_id, "DISMISSED", by)
             return list(some)
 
-        tried = self._table.change_each(dismiss, cases, cases) if action == "dismiss" else self._replay(cases, by)
+        tried = [self._look_again(case, by) for case in cases if case.item]
+        others = [case for case in cases if not case.item]
+        tried += self._table.change_each(dismiss, others, others) if action == "dismiss" else self._replay(others, by)
         return Acted(
             untried=[case.case_id for case in cases if case not in tried],
             closed=sum(case.status != "OPEN" for case in self._read(case_ids)),
         )
+
+    def _look_again(self, case: Case, by: Replay) -> Case:
+        """A damaged item may hide money, so its case closes only once the item is mended or gone."""
+        mended = not self.store.still_damaged(case)
+        code, message = ("200", "The item is no longer damaged.") if mended else (case.code, STILL_DAMAGED)
+        self._table.change(lambda work: self.store.replayed(work, case.case_id, by, mended, code, message))
+        return case
 
     def _read(self, case_ids: Sequence[str]) -> list[Case]:
         found = self._table.items(keys := list(map(case_key, dict.fromkeys(case_ids))))

@@ -21,8 +21,8 @@ from towline.cases.model import (
     with_attempt,
 )
 from towline.errors import Damaged
-from towline.model import digest
-from towline.store.records import INDEX_PARTITION, DamagedItem, IndexKey, Key, joined, key_of, stored_as
+from towline.model import Record, digest
+from towline.store.records import DamagedItem, IndexKey, Key, joined, key_of, model_of, stored_as
 from towline.store.table import WHOLE, KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
@@ -68,6 +68,7 @@ class CaseStore:
         attempts: tuple[Attempt, ...] = (),
         likely_new: bool = False,
         recurs: bool = False,
+        item: Key | None = None,
     ) -> bool:
         """Says whether the finding is news. One that a case already records changes nothing, unless it `recurs`:
         then it is new trouble with the same subject, which an earlier dismissal did not cover."""
@@ -79,8 +80,8 @@ class CaseStore:
         history = attempts or with_attempt(
             known.attempts if known else (), Attempt(at=now, code=finding.code, message=cause)
         )
-        work.put(Case(**dict(finding.but(cause=cause)), status="OPEN", opened_at=now, attempts=history))
-        if known:
+        work.put(Case(**dict(finding.but(cause=cause)), status="OPEN", opened_at=now, attempts=history, item=item))
+        if known or not likely_new:
             work.load(evidence_key(finding.case_id, label) for label in evidence)
         for label, body in evidence.items():
             work.put(Evidence.of(finding.case_id, label, body))
@@ -117,25 +118,30 @@ class CaseStore:
         kept = {"body": body.encode(errors="replace")[:MAX_EVIDENCE_BYTES]}
         self.table.change(lambda work: self.open(work, finding.but(dead_letter=dead_letter), kept))
 
-    def report_damage(self, error: DamagedItem, holds_up_work: bool = False) -> bool:
+    def report_damage(self, error: DamagedItem) -> bool:
         """Hands a damaged item to a person, in one case however often it is met, and takes it out of all lists.
-        A dismissal does not cover an item that still holds up work. Says whether this table has the damage: an
-        index or a stream may show an item that has been mended since."""
+        Says whether this table has the damage: an index or a stream may show an item that has been mended since."""
         key = Key.of(error.item)
         case_id, kept = self.case_id(repr(tuple(key))), json.dumps(error.item, default=repr).encode()
         finding = Finding(case_id=case_id, kind=UNREADABLE, code=error.code, subject=key.subject, cause=str(error))
 
         def set_aside(work: UnitOfWork) -> bool:
-            try:
-                work.get(error.model, key)
-            except DamagedItem as stored:
-                recurs = holds_up_work or INDEX_PARTITION in stored.item
-                self.open(work, finding, {"body": kept[:MAX_EVIDENCE_BYTES]}, recurs=recurs)
-                work.unindex(key)
-                return True
-            return False
+            if not _is_damaged(work, error.model, key):
+                return False
+            if _is_damaged(work, Case, case_key(case_id)):
+                work.delete(case_key(case_id))  # all that it said is said again
+            self.open(work, finding, {"body": kept[:MAX_EVIDENCE_BYTES]}, recurs=True, item=key)
+            work.unindex(key)
+            return True
 
         return self.table.change(set_aside)
+
+    def still_damaged(self, case: Case) -> bool:
+        """Whether the case is about an item that is there, and cannot be read."""
+        if case.item is None:
+            return False
+        found = self.table.items([key := Key(*case.item)])
+        return key in found and _is_damaged(UnitOfWork(self.table), model_of(found[key]) or Record, key)
 
     @contextmanager
     def reporting_damage(self) -> Iterator[None]:
@@ -151,7 +157,7 @@ class CaseStore:
         return self.table.get(Case, case_key(case_id))
 
     def listed(self, statuses: Iterable[str] = ("OPEN",), key_range: KeyRange = WHOLE) -> Iterator[Case]:
-        return self.table.index(Case, list(map(cases_partition, statuses)), key_range, self.report_damage)
+        return self.table.index(Case, list(map(cases_partition, statuses)), key_range)
 
     def evidence(self, case_id: str) -> Iterator[Evidence]:
         return self.table.partition(Evidence, evidence_key(case_id, "").pk)
@@ -185,3 +191,11 @@ class CaseStore:
 
         self.send_dead_letters(each.case_id for each in unsent)
         self.table.change_each(strike, unsent, hints=unsent)
+
+
+def _is_damaged(work: UnitOfWork, model: type[Record], key: Key) -> bool:
+    try:
+        work.get(model, key)
+    except DamagedItem:
+        return True
+    return False

@@ -8,6 +8,7 @@ from towline.audit.model import AuditQuery
 from towline.cases.model import Attempt
 from towline.cases.service import CaseService
 from towline.model import Instant, Model
+from towline.store.records import DamagedItem
 
 MAX_STEPS = 500
 
@@ -36,7 +37,22 @@ class TraceService:
 
     def trace(self, identifier: str, caller: Caller) -> Trail:
         related: list[str] = []
-        steps = list(islice(self._steps(identifier, caller, related), MAX_STEPS))
+        steps: list[Step] = []
+        try:
+            steps.extend(islice(self._steps(identifier, caller, related), MAX_STEPS))
+        except DamagedItem as error:
+            self._cases.store.report_damage(error)
+            detail = f"{error} The steps that it holds are missing here."
+            if caller.sees(None):
+                steps.append(
+                    Step(
+                        at=self._cases.store.table.clock.now(),
+                        place="table",
+                        subject=identifier,
+                        what="DAMAGED",
+                        detail=detail,
+                    )
+                )
         if (case := self._cases.store.get(identifier)) and caller.sees(case.tenant_id):
             related.append(case.subject)
         for line in self._cases.audit(AuditQuery(subject=identifier, limit=MAX_STEPS), caller).items:

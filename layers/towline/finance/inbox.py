@@ -55,7 +55,7 @@ class Inbox:
     def _failed_alone(self, arrival: Arrival, error: Exception) -> list[EventReply]:
         """An event that needs a damaged item is stored to wait for it, so that the item's case is the only one."""
         if isinstance(error, DamagedItem) and not arrival.damage:
-            self.cases.report_damage(error, holds_up_work=True)
+            self.cases.report_damage(error)
             arrival.damage = str(error)
             return self._receive([arrival])
         failure = telemetry.explained(error, traceId=arrival.trace_id)

@@ -15,10 +15,11 @@ replay. The outcome then decides:
 Only the table counts attempts. However often SQS delivers a message, or if it loses it, changes nothing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import chain
 from typing import Any, Generic
 
 from towline import telemetry
@@ -51,7 +52,16 @@ class Lease(Generic[J]):
 
 
 class Runner(Generic[J]):
-    def __init__(self, handler: Handler[J], schedule: Schedule, cases: CaseStore, retry: Retry) -> None:
+    def __init__(
+        self,
+        handler: Handler[J],
+        schedule: Schedule,
+        cases: CaseStore,
+        retry: Retry,
+        each: Callable[..., Iterable[list[J]]] = map,
+    ) -> None:
+        """`each` takes the place of `map` over a queue's batches, where they may overlap."""
+        self._each = each
         self.schedule, self.batch_size, self.replays = schedule, handler.batch_size, handler.replays
         self._handler, self._cases, self._retry = handler, cases, retry
         self._table, self._clock = cases.table, cases.table.clock
@@ -70,13 +80,15 @@ class Runner(Generic[J]):
         """Runs what is due. Returns when each message that is still needed should come back."""
         live = [job for job in self.read(each.subject for each in messages) if self._message(job) in messages]
         latest, now = {key_of(job): job for job in live}, self._clock.now()
-        due = sorted((job for job in live if job.due and job.due <= now), key=lambda job: job.due or now)
-        for some in batched_until(due, self.batch_size, self._clock, deadline):
+
+        def attempt(some: list[J]) -> list[J]:
             for job in some:
                 del latest[key_of(job)]
-            left = self._attempt(self._lease(some, now, renew=False), deadline, has_message=True)
-            latest |= {key_of(job): job for job in left}
-        return {self._message(job): job.due for job in latest.values() if job.due}
+            return self._attempt(self._lease(some, now, renew=False), deadline, has_message=True)
+
+        due = sorted((job for job in live if job.due and job.due <= now), key=lambda job: job.due or now)
+        left = list(self._each(attempt, batched_until(due, self.batch_size, self._clock, deadline)))
+        return {self._message(job): job.due for job in chain(latest.values(), *left) if job.due}
 
     def sweep(self, restart: bool, deadline: datetime) -> None:
         """Runs what is overdue; after a restart, everything that waits."""
@@ -146,7 +158,7 @@ class Runner(Generic[J]):
     def _outcomes(self, leases: list[Lease[J]], deadline: datetime) -> list[Outcome]:
         def failed_alone(job: J, error: Exception) -> list[Outcome]:
             if isinstance(error, DamagedItem):
-                self._cases.report_damage(error, holds_up_work=True)
+                self._cases.report_damage(error)
             return [Outcome.failure(telemetry.explained(error, subject=key_of(job).subject))]
 
         jobs = [lease.job.but(attempts=lease.attempt) for lease in leases]
@@ -168,13 +180,17 @@ class Runner(Generic[J]):
         left = in_halves(
             lambda some: self._table.change_each(record, some, hints), results, (DamagedItem,), self._set_aside
         )
+        for lease, outcome in results:
+            if outcome.state in ("FAILED", "REFUSED", "BLOCKED"):
+                about = {"subject": key_of(lease.job).subject, "attempt": lease.attempt, "code": outcome.code}
+                telemetry.logger.warning("job failed", extra=about | {"job": self.schedule.name})
         if not has_message:
             self.schedule.send_messages(left)
         return left
 
     def _set_aside(self, _: object, error: Exception) -> list[Any]:
         assert isinstance(error, DamagedItem)
-        self._cases.report_damage(error, holds_up_work=True)
+        self._cases.report_damage(error)
         return []
 
     def _record(self, work: UnitOfWork, lease: Lease[J], outcome: Outcome, replay: Replay | None) -> J | None:

@@ -15,7 +15,7 @@ from towline.errors import NotFound
 from towline.jobs.handler import Handler
 from towline.jobs.model import DONE, UNFINISHED, Job, Outcome
 from towline.jobs.runner import Runner
-from towline.model import Instant, Model
+from towline.model import Instant, Model, iso
 from towline.operations.owners import Cases, owner_of
 from towline.store.records import IndexKey, Key, joined, stored_as
 from towline.store.table import WHOLE, KeyRange, Table
@@ -40,6 +40,11 @@ class BulkView(Model):
     closed: int = 0
 
 
+class RunningBulk(BulkView):
+    actor: str
+    reason: str | None
+
+
 class BulkRun(BulkView, Job):
     bulk_id: str
     due: Instant | None = Field(default=None, alias="busyUntil")
@@ -61,7 +66,7 @@ stored_as(
     BulkRun,
     "bulk",
     lambda run: _key(run.bulk_id),
-    lambda run: IndexKey(RUNNING, run.bulk_id) if run.status == "RUNNING" else None,
+    lambda run: IndexKey(RUNNING, joined(iso(run.due), run.bulk_id)) if run.due and run.status == "RUNNING" else None,
 )
 
 
@@ -75,7 +80,7 @@ class BulkHandler(Handler[BulkRun]):
         return _key(subject)
 
     def key_range(self, due_by: datetime | None) -> KeyRange:
-        return WHOLE  # the few runs are listed by ID
+        return WHOLE  # runs are few, and one that 0.1.0 started is listed by its ID alone
 
     def run(self, jobs: Sequence[BulkRun], deadline: datetime) -> list[Outcome]:
         [run] = jobs
@@ -158,6 +163,10 @@ class BulkActions:
 
     def get(self, bulk_id: str, caller: Caller) -> BulkView:
         return BulkView.part_of(_visible(self._table.get(BulkRun, _key(bulk_id)), caller))
+
+    def running(self, caller: Caller) -> list[RunningBulk]:
+        runs = (run for run in self._table.index(BulkRun, [RUNNING]) if caller.sees(run.caller.tenant_id))
+        return [RunningBulk(**dict(BulkView.part_of(run)), actor=run.by.actor, reason=run.by.reason) for run in runs]
 
     def cancel(self, bulk_id: str, by: Attribution, caller: Caller) -> BulkView:
         """A step that is under way ends, and is counted. A run that has ended stays as it is."""

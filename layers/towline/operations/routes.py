@@ -9,7 +9,7 @@ from towline.cases.model import CaseFilter, CaseQuery, CaseSummary
 from towline.cases.trace import Step
 from towline.cases.views import CaseDetail, Cause
 from towline.model import Id, Input, Model, Page, Subject
-from towline.operations.bulk import BulkRequest, BulkView
+from towline.operations.bulk import BulkRequest, BulkView, RunningBulk
 from towline.operations.reconciliation import Findings, ForeignOutbox, ReconcileRequest
 from towline.operations.service import Operations, Status
 from towline.web.routes import Routes
@@ -101,6 +101,12 @@ def dismiss(service: Operations, caller: Caller, params: CaseParams, body: Reaso
 def start_bulk(service: Operations, caller: Caller, body: BulkRequest) -> BulkView:
     """Replays or dismisses every open case that matches, on the server, at up to 100 a second."""
     return service.bulk.start(body, caller)
+
+
+@ROUTES.add("GET", "/ops/v1/bulk", "operator")
+def running_bulk(service: Operations, caller: Caller) -> Page[RunningBulk]:
+    """The bulk actions that are running. Where there are several, they take turns."""
+    return Page(items=service.bulk.running(caller))
 
 
 @ROUTES.add("GET", "/ops/v1/bulk/{bulkId}", "operator")
