@@ -183,12 +183,16 @@ def finance(platform: Platform) -> LambdaHandler:
 
     @cache
     def for_clerks() -> Gateway:
+        from towline.billing.payment_routes import ROUTES as PAYMENT_ROUTES
         from towline.billing.routes import ROUTES as BILLING_ROUTES
         from towline.finance.routes import ROUTES
 
         billing = _billing(platform)
         return Gateway(
-            [(ROUTES, billing.queries), (BILLING_ROUTES, billing)], platform.guard, platform.clock, inbox.cases
+            [(ROUTES, billing.queries), (BILLING_ROUTES, billing), (PAYMENT_ROUTES, billing)],
+            platform.guard,
+            platform.clock,
+            inbox.cases,
         )
 
     def handler(event: dict[str, Any], context: Any) -> Any:

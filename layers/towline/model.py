@@ -27,6 +27,10 @@ MAX_PAGE_ITEMS = 1000
 
 T = TypeVar("T")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+UNSEEN_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")  # all but a tab and a line's end
+_LEAP_SECOND = re.compile(r"(.{11}[0-9]{2}:[0-9]{2}:)60(?:\.[0-9]+)?(Z|[+-].*)")
+_BAD_OFFSET = re.compile(r"(?<=.{13})[+-][0-9]{2}(:?[0-9]{2})?:?[6-9][0-9](\.[0-9]+)?$")
+BAD_TIME = "must be a time with an offset, such as 2026-08-10T10:20:30+08:00"
 
 
 class Model(BaseModel):
@@ -100,14 +104,35 @@ def _day(value: Any) -> Any:
     raise ValueError("must be a date written as YYYY-MM-DD")
 
 
-def _instant(value: Any) -> datetime:
+def lenient_time(text: str) -> datetime:
+    """ISO 8601, and RFC 3339's lower-case letters and leap second, which counts as the end of the second before."""
+    if (leap := _LEAP_SECOND.fullmatch(text := text.upper())) is None:
+        return datetime.fromisoformat(text)
+    instant = datetime.fromisoformat(f"{leap[1]}59.999{leap[2]}")
+    if instant.tzinfo is None or f"{instant.astimezone(UTC):%H:%M}" != "23:59":
+        raise ValueError("a leap second ends a day in UTC")
+    return instant
+
+
+def has_bad_offset(text: str) -> bool:
+    """Python reads +10:60 as +11:00, and so did 0.1.0, which may have stored one."""
+    return bool(_BAD_OFFSET.search(text))
+
+
+def _instant(value: Any, lenient: bool = False) -> datetime:
     try:
-        instant = value if isinstance(value, datetime) else datetime.fromisoformat(value)
-        if instant.tzinfo is not None:
+        instant = value if isinstance(value, datetime) else lenient_time(value)
+        if instant.tzinfo is not None and (lenient or instant is value or not has_bad_offset(value)):
             return instant.astimezone(UTC)
-    except (TypeError, ValueError, OverflowError):
+    except (AttributeError, TypeError, ValueError, OverflowError):
         pass
-    raise ValueError("must be a time with an offset, such as 2026-08-10T10:20:30+08:00")
+    raise ValueError(BAD_TIME)
+
+
+def _reason(text: str) -> str:
+    if found := UNSEEN_CONTROL.search(text):
+        raise ValueError(f"holds the control character U+{ord(found[0]):04X}")
+    return text
 
 
 _Filled = Annotated[str, StringConstraints(strict=True, min_length=1)]
@@ -117,19 +142,18 @@ Subject = EventId
 """The ID of anything that a person can ask about."""
 Text = Annotated[_Filled, Field(pattern=r"\S")]
 Name = Annotated[Text, Field(max_length=256)]
-Reason = Annotated[Text, Field(max_length=1000)]
+Reason = Annotated[Text, Field(max_length=1000), AfterValidator(_reason)]
 Day = Annotated[
     date,
     BeforeValidator(_day),
     PlainSerializer(date.isoformat, return_type=str),
     WithJsonSchema({"type": "string", "format": "date"}),
 ]
-Instant = Annotated[
-    datetime,
-    BeforeValidator(_instant),
-    PlainSerializer(iso, return_type=str),
-    WithJsonSchema({"type": "string", "format": "date-time"}),
+_AnyInstant = Annotated[
+    datetime, PlainSerializer(iso, return_type=str), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
+Instant = Annotated[_AnyInstant, BeforeValidator(lambda value: _instant(value))]
+LenientInstant = Annotated[_AnyInstant, BeforeValidator(lambda value: _instant(value, lenient=True))]
 FailFast = Annotated[T, Field(fail_fast=True)]
 """A collection that may come in megabytes. Its check ends at the first wrong member, since each fault takes memory."""
 

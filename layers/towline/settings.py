@@ -1,9 +1,11 @@
 """The one settings model, read by the functions and by CDK. Times are in seconds."""
 
+from datetime import date, datetime
 from functools import cached_property
 from ipaddress import ip_address
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -46,6 +48,13 @@ def _container_path(path: str) -> str:
     return path
 
 
+def _time_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("must be the name of a time zone, such as Asia/Shanghai or UTC") from None
+
+
 BaseUrl = Annotated[str, AfterValidator(base_url)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -72,6 +81,10 @@ class Source(Section):
 
 class Billing(Section):
     hold_on_gap: bool = False
+    time_zone: Annotated[str, AfterValidator(_time_zone)] = "Asia/Shanghai"
+
+    def day_at(self, instant: datetime) -> date:
+        return instant.astimezone(ZoneInfo(self.time_zone)).date()
 
 
 class Firstleg(Section):

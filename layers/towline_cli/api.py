@@ -62,11 +62,11 @@ class Api:
     def get(self, path: str, **query: Any) -> Any:
         return self.request("GET", path, **query)
 
-    def put(self, path: str, body: Any) -> Any:
-        return self.request("PUT", path, body)
+    def put(self, path: str, body: Any, **query: Any) -> Any:
+        return self.request("PUT", path, body, **query)
 
-    def post(self, path: str, body: Any = None) -> Any:
-        return self.request("POST", path, body)
+    def post(self, path: str, body: Any = None, **query: Any) -> Any:
+        return self.request("POST", path, body, **query)
 
     def each(self, path: str, **query: Any) -> Iterator[Any]:
         """Every item of a list, page after page."""

@@ -109,21 +109,30 @@ def reversals(tenant: str | None, status: str) -> None:
 
 @click.group()
 def bill() -> None:
-    """Issue, void, reissue, settle and export bills."""
+    """Issue, void, reissue, pay, refund and export bills."""
 
 
-def _bill_path(bill_id: str, ending: str = "") -> str:
+def bill_path(bill_id: str, ending: str = "") -> str:
     return path("/finance/v1/bills/{}", bill_id) + ending
+
+
+def of_a_bill(command: Command) -> Command:
+    tenant = click.option("--tenant", envvar="TOWLINE_TENANT", help="Needed where several tenants have this bill ID.")
+    return click.argument("bill_id")(tenant(json_option(command)))
 
 
 def _show_bill(found: dict[str, Any], lines: bool = True) -> None:
     def for_people() -> None:
-        fields({name: found[name] for name in (*BILL_COLUMNS, "currency")})
+        fields({name: found[name] for name in (*BILL_COLUMNS, "currency", "tenantId")})
         if lines:
             say()
             table(found["lines"], LINE_COLUMNS, "No lines.")
             say()
             table(found["history"], ("version", "action", "at", "actor", "total", "reason"))
+        if found["dropped"]:
+            say()
+            say(f"Version {found['version']} leaves out these lines of the one before:")
+            table(found["dropped"], ("sourceId", "totalAmount", "message"))
 
     show(found, for_people)
 
@@ -139,7 +148,7 @@ def issue(tenant: str | None, bill_id: str | None, dry_run: bool, yes: bool, **f
     api = connect()
     tenant = tenant_of(api, tenant)
     with suppress(NotFound):
-        if known := bill_id and api.get(_bill_path(bill_id)):
+        if known := bill_id and api.get(bill_path(bill_id), tenantId=tenant):
             raise Refused(
                 f"The bill {bill_id} exists already: {known['status']}, {known['total']}. See `towline bill get`."
             )
@@ -151,7 +160,9 @@ def issue(tenant: str | None, bill_id: str | None, dry_run: bool, yes: bool, **f
     if not wants_json():
         table(lines, LINE_COLUMNS)
     first = lines[0]
-    say(f"{len(lines)} line{'s' * (len(lines) > 1)} for {first['counterpartyName']}: {total} {first['currency']}")
+    say(
+        f"{len(lines)} line{'s' if len(lines) > 1 else ''} for {first['counterpartyName']}: {total} {first['currency']}"
+    )
     if len(found) > MAX_LINES:
         say(f"A bill holds {MAX_LINES:,} lines. Run this again for the rest.")
     if dry_run:
@@ -163,7 +174,7 @@ def issue(tenant: str | None, bill_id: str | None, dry_run: bool, yes: bool, **f
         )
     ):
         raise Refused("Nothing was billed.")
-    target = _bill_path(bill_id or f"{datetime.now(UTC):%Y%m%d}-{secrets.token_hex(3)}")
+    target = bill_path(bill_id or f"{datetime.now(UTC):%Y%m%d}-{secrets.token_hex(3)}")
     request = {"tenantId": tenant, "sourceIds": [line["sourceId"] for line in lines]}
     with progress("Issuing"):
         issued = until(
@@ -182,75 +193,43 @@ def list_(tenant: str | None) -> None:
 
 
 @bill.command()
-@click.argument("bill_id")
+@of_a_bill
 @click.option("--version", type=int, help="An earlier version.")
-@json_option
-def get(bill_id: str, version: int | None) -> None:
+def get(bill_id: str, tenant: str | None, version: int | None) -> None:
     """Show a bill, with its lines and history."""
-    _show_bill(connect().get(_bill_path(bill_id), version=version))
+    _show_bill(connect().get(bill_path(bill_id), tenantId=tenant, version=version))
 
 
 @bill.command("export")
-@click.argument("bill_id")
+@of_a_bill
 @click.argument("out", type=A_FILE)
 @click.option("--version", type=int, help="An earlier version.")
-@json_option
-def export_(bill_id: str, out: Path, version: int | None) -> None:
+def export_(bill_id: str, tenant: str | None, out: Path, version: int | None) -> None:
     """Write a bill's lines to OUT, a .csv or .xlsx file."""
-    _save(export.bill_sheet(connect().get(_bill_path(bill_id), version=version)), out)
+    _save(export.bill_sheet(connect().get(bill_path(bill_id), tenantId=tenant, version=version)), out)
 
 
 @bill.command()
-@click.argument("bill_id")
+@of_a_bill
 @reason_option
-@json_option
-def void(bill_id: str, reason: str) -> None:
-    """Void a bill. Its sources that are still current return to the pool."""
-    _show_bill(connect().post(_bill_path(bill_id, "/void"), {"reason": reason}), lines=False)
+def void(bill_id: str, tenant: str | None, reason: str) -> None:
+    """Void a bill. Its sources that are still current return to the pool, on an open day."""
+    _show_bill(connect().post(bill_path(bill_id, "/void"), {"reason": reason}, tenantId=tenant), lines=False)
 
 
 @bill.command()
-@click.argument("bill_id")
+@of_a_bill
 @click.option("--from-version", type=int, help="The version that you looked at. Default: the latest.")
-@reason_option
-@json_option
-def reissue(bill_id: str, from_version: int | None, reason: str) -> None:
+@click.option("--reason", help="For the history and the audit. Needed unless it is a dry run.")
+@click.option("--dry-run", is_flag=True, help="Only show the new version, and the lines that would drop out.")
+def reissue(bill_id: str, tenant: str | None, from_version: int | None, reason: str | None, dry_run: bool) -> None:
     """Make the bill's next version from each fee's current version."""
+    if not (reason or dry_run):
+        raise click.UsageError("Say why, with --reason.")
     api = connect()
-    command = {"fromVersion": from_version or api.get(_bill_path(bill_id))["version"], "reason": reason}
-    _show_bill(api.post(_bill_path(bill_id, "/reissue"), command))
-
-
-@bill.command()
-@click.argument("bill_id")
-@click.argument("settlement_id")
-@click.argument("amount")
-@click.option("--currency", default="CNY", show_default=True)
-@click.option("--paid-on", type=A_DAY)
-@click.option("--reference")
-@json_option
-def settle(
-    bill_id: str, settlement_id: str, amount: str, currency: str, paid_on: str | None, reference: str | None
-) -> None:
-    """Record a payment. Use the bank's number as SETTLEMENT_ID, and it cannot be entered twice."""
-    payment = {"amount": amount, "currency": currency.upper(), "paidOn": paid_on, "reference": reference}
-    show(connect().put(_bill_path(bill_id, path("/settlements/{}", settlement_id)), payment))
-
-
-@bill.command()
-@click.argument("bill_id")
-@json_option
-def settlements(bill_id: str) -> None:
-    """List a bill's payments."""
-    columns = ("settlementId", "status", "amount", "paidOn", "reference", "recordedBy", "reason")
-    show_list(connect().each(_bill_path(bill_id, "/settlements")), columns, "No settlements.")
-
-
-@bill.command()
-@click.argument("bill_id")
-@click.argument("settlement_id")
-@reason_option
-@json_option
-def reverse(bill_id: str, settlement_id: str, reason: str) -> None:
-    """Undo a payment. Its record stays."""
-    show(connect().post(_bill_path(bill_id, path("/settlements/{}/reverse", settlement_id)), {"reason": reason}))
+    from_version = from_version or api.get(bill_path(bill_id), tenantId=tenant)["version"]
+    command = {"fromVersion": from_version, "reason": reason, "dryRun": dry_run}
+    _show_bill(api.post(bill_path(bill_id, "/reissue"), command, tenantId=tenant))
+    if dry_run:
+        say()
+        say("This was a dry run, and nothing has changed.")

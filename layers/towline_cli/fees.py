@@ -11,7 +11,17 @@ from towline_cli.files import read_object
 from towline_cli.options import tenant_of, tenant_option
 from towline_cli.output import json_option, say, show, show_list, table
 
-SOURCE_COLUMNS = ("sourceId", "status", "totalAmount", "currency", "postingDate", "billable", "holds", "billId")
+SOURCE_COLUMNS = (
+    "sourceId",
+    "status",
+    "totalAmount",
+    "currency",
+    "postingDate",
+    "billable",
+    "billId",
+    "holds",
+    "holdReasons",
+)
 
 
 @click.group()

@@ -55,10 +55,11 @@ def audit(subject: str | None, named: str | None, limit: int) -> None:
 
 @click.command()
 @click.argument("identifier", metavar="ID")
+@click.option("--tenant", help="Needed where several tenants have a bill of this ID.")
 @json_option
-def trace(identifier: str) -> None:
+def trace(identifier: str, tenant: str | None) -> None:
     """Show the timeline of an event, fee, source, bill, case, packet or document."""
-    found = connect().get(path("/ops/v1/trace/{}", identifier))
+    found = connect().get(path("/ops/v1/trace/{}", identifier), tenantId=tenant)
     show(found, lambda: table(found["steps"], ("at", "place", "what", "detail", "subject")))
 
 

@@ -38,6 +38,8 @@ def filled(tmp_path_factory):
         "tenantId": TENANT,
         "billId": "B",
         "settlementId": "S",
+        "paymentId": "S",
+        "refundId": "R",
         "caseId": world.cases()[0]["caseId"],
         "vesselId": voyage.id,
         "type": "report",

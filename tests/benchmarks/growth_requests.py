@@ -16,6 +16,7 @@ from towline.outbound import segment
 from towline.store.records import from_item
 from towline.vessel.protocol import frames
 
+ONE_YUAN = {"amount": 1, "currency": "CNY"}
 WHY = {"reason": "Measured"}
 ITEM = {"name": "Seal", "unit": "pcs"}
 DOCUMENT = "/erp/v1/vessels/{vesselId}/documents/{type}/{id}"
@@ -101,6 +102,21 @@ class Subjects:
         self.world.run()
         return bill
 
+    def overpaid_bill(self):
+        path = f"/finance/v1/bills/{self.corrected_bill()}"
+        self.api.put(f"{path}/settlements/{self.name}", {"amount": 600, "currency": "CNY"})
+        self.api.post(f"{path}/reissue", WHY | {"fromVersion": 1})
+        return self.billId
+
+    @cached_property
+    def refundId(self):
+        self.api.put(f"/finance/v1/bills/{self.overpaid_bill()}/refunds/{self.name}", ONE_YUAN)
+        return self.name
+
+    @cached_property
+    def paymentId(self):
+        return self.settlementId
+
     def other_vessel(self):
         return self.api.post("/ops/v1/vessels", {"name": self.name})["vesselId"]
 
@@ -137,7 +153,16 @@ REQUESTS = {
         "billId": s.corrected_bill(),
         "body": WHY | {"fromVersion": 1},
     },
-    f"PUT {SETTLEMENT}": lambda s: {"settlementId": s.name, "body": {"amount": 1, "currency": "CNY"}},
+    f"PUT {SETTLEMENT}": lambda s: {"settlementId": s.name, "body": ONE_YUAN},
+    "PUT /finance/v1/payments/{paymentId}": lambda s: {
+        "paymentId": s.name,
+        "body": ONE_YUAN | {"tenantId": TENANT, "bills": [{"billId": s.billId, "amount": 1}]},
+    },
+    "PUT /finance/v1/bills/{billId}/refunds/{refundId}": lambda s: {
+        "billId": s.overpaid_bill(),
+        "refundId": s.name,
+        "body": ONE_YUAN,
+    },
     "PUT /finance/v1/suppliers/{supplierId}": lambda s: {
         "supplierId": s.name,
         "body": {"name": "Carrier", "status": "ACTIVE"},

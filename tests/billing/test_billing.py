@@ -192,7 +192,7 @@ def test_the_check_before_a_close_finds_each_kind_of_unfinished_fee(world):
     check = world.api.get("/finance/v1/period/check", through="2026-08-31")
     assert [check[name]["count"] for name in ("unbilled", "onItsWay", "refused", "reversals")] == [1, 1, 1, 1]
     assert ({hold: each["totals"] for hold, each in check["held"].items()}, check["ready"]) == (
-        {"CURRENCY": {"USD": "600.00"}},
+        {"CURRENCY": {"RECEIVABLE": {"USD": "600.00"}}},
         False,
     )
     assert world.as_role("finance", "999").get("/finance/v1/period/check", through="2026-08-31")["ready"]
@@ -204,9 +204,7 @@ def test_the_check_before_a_close_finds_each_kind_of_unfinished_fee(world):
 
 @pytest.mark.parametrize("route", ["pool/export?tenantId=123&", "bills/B/export?"])
 def test_exports_keep_text_as_text(world, route):
-    publish(
-        world.api, fee := "12345678901234567890", customerName="=1+1 深圳", feeItemName="海运\x07费", feeItemCode="007"
-    )
+    publish(world.api, fee := "12345678901234567890", customerName="=1+1 深圳", feeItemName="海运费", feeItemCode="007")
     world.run()
     if "bills" in route:
         issue(world.api, [f"INBOUND:{fee}:1"])

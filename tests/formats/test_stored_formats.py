@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.formats.record import TEXT, readings
-from tests.support.fees import event, statuses
+from tests.support.billing import bill_of, issue, reissue, settle, void_bill
+from tests.support.fees import event, publish, statuses
+from tests.support.refusals import refused
 from tests.support.vessels import Voyage
 from tests.support.world import World
 from towline import bootstrap, exact_json
@@ -86,3 +88,25 @@ def test_the_dictionary_of_format_1_never_changes():
         hashlib.sha256(Path(compression.__file__).with_name("dictionary-1.txt").read_bytes()).hexdigest()[:16]
         == "6b577f40a73b2178"
     )
+
+
+def test_a_stored_bill_and_its_settlement_keep_their_ids_and_go_on(voyage):
+    world, api = voyage.world, voyage.api
+    for fee, tenant in (("ours", "123"), ("theirs", "2")):
+        publish(api, fee, tenantId=tenant)
+    world.run()
+    with refused("FIN-BILL-002", "ISSUED"):
+        issue(api, ["INBOUND:ours:1"])
+    issue(api, ["INBOUND:ours:1"], "next")
+    with refused("FIN-BILL-002", "entered already, on B"):
+        settle(api, 1, bill="next")
+    assert (settle(api, 1)["outstanding"], api.get("/finance/v1/payments/S", tenantId="123")["amount"]) == (
+        "599.00",
+        "1.00",
+    )
+    issue(api, ["INBOUND:theirs:1"], tenant="2")
+    clerk = world.as_role("finance", "123")
+    assert (reissue(clerk)["outstanding"], bill_of(api, tenantId="2")["total"]) == ("6.00", "600.00")
+    clerk.post("/finance/v1/bills/B/settlements/S/reverse", {"reason": "A slip"})
+    assert void_bill(clerk)["status"] == "VOIDED"
+    assert [each for each in reconciled(api)["differences"] if each["kind"] == "BILL"] == []

@@ -192,3 +192,11 @@ def test_logged_metric_rings_only_the_alarm_with_its_dimensions(probes):
 def test_token_that_a_function_prints_stays_out_of_the_log(probes):
     probes.ask("finance", do="say", line=f"leaked {probes.stack.admin_token} and {probes.stack.service_token}")
     eventually(lambda: "leaked [token] and [token]" in probes.log())
+
+
+def test_a_secrets_version_is_never_overwritten(probes):
+    client, name = probes.stack.aws("secretsmanager"), probes.stack.resources["ErpSecret"]
+    version = {"SecretId": name, "ClientRequestToken": "1" * 32}
+    client.put_secret_value(SecretString='{"token": "first"}', **version)
+    with pytest.raises(client.exceptions.ResourceExistsException):
+        client.put_secret_value(SecretString='{"token": "second"}', **version)

@@ -8,6 +8,8 @@ from tests.support.billing import bill_of, fill, issue, pool
 from tests.support.fees import adjust, event, outbox, publish, statuses
 from tests.support.refusals import refused
 from tests.support.wires import WRITES, Crash
+from towline.billing.model import OfBill
+from towline.billing.store import parts_name
 from towline_cli.operations import reconciled
 
 
@@ -55,15 +57,21 @@ def half_built(world, source_ids, bill):
         issue(world.api, source_ids, bill)
 
 
-@pytest.mark.parametrize("part", ["-", "reminder", "lines#0000000001#0000000000"])
+@pytest.mark.parametrize("part", [None, "reminder", "lines#0000000001#0000000000"])
 def test_a_damaged_half_built_bill_is_one_case_and_the_sweep_goes_on(world, counted, part):
     source_ids = fill(world, 240)
     half_built(world, source_ids[:120], "A")
     half_built(world, source_ids[120:], "B")
-    mend = damage(world, "finance", ("bill#A", part))
+    name = parts_name(OfBill(bill_id="A", scope="123"))
+    mend = damage(world, "finance", key := (f"bill#{name}", part) if part else ("bill#A", "-#123"))
+    subject = key[0].removeprefix("bill#")
     hours_pass(world, 8)
-    assert (cases(world), bill_of(world.api)["status"], counted("FinanceSweeps")) == ([("BAD-ITEM", "A")], "ISSUED", 16)
-    assert differences(world) == [("DAMAGED", "A")]
+    assert (cases(world), bill_of(world.api)["status"], counted("FinanceSweeps")) == (
+        [("BAD-ITEM", subject)],
+        "ISSUED",
+        16,
+    )
+    assert differences(world) == [("DAMAGED", subject)]
     mend()
     hours_pass(world, 1)
     assert (bill_of(world.api, "A")["status"], differences(world)) == ("ISSUED", [])

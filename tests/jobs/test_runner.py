@@ -240,6 +240,6 @@ def test_a_half_built_bill_that_meets_a_bug_is_given_up_into_a_case_that_a_repla
             world.clock.skip(60)
             world.sweep()
     [case] = world.cases()
-    assert (case["kind"], case["code"], case["subject"]) == ("JOB_FAILED", "INTERNAL", "B")
+    assert (case["kind"], case["code"], case["tenantId"]) == ("JOB_FAILED", "INTERNAL", "123")
     assert world.api.post(f"/ops/v1/cases/{case['caseId']}/replay", {"reason": "Mended"})["status"] == "RESOLVED"
     assert (bill_of(world.api)["status"], world.status()["pending"]) == ("ISSUED", 0)

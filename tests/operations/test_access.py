@@ -37,6 +37,7 @@ def scene(tmp_path_factory):
     values = {"parentId": "456", "feeId": "789", "eventId": event_id, "sourceId": "INBOUND:789:2", "billId": "B"}
     values |= {
         "settlementId": "S",
+        "paymentId": "S",
         "caseId": world.cases()[0]["caseId"],
         "vesselId": voyage.id,
         "type": "report",
@@ -52,7 +53,7 @@ def call(scene, route, headers, tenant="123"):
     """With input that would be valid, so that only the credential stands in the way."""
     world, values, _ = scene
     known = DRAFT | {"tenantId": tenant, "through": "2026-12-31", "reason": "Why", "fromVersion": 1, "version": 1}
-    known |= {"changes": {}, "sourceIds": ["INBOUND:unbilled:1"], "amount": 1}
+    known |= {"changes": {}, "sourceIds": ["INBOUND:unbilled:1"], "amount": 1, "bills": [{"billId": "B", "amount": 1}]}
 
     def valid(name):
         model = route.hints.get(name)
@@ -70,7 +71,10 @@ def call(scene, route, headers, tenant="123"):
 
 
 def data_of(world):
-    return {name: dict(world.stored(name).items) for name in ("firstleg", "finance", "vessel", "fleet")}
+    return {
+        name: {key: item for key, item in world.stored(name).items.items() if item["t"] != {"S": "probe"}}
+        for name in ("firstleg", "finance", "vessel", "fleet")
+    }
 
 
 @pytest.mark.parametrize("route", GUARDED, ids=lambda route: f"{route.method} {route.path}")

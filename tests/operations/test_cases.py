@@ -1,9 +1,7 @@
-from datetime import date
-
 import httpx
 import pytest
 
-from tests.support.billing import issue, reissue
+from tests.support.billing import close, issue, reissue
 from tests.support.fees import Peer, adjust, as_asked, event, inbox_record, publish, snapshot, sources, statuses
 from tests.support.refusals import refused
 from tests.support.wires import Crash
@@ -85,7 +83,7 @@ def test_dismissing_keeps_the_record_and_empties_the_dead_letter_queue(world):
 
 
 def test_a_bulk_replay_counts_first_keeps_to_its_filter_and_survives_a_crash(world):
-    world.api.put("/finance/v1/period", {"closedThrough": date(2026, 8, 31).isoformat()})
+    close(world, "2026-08-31")
     for number in range(60):
         world.send(event(fee=str(number)))
     world.send(b"{")

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from tests.support.billing import issue, settle
+from tests.support.billing import close, issue, settle
 from tests.support.fees import Peer, adjust, as_asked, event, publish, void
 from tests.support.vessels import Voyage, report
 from tests.support.world import World
@@ -15,7 +15,7 @@ from towline.finance.model import FeeHead
 from towline.store.records import from_item, to_item
 from towline_cli.operations import reconciled
 
-HEAD, BILL = ("fee#INBOUND#789", "head"), ("bill#B", "-")
+HEAD, BILL = ("fee#INBOUND#789", "head"), ("bill#B", "-#123")
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def deleted(side, kind):
 
 
 def refused_by_finance(world):
-    world.api.put("/finance/v1/period", {"closedThrough": "2026-12-31"})
+    close(world, "2026-12-31")
     publish(world.api, "late")
     world.run()
 

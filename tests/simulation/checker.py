@@ -10,11 +10,14 @@ from contextlib import closing
 from decimal import Decimal
 
 
+def _data(item):
+    return json.loads(item["d"]["S"] if "d" in item else zlib.decompress(item["z"]["B"]))
+
+
 def _records(items):
     found = defaultdict(list)
     for item in items:
-        data = json.loads(item["d"]["S"] if "d" in item else zlib.decompress(item["z"]["B"]))
-        found[item["t"]["S"]].append(data | {"shelf": item.get("shelf", {}).get("S", "")})
+        found[item["t"]["S"]].append(_data(item) | {"shelf": item.get("shelf", {}).get("S", "")})
     return found
 
 
@@ -33,6 +36,7 @@ def of_fees(history, wire, stored, replayed):
     yield from _deliveries(wire, firstleg, finance, replayed)
     yield from _sources(history, versions, firstleg, finance)
     yield from _bills(history, finance)
+    yield from _payments(history, finance)
 
 
 def _commands(history, versions, event_ids):
@@ -88,11 +92,12 @@ def _sources(history, versions, firstleg, finance):
         if amounts.get((seen["feeId"], seen["feeVersion"])) != seen["totalAmount"]:
             yield f"lost: the source {seen['sourceId']}, which a clerk saw"
     undelivered = {each["fee"]["feeId"] for each in firstleg["outbox"] if each["status"] != "DELIVERED"}
+    too_late = {case["subject"].split(":")[3] for case in finance["case"] if case["code"] == "FIN-TIME-001"}
     for fee in {fee for fee, _ in versions} - undelivered:
         latest = max(number for name, number in versions if name == fee)
         voided, head = "voided" in versions[fee, latest], heads.get(fee, {})
         if (head.get("latest"), head.get("voided", False)) != (latest, voided) or not (
-            voided or (fee, latest) in amounts
+            voided or (fee, latest) in amounts or (latest == 1 and fee in too_late)
         ):
             yield f"diverged: fee {fee} is at {latest}{' voided' * voided}, and Finance has {head.get('latest')}"
         billable = [
@@ -122,12 +127,6 @@ def _bills(history, finance):
             each["operation"] == "bill" and each["refused"] and status == "ISSUED"
         ):
             yield f"wrong: the bill {each['bill']} is {status}, against what its clerk was told"
-    payments = {(each["billId"], each["settlementId"]): Decimal(each["amount"]) for each in finance["settlement"]}
-    yield from (
-        f"lost: a settlement of {each['bill']}"
-        for each in _done(history, "settle")
-        if (each["bill"], each["done"]["settlementId"]) not in payments
-    )
     standing = []
     for name, bill in bills.items():
         last = bill["history"][-1]
@@ -135,8 +134,6 @@ def _bills(history, finance):
             yield f"unfinished: the bill {name}"
         if Decimal(last["total"]) != sum(Decimal(line["totalAmount"]) for line in lines[name, last["version"]]):
             yield f"wrong: the total of {name} is not its lines"
-        if Decimal(bill.get("settled", 0)) != sum(amount for (owner, _), amount in payments.items() if owner == name):
-            yield f"twice: what is settled of {name} is not its settlements"
         standing += [(name, line) for line in lines[name, last["version"]] if bill["status"] == "ISSUED"]
     yield from (
         f"twice: fee {fee} is on {count} standing bills"
@@ -155,6 +152,111 @@ def _bills(history, finance):
     }
     if outdated != {task["sourceId"] for task in finance["reversal"] if task.get("status", "OPEN") == "OPEN"}:
         yield "unfinished: the open reversal tasks are not the outdated lines of standing bills"
+
+
+def _payments(history, finance):
+    entered = defaultdict(list)
+    for each in finance["settlement"]:
+        entered[each["settlementId"]].append(each)
+    shares = {name: {(each["billId"], each["amount"]) for each in some} for name, some in entered.items()}
+
+    def shares_of(request):
+        return {(share["billId"], share["amount"]) for share in request["shares"]}
+
+    sent = [(each["payment"], shares_of(each)) for each in history if each["operation"] == "payment sent"]
+    for name, some in entered.items():
+        if (name, shares[name]) not in sent or len({each["status"] for each in some}) > 1:
+            yield f"twice: the payment {name} is not one whole transfer that a clerk entered"
+    yield from (
+        f"lost: the payment {each['payment']}"
+        for each in _done(history, "pay")
+        if shares.get(each["payment"]) != shares_of(each)
+    )
+    refunds = Counter(each["refundId"] for each in finance["refund"])
+    yield from (f"twice: the refund {name}" for name, count in refunds.items() if count > 1)
+    yield from (
+        f"lost: a refund of {each['bill']}"
+        for each in _done(history, "refund")
+        if each["done"]["refundId"] not in refunds
+    )
+    for bill in finance["bill"]:
+        settled, refunded = (
+            sum(
+                Decimal(each["amount"])
+                for each in finance[kind]
+                if (each["billId"], each["status"]) == (bill["billId"], "STANDING")
+            )
+            for kind in ("settlement", "refund")
+        )
+        if (Decimal(bill.get("settled", 0)), Decimal(bill.get("refunded", 0))) != (settled, refunded):
+            yield f"twice: what is paid of {bill['billId']} is not its settlements and refunds"
+        if refunded > settled or (bill["status"] != "ISSUED" and refunded != settled):
+            yield f"wrong: {bill['billId']} is {bill['status']}, with {settled} paid and {refunded} refunded"
+
+
+def of_periods(commits):
+    """Goes through the commits in order. A check that said "ready" is wrong if one fee was left all the while."""
+    state, closed, posted, checks = {}, "", set(), {}
+    for table, changes in commits:
+        if table == "check began":
+            checks[changes["number"]] = changes["through"], _left(state, changes["through"])
+        elif table == "check ended":
+            if (left := checks.pop(changes["number"])[1]) and changes["ready"]:
+                yield f"wrong: ready through {changes['through']}, with {sorted(left)} left"
+        else:
+            new = {(table, key): item and (item["t"]["S"], _data(item)) for key, item in changes.items()}
+            for key, (kind, data) in ((key, each) for key, each in new.items() if each):
+                postings = set(_postings(kind, data)) - posted
+                if kind == "head" and _left_a_bill(state, key, data):
+                    postings.add(("returned", data["feeId"], _day_of(data)))
+                yield from (
+                    f"closed: {each} was posted after the close of {closed}" for each in postings if each[-1] <= closed
+                )
+                posted |= postings
+            state |= new
+            closed = state.get(("finance", ("period", "-")), (None, {}))[1].get("closedThrough", "")
+            checks = {number: (through, left & _left(state, through)) for number, (through, left) in checks.items()}
+
+
+def _day_of(holder):
+    return holder.get("repostedOn", holder["source"]["postingDate"])
+
+
+def _postings(kind, data):
+    if kind == "head" and "source" in data:
+        yield "source", data["feeId"], data["source"]["version"], _day_of(data)
+    elif kind == "reversal":
+        yield "reversal", data["sourceId"], data["postingDate"]
+    elif kind in ("settlement", "refund"):
+        name = data.get("settlementId") or data["refundId"]
+        yield from ((day, name, data[day]) for day in ("postingDate", "reversalPostingDate") if day in data)
+
+
+def _left_a_bill(state, key, head):
+    """One that stood: a bill that failed never had the fee."""
+    claim = (state.get(key) or (None, {}))[1].get("claim")
+    bills = (data for kind, data in filter(None, state.values()) if kind == "bill")
+    stood = claim and any(bill["billId"] == claim["billId"] and bill["status"] != "BUILDING" for bill in bills)
+    return stood and "claim" not in head and "source" in head and not head.get("voided")
+
+
+def _left(state, through):
+    """The fees of the period that are published, and neither on a standing bill nor voided."""
+    stored = defaultdict(list)
+    for kind, data in filter(None, state.values()):
+        stored[kind].append(data)
+    standing = {bill["billId"] for bill in stored["bill"] if bill["status"] == "ISSUED"}
+    known = {head["feeId"] for head in stored["head"]}
+    unsent = {each["fee"]["feeId"] for each in stored["version"] if each["terms"]["businessDate"] <= through} - known
+    unbilled = {
+        head["feeId"]
+        for head in stored["head"]
+        if "source" in head
+        and _day_of(head) <= through
+        and not head.get("voided")
+        and head.get("claim", {}).get("billId") not in standing
+    }
+    return unsent | unbilled
 
 
 def of_vessels(history, items, objects, ships):

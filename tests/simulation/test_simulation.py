@@ -12,13 +12,17 @@ from tests.simulation import checker
 from tests.simulation.fees import Fees
 from tests.simulation.histories import replay_command, violations
 from tests.simulation.vessels import Vessels
+from towline.billing import rules as billing_rules
+from towline.billing import transfers
+from towline.billing.claims import Claims
 from towline.billing.worker import HalfBuiltBills
 from towline.finance import model as heads
-from towline.finance import rules
+from towline.finance import posting, rules
 from towline.finance.inbox import Inbox
 from towline.firstleg import finance_client
 from towline.firstleg.relay import Relay
 from towline.jobs.runner import Runner
+from towline.store import index_probe
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.protocol.lineage import Lineage
 from towline.vessel.ship.store.log import LogCopy
@@ -80,10 +84,21 @@ PLANTED = {
     "no reversal task": (Inbox._move_head, "work.put(reversal)", "pass", FEES),
     "a half-built bill that nobody finishes": (
         HalfBuiltBills.run,
-        "self._bills.finish(job.bill_id, deadline).progress",
+        "self._bills.finish(self._bills.step(job), deadline).progress",
         "True",
         FEES,
     ),
+    "a posting that ignores a close under way": (posting.post_on, "work.guard(period_keys(work)[0])", "pass", FEES),
+    "a voided bill that refills a closed period": (Claims._align, "head.but(reposted_on=day)", "head", FEES),
+    "a payment posted on its own day": (
+        transfers.register,
+        "post_on(work, wanted.paid_on or today)",
+        "wanted.paid_on",
+        FEES,
+    ),
+    "a check that trusts a lagging index": (index_probe.index_caught_up, "return False", "return True", FEES),
+    "a payment whose ID is free on another bill": (transfers.register, "work.put(transfer)", "pass", FEES),
+    "a refund beyond the overpayment": (billing_rules.refunded, "amount > -bill.outstanding", "False", FEES),
     "the last write wins": (Lineage.with_revision, "tuple(heads or [revision_id])", "(revision_id,)", VESSELS),
     "a receipt that closes later edits": (
         Revisions.close_by,

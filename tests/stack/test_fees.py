@@ -56,14 +56,18 @@ def test_a_snapshot_that_drips_for_ever_gets_503_not_a_wait(tmp_path):
 def test_the_commands_take_a_fee_through_its_life_and_exit_as_documented(tmp_path):
     with local_stack(tmp_path / ".towline") as stack:
         run, fee = partial(towline, cwd=tmp_path), ("789", "--inbound", "456")
-        run("fee", "draft", *fee, "-", stdin="\ufeff" + json.dumps(DRAFT | {"customerName": "\x1b[2J[bold]"}))
+        run("fee", "draft", *fee, "-", stdin="\ufeff" + json.dumps(DRAFT))
         event_id = run("fee", "approve", *fee, "--json")["eventId"]
         run("fee", "adjust", *fee, "-", "--from-version", 1, "--reason", "Reweighed", stdin='{"totalAmount": 7}')
         assert "FL-FEE-002" in run("fee", "void", *fee, "--version", 1, "--reason", "Late", code=1)
         until("both versions", lambda: statuses(stack.api) == {1: "SUPERSEDED", 2: "AVAILABLE"})
         assert "7.00" in run("sources", "--tenant", "123")
-        assert "\x1b" not in run("fee", "get", *fee) + run("event", event_id)
+        assert "PUBLISHED" in run("fee", "get", *fee) and "ACCEPTED" in run("event", event_id)
         assert run("status", "--json")["openCases"] == 0
+        other = json.dumps(event(extra={"note": "\x1b[2J"})).encode()
+        stack.api.raw("POST", EVENT_PATH, other, {"X-Internal-Service-Token": stack.service_token})
+        [case] = until("the case", lambda: run("cases", "--json")["items"])
+        assert "[2J" in (shown := run("cases", "show", case["caseId"])) and "\x1b" not in shown
         run("fee", "approve", "789", code=2)
         rotated = run("token", "rotate", "admin", "--overlap", 0, "--json")["token"]
         assert json.loads((tmp_path / ".towline/local.json").read_bytes())["adminToken"] == rotated

@@ -4,6 +4,7 @@ from functools import partial
 
 from tests.support.fees import event, inbox_record, publish
 from tests.support.stack import local_stack, loopback_server, towline
+from towline.contract.delivery import EVENT_PATH
 from towline_cli.checks import until
 from towline_cli.demo.link import Link
 
@@ -55,3 +56,17 @@ def test_the_contract_check_passes_our_own_services_and_fails_one_that_accepts_a
             assert [row["result"] for row in check(side, careless, stdin=real, code=1)["items"]].count("FAIL") >= 5
     printed = towline("contract", "check", "--event", "-", stdin=json.dumps(event(payloadHash="0")), code=1)
     assert "FIN-SRC-004" in printed and '{"containerId":null,"feeId":"789","feeVersion":1,"inboundId":"456"}' in printed
+
+
+def test_the_metrics_count_conflicts(tmp_path):
+    with local_stack(tmp_path) as stack:
+        publish(stack.api)
+        until("delivery", lambda: stack.api.get("/ops/v1/status")["pending"] == 0)
+        other = json.dumps(event(extra={"note": "x"})).encode()
+        stack.api.raw("POST", EVENT_PATH, other, {"X-Internal-Service-Token": stack.service_token})
+
+        def counted():
+            series = stack.api.get("/ops/v1/metrics")["series"]
+            return {each["name"]: max((value for _, value in each["points"]), default=0) for each in series}
+
+        until("the counts", counted, lambda found: found["Conflicts"] == found["OpenConflicts"] == 1)

@@ -1,6 +1,7 @@
 """Filling the pool, and what must hold of bills whatever happened."""
 
 from collections import Counter
+from datetime import datetime
 from decimal import Decimal
 
 from tests.support.fees import TENANT, publish
@@ -30,12 +31,20 @@ def void_bill(api, bill="B"):
     return api.post(f"/finance/v1/bills/{bill}/void", {"reason": "Wrong customer"})
 
 
-def settle(api, amount, settlement="S", currency="CNY"):
-    return api.put(f"/finance/v1/bills/B/settlements/{settlement}", {"amount": amount, "currency": currency})
+def settle(api, amount, settlement="S", currency="CNY", bill="B", **more):
+    return api.put(
+        f"/finance/v1/bills/{bill}/settlements/{settlement}", {"amount": amount, "currency": currency} | more
+    )
+
+
+def close(world, day, **more):
+    """Once the day has ended."""
+    world.clock.instant = max(world.clock.instant, datetime.fromisoformat(f"{day}T16:00Z"))
+    return world.api.put("/finance/v1/period", {"closedThrough": day} | more)
 
 
 def pool(api, **query):
-    return [source["sourceId"] for source in api.each("/finance/v1/pool", tenantId=TENANT, **query)]
+    return [source["sourceId"] for source in api.each("/finance/v1/pool", **({"tenantId": TENANT} | query))]
 
 
 def tasks(api):
@@ -45,7 +54,7 @@ def tasks(api):
 
 
 def assert_books_agree(api):
-    bills = [bill_of(api, each["billId"]) for each in api.each("/finance/v1/bills", tenantId=TENANT)]
+    bills = [bill_of(api, each["billId"], tenantId=TENANT) for each in api.each("/finance/v1/bills", tenantId=TENANT)]
     sources = {source["sourceId"]: source for source in api.each("/finance/v1/sources", tenantId=TENANT)}
     standing = [(line, bill["billId"]) for bill in bills if bill["status"] == "ISSUED" for line in bill["lines"]]
     assert "BUILDING" not in {bill["status"] for bill in bills}

@@ -31,6 +31,9 @@ def item_bytes(item):
     return sum(map(len, item)) + sum(len(value if isinstance(value, bytes) else value.encode()) for value in values)
 
 
+STORAGE_PARTITIONS = 4
+
+
 def _scan_position(key):
     """DynamoDB scans in order of a hash of the partition key."""
     return zlib.crc32(key[0].encode()), *key
@@ -62,15 +65,14 @@ class MemoryTable:
             self._keys = []
             self.inserted += [item] if item else []
         self._move(self.items, key, item, None, "pk", "sk")
-        self._behind[key].append((self._clock.instant + timedelta(seconds=self._lag()), item))
+        due = self._clock.instant + timedelta(seconds=self._lag())
+        self._behind[_scan_position(key)[0] % STORAGE_PARTITIONS].append((due, key, item))
 
     def catch_up(self, wholly=False):
-        """The index has its own copy of each item. It takes one item's changes in order, and others in any."""
-        for key, changes in list(self._behind.items()):
+        """The index has its own copy of each item. Each storage partition feeds it in order, at its own pace."""
+        for changes in self._behind.values():
             while changes and (wholly or changes[0][0] <= self._clock.instant):
-                self._move(self.indexed, key, changes.popleft()[1], "shelves", "shelf", "place")
-            if not changes:
-                del self._behind[key]
+                self._move(self.indexed, *changes.popleft()[1:], "shelves", "shelf", "place")
 
     def restore(self, items):
         for key in list(self.items):
@@ -85,6 +87,7 @@ class MemoryDynamoDb:
     def __init__(self, clock):
         self.clock, self.tables, self.items_read = clock, {}, 0
         self.index_lag = lambda: 0  # seconds, for each write
+        self.on_commit = lambda table, changes: None
 
     def create_table(self, TableName, **_):
         self.tables[TableName] = MemoryTable(self.clock, lambda: self.index_lag())
@@ -150,6 +153,9 @@ class MemoryDynamoDb:
         for request, key in zip(requests, keys, strict=True) if set(reasons) == {"None"} else ():
             if not request.get("check"):
                 self.tables[request["TableName"]].set(key, request.get("Item"))
+        if set(reasons) == {"None"}:
+            changes = {key: each.get("Item") for each, key in zip(requests, keys, strict=True) if not each.get("check")}
+            self.on_commit(requests[0]["TableName"], changes)
         return reasons
 
     def holds(self, request, key):
@@ -241,16 +247,19 @@ class MemoryS3:
 
 class MemorySecrets:
     def __init__(self):
-        self.values = {}
+        self.values, self._versions = {}, defaultdict(dict)
 
     def create_secret(self, Name, SecretString):
-        self.values[Name] = SecretString
+        self.put_secret_value(Name, SecretString, "first")
 
     def put_secret_value(self, SecretId, SecretString, ClientRequestToken):
-        self.values[SecretId] = SecretString
+        if ClientRequestToken not in self._versions[SecretId]:
+            self.values[SecretId] = self._versions[SecretId][ClientRequestToken] = SecretString
+        elif self._versions[SecretId][ClientRequestToken] != SecretString:
+            raise aws_error("ResourceExistsException")
 
     def get_secret_value(self, SecretId):
-        return {"SecretString": self.values[SecretId]}
+        return {"SecretString": self.values[SecretId], "VersionId": list(self._versions[SecretId])[-1]}
 
 
 class MemoryCloudWatch:

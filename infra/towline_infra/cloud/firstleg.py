@@ -36,5 +36,6 @@ class Firstleg(Construct):
             Function(self, site, "snapshot")
             .calls_out()
             .reads("FIRSTLEG_TABLE", fees)
+            .probes(fees)
             .reads_secret("SERVICE_SECRET", access.service_secret)
         )

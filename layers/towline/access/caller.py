@@ -1,6 +1,6 @@
 """Roles, and the rule that a tenant's token sees nothing of other tenants."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from towline.errors import Forbidden
 from towline.model import Model
@@ -21,6 +21,12 @@ class Caller(Model):
     def must_see(self, tenant_id: str) -> None:
         if not self.sees(tenant_id):
             raise Forbidden("This token is for another tenant.")
+
+    def within(self, tenant_id: str | None) -> Self:
+        """The same caller, looking at one tenant only where one is named."""
+        if tenant_id:
+            self.must_see(tenant_id)
+        return self.but(tenant_id=tenant_id or self.tenant_id)
 
     def must_have(self, role: Role) -> None:
         if self.role not in (role, "admin"):

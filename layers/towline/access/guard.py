@@ -15,8 +15,14 @@ class Guard:
     def __init__(self, tokens: Tokens, service_token: SharedToken, admin_token: SharedToken) -> None:
         self.tokens, self.service_token, self.admin_token = tokens, service_token, admin_token
 
+    def _is(self, shared: SharedToken, token: str) -> bool:
+        """A rotated token works at once, and a wrong one costs no call to Secrets Manager."""
+        return bool(token) and (
+            shared.accepts(token) or (self.tokens.is_announced(token) and shared.accepts(token, fresh=True))
+        )
+
     def service(self, token: str) -> Caller:
-        if self.service_token.accepts(token):
+        if self._is(self.service_token, token):
             return SERVICE
         telemetry.count("AuthFailures")
         raise Unauthenticated("The header X-Internal-Service-Token is missing or wrong.", code=Code.BAD_TOKEN)
@@ -26,7 +32,7 @@ class Guard:
         token = token.strip() if scheme.lower() == "bearer" else ""
         if token.startswith(PREFIX) and (caller := self.tokens.holder(token)):
             return caller
-        if self.admin_token.accepts(token):
+        if self._is(self.admin_token, token):
             return ADMIN
         telemetry.count("AuthFailures")
         raise Unauthenticated("The token is missing, wrong or revoked. Send one as 'Authorization: Bearer TOKEN'.")

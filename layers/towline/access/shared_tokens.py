@@ -2,7 +2,7 @@
 
 import secrets
 from hmac import compare_digest
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -25,6 +25,9 @@ class ImportedToken(Input):
 class Rotation(Input):
     overlap: float = Field(default=DEFAULT_OVERLAP_SECONDS, ge=0, le=365 * 86400, description="Seconds")
     token: Annotated[TokenText, Field(min_length=16)] | None = Field(default=None, description="Default: a random one")
+
+    def new_token(self) -> str:
+        return self.token or secrets.token_hex(TOKEN_BYTES)
 
 
 class Rotated(Model):
@@ -50,14 +53,17 @@ class SharedToken:
         self._secret, self._clock = secret, clock
 
     def _values(self, fresh: bool = False) -> _Values:
-        values = _Values.model_validate(self._secret.read(fresh))
+        return self._unexpired(self._secret.read(fresh))
+
+    def _unexpired(self, stored: Any) -> _Values:
+        values = _Values.model_validate(stored)
         return values.but(retiring=tuple(each for each in values.retiring if each.expires_at > self._clock.now()))
 
-    def accepts(self, presented: str) -> bool:
-        """Compares in constant time. A mismatch is checked against a fresh copy, so a new token works at once."""
-        copies = map(self._values, (False, True))
-        known = (token for values in copies for token in (values.token, *(each.token for each in values.retiring)))
-        return bool(presented) and any(compare_digest(digest(presented), digest(token)) for token in known)
+    def accepts(self, presented: str, fresh: bool = False) -> bool:
+        """Compares in constant time."""
+        values = self._values(fresh)
+        known = (values.token, *(each.token for each in values.retiring))
+        return any(compare_digest(digest(presented), digest(token)) for token in known)
 
     def for_calls_to(self, peer: Peer | None, fresh: bool = False) -> str:
         """The token imported for another team's service. Until there is one, both teams share ours: during an
@@ -67,13 +73,16 @@ class SharedToken:
         return values.peers.get(peer or "", shared)
 
     def import_for(self, peer: Peer, token: str) -> None:
-        values = self._values(fresh=True)
-        self._secret.write(values.but(peers=values.peers | {peer: token}))
+        self._secret.change(lambda stored: (values := self._unexpired(stored)).but(peers=values.peers | {peer: token}))
 
-    def rotate(self, rotation: Rotation) -> Rotated:
-        values, end = self._values(fresh=True), self._clock.after(rotation.overlap)
-        older = (each.but(expires_at=min(each.expires_at, end)) for each in values.retiring)
-        retiring = (*older, _Retiring(token=values.token, expires_at=end))[-MAX_RETIRING:]
-        token = rotation.token or secrets.token_hex(TOKEN_BYTES)
-        self._secret.write(values.but(token=token, retiring=retiring))
+    def rotate(self, token: str, overlap_seconds: float) -> Rotated:
+        end = self._clock.after(overlap_seconds)
+
+        def rotate(stored: Any) -> _Values:
+            values = self._unexpired(stored)
+            replaced = () if values.token == token else (_Retiring(token=values.token, expires_at=end),)
+            older = (each.but(expires_at=min(each.expires_at, end)) for each in values.retiring)
+            return values.but(token=token, retiring=(*older, *replaced)[-MAX_RETIRING:])
+
+        self._secret.change(rotate)
         return Rotated(token=token, previous_expires_at=end)

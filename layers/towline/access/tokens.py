@@ -3,10 +3,12 @@
 import secrets
 
 from towline.access.caller import Caller, Role
+from towline.aws.secret import CACHE_SECONDS
+from towline.contract.plain import must_be_plain
 from towline.errors import NotFound
 from towline.model import Id, Input, Instant, Model, Name, Page, Paging, Record, digest
 from towline.paging import page_of, position_of
-from towline.store.records import IndexKey, Key, joined, stored_as
+from towline.store.records import IndexKey, Key, joined, key_of, stored_as
 from towline.store.table import KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
@@ -45,6 +47,16 @@ def token_key(token_id: str) -> Key:
 stored_as(Token, "token", lambda token: token_key(token.token_id), lambda token: IndexKey(TOKENS, token.token_id))
 
 
+class Announcement(Record):
+    """Says that a shared token is new, and may not be in every function's cached copy of its secret yet."""
+
+    token_id: str
+    until: Instant
+
+
+stored_as(Announcement, "announcement", lambda it: Key(joined("announcement", it.token_id)))
+
+
 def _id_of(token: str) -> str:
     return digest(token, 16)
 
@@ -54,6 +66,7 @@ class Tokens:
         self._table = table
 
     def issue(self, work: UnitOfWork, wanted: NewToken, caller: Caller) -> IssuedToken:
+        must_be_plain({"name": wanted.name, "tenantId": wanted.tenant_id})
         token = PREFIX + secrets.token_urlsafe(32)
         view = TokenView(
             token_id=_id_of(token),
@@ -74,6 +87,15 @@ class Tokens:
     def listed(self, paging: Paging) -> Page[TokenView]:
         found = self._table.index(Token, [TOKENS], KeyRange(after=position_of(paging), fetch=paging.limit))
         return page_of(((each.token_id, TokenView.part_of(each)) for each in found), paging.limit)
+
+    def announce(self, work: UnitOfWork, shared_token: str) -> None:
+        new = Announcement(token_id=_id_of(shared_token), until=work.clock.after(2 * CACHE_SECONDS))
+        work.load([key_of(new)])
+        work.put(new)
+
+    def is_announced(self, shared_token: str) -> bool:
+        known = self._table.get(Announcement, Key(joined("announcement", _id_of(shared_token))))
+        return known is not None and known.until > self._table.clock.now()
 
     def holder(self, token: str) -> Caller | None:
         stored = self._table.get(Token, token_key(_id_of(token)))

@@ -15,6 +15,8 @@ _CHARTED = {
     "Retrying": _LEVEL,
     "OpenCases": _LEVEL,
     "DeadLetters": _LEVEL,
+    "OpenConflicts": _LEVEL,
+    "Conflicts": ("Sum", "count"),
     "SnapshotLatency": _LATENCY,
     "EventToPoolLatency": _LATENCY,
     "PacketLatency": _LATENCY,

@@ -1,13 +1,13 @@
 """Issuing, voiding, reissuing and reading bills."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from towline.access.caller import TOWLINE, Caller
+from towline.access.caller import Caller
 from towline.billing import claims, rules
 from towline.billing.claims import Claims, lines_of
 from towline.billing.model import (
@@ -18,15 +18,27 @@ from towline.billing.model import (
     BillStatus,
     Change,
     ClaimProgress,
+    Dropped,
+    DroppedLines,
     Fault,
     Line,
     LinePage,
+    OfBill,
     request_digest,
     total_of,
 )
-from towline.billing.store import bill_key, bill_position, bills_partition, head_key_of
+from towline.billing.store import (
+    bill_position,
+    bills_partition,
+    current,
+    find_bill,
+    head_key_of,
+    locate_bill,
+    part_key,
+)
 from towline.billing.views import BillSummary, BillView, summary
 from towline.budgets import BILL_REQUEST_SECONDS
+from towline.contract.plain import must_be_plain
 from towline.errors import NotFound, Unavailable
 from towline.finance.model import parse_source_id
 from towline.finance.store import head_key
@@ -44,19 +56,20 @@ class NewBill(Input):
 
 class Reissue(Input):
     from_version: int = Field(strict=True, ge=1)
-    reason: Reason
+    reason: Reason | None = Field(default=None, description="Required, except in a dry run")
+    dry_run: bool = False
+
+    @model_validator(mode="after")
+    def _has_a_reason(self) -> Self:
+        if not (self.reason or self.dry_run):
+            raise ValueError("reason: required")
+        return self
 
 
 class BillQuery(Paging):
     tenant_id: Id
     status: BillStatus | None = None
     counterparty_id: Id | None = None
-
-
-def visible(bill: Bill | None, caller: Caller) -> Bill:
-    if bill is None or not caller.sees(bill.tenant_id):
-        raise NotFound("No bill has this ID.")
-    return bill
 
 
 class Bills:
@@ -69,17 +82,22 @@ class Bills:
         request = request_digest(wanted.tenant_id, wanted.source_ids)
 
         def start(work: UnitOfWork) -> Bill:
-            if known := work.get(Bill, bill_key(bill_id)):
-                if known.request != request:
-                    raise rules.not_allowed("A bill with this ID exists, with other sources. Choose another ID.")
+            if known := find_bill(work, bill_id, wanted.tenant_id):
+                if known.status == "VOIDED" or known.request != request:
+                    raise rules.not_allowed(f"The bill {bill_id} exists, and is {known.status}. Choose another ID.")
                 return known
             self._must_be_open()
+            must_be_plain({"billId": bill_id})
             return self._claims.step(work, self._planned(work, bill_id, wanted, request, caller))
 
-        bill = self.finish(bill_id, self._clock.after(BILL_REQUEST_SECONDS), self._table.change(start))
+        deadline = self._clock.after(BILL_REQUEST_SECONDS)
+        bill = self.finish(self._table.change(start), deadline)
         if bill.faults:
-            raise rules.unbillable(bill.faults)
-        return self._view(bill)
+            raise rules.unbillable(bill.faults, f" The bill {bill_id} is {bill.status}, and keeps its ID.")
+        return self.view(bill)
+
+    def locate(self, bill_id: str, tenant_id: str | None, caller: Caller) -> Bill:
+        return locate_bill(self._table, bill_id, tenant_id, caller)
 
     def _planned(self, work: UnitOfWork, bill_id: str, wanted: NewBill, request: str, caller: Caller) -> Bill:
         keys = {each: head_key(*parsed[:2]) for each in wanted.source_ids if (parsed := parse_source_id(each))}
@@ -104,10 +122,11 @@ class Bills:
         if faults or not (first and first.source and party):
             raise rules.unbillable(faults)
         lines = sorted(map(rules.line_of, found.values()), key=head_key_of)
-        issue = self._version(work, bill_id, 1, lines, caller, None)
+        issue = self._version(work, OfBill(bill_id=bill_id, scope=party.tenant_id), 1, lines, caller, None)
         return Bill(
             **dict(party),
             bill_id=bill_id,
+            scope=party.tenant_id,
             counterparty_name=first.source.counterparty_name,
             request=request,
             status="BUILDING",
@@ -115,50 +134,69 @@ class Bills:
             progress=ClaimProgress(kind="claim", version=1),
         )
 
-    def void(self, bill_id: str, reason: str, caller: Caller) -> BillView:
+    def void(self, bill: Bill, reason: str, caller: Caller) -> BillView:
         def void(work: UnitOfWork, bill: Bill) -> Change | None:
             if bill.status == "VOIDED":
                 return None
             rules.must_stand(bill, "voided")
-            if bill.settled:
-                raise rules.not_allowed(f"{bill.settled} of the bill is settled. Reverse its settlements first.")
+            if bill.paid:
+                raise rules.not_allowed(
+                    f"{bill.paid} of the bill is settled. Refund what is overpaid, or reverse settlements that were "
+                    "entered by mistake."
+                )
             return bill.history[-1].but(action="VOIDED", at=self._clock.now(), actor=caller.name, reason=reason)
 
-        return self._view(self._amend(bill_id, caller, void))
+        return self.view(self._amend(bill, void))
 
-    def reissue(self, bill_id: str, command: Reissue, caller: Caller) -> BillView:
+    def reissue(self, bill: Bill, command: Reissue, caller: Caller) -> BillView:
         def reissue(work: UnitOfWork, bill: Bill) -> Change | None:
+            rules.must_stand(bill, "reissued")
             done = bill.issue_of(command.from_version + 1)
-            if done and done.reason == command.reason:
+            if done and done.reason == command.reason and not command.dry_run:
                 return None
             self._must_be_open()
-            rules.must_stand(bill, "reissued")
             if bill.version != command.from_version:
                 raise rules.not_allowed(
                     f"The bill is at version {bill.version}, not {command.from_version}; read it again."
                 )
             if bill.version == MAX_VERSIONS:
                 raise rules.not_allowed(f"A bill has at most {MAX_VERSIONS} versions. Void it, and issue a new one.")
-            heads = self._claims.heads(
-                work, (head_key_of(line) for line in lines_of(work, bill, bill.version))
-            ).values()
-            free = (head.but(claim=None) for head in heads)
-            staying = [
-                head
-                for head in free
-                if not self._claims.fault(work, head.source_id(head.latest), bill.tenant_id, head, bill)
-            ]
-            return self._version(
-                work, bill_id, bill.version + 1, list(map(rules.line_of, staying)), caller, command.reason
-            )
+            staying, dropped = self._sorted_out(work, bill)
+            if dropped:
+                work.put(
+                    DroppedLines(bill_id=bill.bill_id, scope=bill.scope, version=bill.version + 1, dropped=dropped)
+                )
+            return self._version(work, bill, bill.version + 1, staying, caller, command.reason)
 
-        return self._view(self._amend(bill_id, caller, reissue), command.from_version + 1)
+        if command.dry_run:
+            change = reissue(never_committed := UnitOfWork(self._table), bill)
+            return self.view(bill.but(history=(*bill.history, change)), work=never_committed).but(status="DRY_RUN")
+        return self.view(self._amend(bill, reissue), command.from_version + 1)
 
-    def _amend(self, bill_id: str, caller: Caller, decide: Callable[[UnitOfWork, Bill], Change | None]) -> Bill:
+    def _sorted_out(self, work: UnitOfWork, bill: Bill) -> tuple[list[Line], list[Dropped]]:
+        """Each fee's line at its current version, or why it no longer belongs."""
+        lines, staying, dropped = lines_of(work, bill, bill.version), [], []
+        heads = self._claims.heads(work, map(head_key_of, lines))
+        for line in lines:
+            head = heads[head_key_of(line)].but(claim=None)
+            if fault := self._claims.fault(work, head.source_id(head.latest), bill.tenant_id, head, bill):
+                dropped.append(
+                    Dropped(
+                        source_id=line.source_id,
+                        total_amount=line.total_amount,
+                        reason=fault.reason,
+                        message=fault.message,
+                    )
+                )
+            else:
+                staying.append(rules.line_of(head))
+        return staying, dropped
+
+    def _amend(self, found: Bill, decide: Callable[[UnitOfWork, Bill], Change | None]) -> Bill:
         """Commits a void or a reissue, and then aligns the claims. `decide` gives None for a repeat."""
 
         def amend(work: UnitOfWork) -> Bill:
-            bill = visible(work.get(Bill, bill_key(bill_id)), caller)
+            bill = current(work, found)
             if (change := decide(work, bill)) is None:
                 return bill
             if bill.progress:
@@ -169,14 +207,22 @@ class Bills:
             return self._claims.step(work, bill.but(status=status, history=(*bill.history, change), progress=progress))
 
         deadline = self._clock.after(BILL_REQUEST_SECONDS)
-        before = self.finish(bill_id, deadline, visible(self._table.get(Bill, bill_key(bill_id)), caller))
-        return self.finish(bill_id, deadline, self._table.change(amend, [before]))
+        before = self.finish(found, deadline)
+        return self.finish(self._table.change(amend, [before]), deadline)
 
     def _version(
-        self, work: UnitOfWork, bill_id: str, version: int, lines: list[Line], caller: Caller, reason: str | None
+        self, work: UnitOfWork, bill: OfBill, version: int, lines: list[Line], caller: Caller, reason: str | None
     ) -> Change:
         for page, start in enumerate(range(0, len(lines), LINES_PER_PAGE)):
-            work.put(LinePage(bill_id=bill_id, version=version, page=page, lines=lines[start : start + LINES_PER_PAGE]))
+            work.put(
+                LinePage(
+                    bill_id=bill.bill_id,
+                    scope=bill.scope,
+                    version=version,
+                    page=page,
+                    lines=lines[start : start + LINES_PER_PAGE],
+                )
+            )
         return Change(
             version=version,
             action="ISSUED" if version == 1 else "REISSUED",
@@ -187,33 +233,29 @@ class Bills:
             line_count=len(lines),
         )
 
-    def finish(self, bill_id: str, deadline: datetime, known: Bill | None = None) -> Bill:
-        """Takes the bill's steps until the deadline. Anyone may, since each is conditional on the bill."""
+    def step(self, bill: OfBill, hints: Sequence[Bill] = ()) -> Bill:
+        """Anyone may take a bill's next step, since each is conditional on the bill."""
+        return self._table.change(lambda work: self._claims.step(work, current(work, bill)), hints)
 
-        def step(work: UnitOfWork) -> Bill:
-            return self._claims.step(work, visible(work.get(Bill, bill_key(bill_id)), TOWLINE))
-
-        bill = known or self._table.change(step)
+    def finish(self, bill: Bill, deadline: datetime) -> Bill:
         while bill.progress and self._clock.now() < deadline:
-            bill = self._table.change(step, [bill])
+            bill = self.step(bill, [bill])
         return bill
 
     def _must_be_open(self) -> None:
         if self._held_back:
             raise rules.not_allowed("Billing is held back by the setting rollout.hold_billing.")
 
-    def get(self, bill_id: str, version: int | None, caller: Caller) -> BillView:
-        return self._view(visible(self._table.get(Bill, bill_key(bill_id)), caller), version)
-
-    def _view(self, bill: Bill, version: int | None = None) -> BillView:
-        issue = bill.issue_of(version or bill.version)
+    def view(self, bill: Bill, version: int | None = None, work: UnitOfWork | None = None) -> BillView:
+        issue, work = bill.issue_of(version or bill.version), work or UnitOfWork(self._table)
         if issue is None:
             raise NotFound(f"The bill has no version {version}; its latest is {bill.version}.")
-        lines = sorted(
-            lines_of(UnitOfWork(self._table), bill, issue.version),
-            key=lambda line: (line.posting_date, head_key_of(line)),
+        lines = sorted(lines_of(work, bill, issue.version), key=lambda line: (line.posting_date, head_key_of(line)))
+        left_out = work.get(DroppedLines, part_key(bill, "dropped", issue.version)) if issue.version > 1 else None
+        dropped = left_out.dropped if left_out else []
+        return BillView(
+            **dict(summary(bill, issue)), lines=lines, history=bill.history, faults=bill.faults, dropped=dropped
         )
-        return BillView(**dict(summary(bill, issue)), lines=lines, history=bill.history, faults=bill.faults)
 
     def listed(self, query: BillQuery, caller: Caller) -> Page[BillSummary]:
         caller.must_see(query.tenant_id)

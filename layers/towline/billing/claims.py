@@ -21,16 +21,17 @@ from towline.billing.model import (
     Reminder,
     line_numbers,
 )
-from towline.billing.store import head_key_of, page_keys, reminder_key
+from towline.billing.store import head_key_of, page_keys, parts_name, reminder_key
 from towline.budgets import BILL_REQUEST_SECONDS
 from towline.finance.holds import Supplier
 from towline.finance.model import Claim, FeeHead
+from towline.finance.posting import post_on
 from towline.finance.reversals import Reversal
 from towline.finance.store import reversal_key, supplier_key_of
 from towline.store.records import Key, key_of
 from towline.store.unit_of_work import MAX_ACTIONS, UnitOfWork
 
-SPARE_ACTIONS = 7  # three for the last line, and the bill, its reminder, its supplier and an audit entry
+SPARE_ACTIONS = 8  # three for the last line; the bill, its reminder, its supplier, the period and an audit entry
 MAX_STEP_BYTES = 1_000_000
 
 
@@ -118,6 +119,9 @@ class Claims:
         now = work.clock.now()
         if head.status != "BILLED" and (task := work.get(Reversal, reversal_key(head.source_id(claim.fee_version)))):
             work.put(task.but(status="DONE", done_at=now))
+        if line is None and bill.status != "BUILDING" and head.source and not head.voided:
+            day = post_on(work, before := head.posting_date(head.source))
+            head = head if day == before else head.but(reposted_on=day)
         head = work.put(head.but(claim=line and claim.but(fee_version=line.fee_version)))
         if line and head.status != "BILLED":  # it changed again between the reissue and this step
             cause = "VOIDED" if head.latest == line.fee_version else "SUPERSEDED"
@@ -125,7 +129,7 @@ class Claims:
                 Reversal(
                     source_id=line.source_id,
                     total_amount=line.total_amount,
-                    posting_date=line.posting_date,
+                    posting_date=post_on(work, line.posting_date),
                     tenant_id=bill.tenant_id,
                     bill_id=bill.bill_id,
                     cause=cause,
@@ -134,9 +138,16 @@ class Claims:
             )
 
     def _save(self, work: UnitOfWork, bill: Bill) -> Bill:
-        known = work.get(Reminder, reminder_key(bill.bill_id))
+        known = work.get(Reminder, reminder_key(parts_name(bill)))
         if bill.progress and not known:
-            work.put(Reminder(bill_id=bill.bill_id, due=work.clock.after(BILL_REQUEST_SECONDS), since=work.clock.now()))
+            work.put(
+                Reminder(
+                    bill_id=bill.bill_id,
+                    scope=bill.scope,
+                    due=work.clock.after(BILL_REQUEST_SECONDS),
+                    since=work.clock.now(),
+                )
+            )
         elif known and not bill.progress:
             work.delete(key_of(known))
         return work.put(bill)

@@ -1,4 +1,4 @@
-"""A bill, its frozen lines, and its settlements."""
+"""A bill, its frozen lines, and the money that moved for it."""
 
 from decimal import Decimal, localcontext
 from typing import Literal
@@ -13,9 +13,11 @@ from towline.model import Day, Instant, Model, Record, digest
 MAX_LINES = 2000
 LINES_PER_PAGE = 250
 MAX_VERSIONS = 200
+MAX_BILLS_PER_PAYMENT = 30  # each takes three of a transaction's 100 actions
 ZERO = Decimal("0.00")
 
 BillStatus = Literal["BUILDING", "ISSUED", "FAILED", "VOIDED"]
+TransferKind = Literal["payment", "refund"]
 
 
 class Line(Model):
@@ -39,6 +41,12 @@ class Fault(Model):
     source_id: str
     reason: str
     message: str
+
+
+class Dropped(Fault):
+    """A line that a reissue left out, and why."""
+
+    total_amount: str
 
 
 class Change(Model):
@@ -68,14 +76,20 @@ class Party(Model):
     counterparty_id: str
 
 
-class Bill(Party, Record):
+class OfBill(Record):
     bill_id: str
+    scope: str | None = None
+    """The tenant within which the ID is unique. Absent in what 0.1.0 stored, where it was unique in all."""
+
+
+class Bill(Party, OfBill):
     counterparty_name: str
     request: str
     """A digest of what was asked for, which tells a repeat from another bill with this ID."""
     status: BillStatus
     history: tuple[Change, ...]
     settled: Decimal = ZERO
+    refunded: Decimal = ZERO
     progress: ClaimProgress | None = Field(default=None, alias="chore")
     faults: tuple[Fault, ...] = ()
     """Why it failed, or is being undone."""
@@ -88,46 +102,89 @@ class Bill(Party, Record):
         return next((change for change in self.history if change.version == version), None)
 
     @property
+    def paid(self) -> Decimal:
+        return self.settled - self.refunded
+
+    @property
     def outstanding(self) -> Decimal:
-        return Decimal(self.history[-1].total) - self.settled if self.status == "ISSUED" else ZERO
+        return Decimal(self.history[-1].total) - self.paid if self.status == "ISSUED" else ZERO
 
 
-class Reminder(Job):
+class Reminder(OfBill, Job):
     """Stands while a bill's claims are in progress, so that the sweeper finishes what a crash left."""
 
-    bill_id: str
     since: Instant
 
 
-class LinePage(Record):
+class LinePage(OfBill):
     """Written once, with the version that it belongs to."""
 
-    bill_id: str
     version: int
     page: int
     lines: list[Line]
 
 
-class Payment(Model):
+class DroppedLines(OfBill):
+    version: int
+    dropped: list[Dropped]
+
+
+class Money(Model):
     amount: str
     currency: str
     paid_on: Day | None = None
     reference: str | None = None
 
 
-class SettlementView(Payment):
+class Entry(Money):
+    """Money that moved for one bill."""
+
     bill_id: str
-    settlement_id: str
     status: Literal["STANDING", "REVERSED"]
+    posting_date: Day | None = None
+    """`paidOn`, or else the day of entry; the first open day where that is closed. Absent in what 0.1.0 stored."""
     recorded_at: Instant
     recorded_by: str
     reversed_at: Instant | None = None
     reversed_by: str | None = None
+    reversal_posting_date: Day | None = None
     reason: str | None = None
 
 
-class Settlement(SettlementView, Record):
+class SettlementView(Entry):
+    settlement_id: str
+    """The ID of its payment."""
+    bill_ids: tuple[str, ...] = ()
+    """All the bills that this payment paid. Empty in what 0.1.0 stored."""
+
+
+class Settlement(SettlementView, OfBill):
     pass
+
+
+class RefundView(Entry):
+    refund_id: str
+
+
+class Refund(RefundView, OfBill):
+    pass
+
+
+class Transfer(Record):
+    """Holds a payment's or a refund's ID in its tenant."""
+
+    kind: TransferKind
+    tenant_id: str
+    transfer_id: str
+    bill_ids: tuple[str, ...]
+
+
+class Adoption(Record):
+    """How far the IDs of a tenant's settlements from 0.1.0 have been given their `Transfer`."""
+
+    tenant_id: str
+    after: str | None = None
+    done: bool = False
 
 
 def line_numbers(bill: Bill, version: int) -> range:

@@ -89,7 +89,10 @@ class Pool:
                 key_range, low = KeyRange(low, prefix + LAST, after, fetch=max(fetch, ROWS_BEFORE_A_JUMP)), ""
                 for head in self._table.index(FeeHead, [sources_partition(wanted.tenant_id, standing)], key_range):
                     assert head.source is not None
-                    after, jump = source_position(head, head.source), _jump_from(head.source, wanted, party_wanted)
+                    after, jump = (
+                        source_position(head, head.source),
+                        _jump_from(head.source, head.posting_date(head.source), wanted, party_wanted),
+                    )
                     yield after, None if jump else head
                     if (missed := missed + 1 if jump else 0) >= ROWS_BEFORE_A_JUMP:
                         low, missed = jump, 0
@@ -135,10 +138,10 @@ class Pool:
         return next(self._queries.views([self._table.change(release)]))[1]
 
 
-def _jump_from(source: Source, wanted: PoolFilter, party_wanted: Callable[[Source], bool]) -> str:
+def _jump_from(source: Source, day: date, wanted: PoolFilter, party_wanted: Callable[[Source], bool]) -> str:
     """The next position that could match, or nothing if this source does."""
-    if source.posting_date > wanted.last_day or not party_wanted(source):
+    if day > wanted.last_day or not party_wanted(source):
         return joined(source.direction, source.counterparty_id, LAST)
-    if source.posting_date < wanted.first_day:
+    if day < wanted.first_day:
         return joined(source.direction, source.counterparty_id, wanted.first_day.isoformat())
     return ""

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from towline.billing.claims import lines_of
-from towline.billing.model import Bill, Settlement, total_of
-from towline.billing.store import bill_key, head_key_of
+from towline.billing.model import Bill, Entry, Refund, Settlement, total_of
+from towline.billing.store import bill_keys, find_bill, head_key_of, part_key
 from towline.cases.inspection import Difference, Inspection
 from towline.finance.model import Claim, FeeHead, PastSource
 from towline.finance.store import source_key
@@ -28,7 +28,10 @@ def _of_bill(table: Table, bill: Bill) -> list[Difference]:
     found = (
         []
         if bill.progress
-        else [Difference(subject=bill.bill_id, kind="BILL", detail=each) for each in _faults(table, bill)]
+        else [
+            Difference(subject=bill.bill_id, kind="BILL", detail=f"{each} The tenant is {bill.tenant_id}.")
+            for each in _faults(table, bill)
+        ]
     )
     return found if found and table.get(Bill, key_of(bill)) == bill else []
 
@@ -37,9 +40,9 @@ def _faults(table: Table, bill: Bill) -> Iterator[str]:
     lines, last = lines_of(UnitOfWork(table), bill, bill.version), bill.history[-1]
     if (len(lines), total_of(lines)) != (last.line_count, Decimal(last.total)):
         yield f"It says {last.total} in {last.line_count} lines, and has {total_of(lines)} in {len(lines)}."
-    settlements = table.partition(Settlement, key_of(bill).pk, KeyRange.under("settlement#"))
-    if (paid := sum(Decimal(each.amount) for each in settlements if each.status == "STANDING")) != bill.settled:
-        yield f"It says that {bill.settled} is settled, and its settlements add up to {paid}."
+    pk = part_key(bill).pk
+    yield from _sum_of("settlements", table.partition(Settlement, pk, KeyRange.under("settlement#")), bill.settled)
+    yield from _sum_of("refunds", table.partition(Refund, pk, KeyRange.under("refund#")), bill.refunded)
     if bill.status != "ISSUED":
         return
     heads = table.get_many(FeeHead, (head_key_of(line) for line in lines))
@@ -59,14 +62,20 @@ def _faults(table: Table, bill: Bill) -> Iterator[str]:
             yield f"Its line {line.source_id} is not marked as billed on it, so it could be billed twice."
 
 
+def _sum_of(name: str, entries: Iterator[Entry], stated: Decimal) -> Iterator[str]:
+    if (added := sum(Decimal(each.amount) for each in entries if each.status == "STANDING")) != stated:
+        yield f"Its {name} add up to {added}, and it says {stated}."
+
+
 def _of_claims(table: Table, heads: list[FeeHead]) -> Iterator[Difference]:
     by_bill = defaultdict(list)
     for head in heads:
         if head.claim:
-            by_bill[head.claim.bill_id].append((head, head.source_id(head.claim.fee_version)))
-    bills = table.get_many(Bill, map(bill_key, by_bill))
-    for bill_id, claimed in by_bill.items():
-        bill = bills.get(bill_key(bill_id))
+            by_bill[head.claim.bill_id, head.tenant_id].append((head, head.source_id(head.claim.fee_version)))
+    work = UnitOfWork(table)
+    work.load(key for name in by_bill for key in bill_keys(*name))
+    for (bill_id, tenant_id), claimed in by_bill.items():
+        bill = find_bill(work, bill_id, tenant_id)
         if bill and bill.progress:
             continue
         lines = lines_of(UnitOfWork(table), bill, bill.version) if bill and bill.status == "ISSUED" else []

@@ -1,4 +1,4 @@
-"""Finance's HTTP routes for the pool, bills and settlements."""
+"""Finance's HTTP routes for the pool, bills, suppliers and the period."""
 
 from itertools import islice
 
@@ -7,13 +7,13 @@ from pydantic import Field
 from towline.access.caller import Caller
 from towline.audit.model import Reasoned
 from towline.billing.bills import BillQuery, NewBill, Reissue
-from towline.billing.model import SettlementView
-from towline.billing.period import CheckQuery, NewPeriod, PeriodCheck, PeriodView
+from towline.billing.model import Bill
+from towline.billing.period import NewPeriod, PeriodView
+from towline.billing.period_check import CheckQuery, PeriodCheck
 from towline.billing.pool import Counterparty, PoolFilter, PoolQuery
 from towline.billing.service import Billing
-from towline.billing.settlements import NewSettlement
 from towline.billing.suppliers import NewSupplier
-from towline.billing.views import BillSummary, BillView, Settled
+from towline.billing.views import BillSummary, BillView
 from towline.errors import TooLarge
 from towline.finance.holds import SupplierView
 from towline.finance.queries import ReversalQuery, SourceView, TenantView
@@ -24,12 +24,15 @@ from towline.web.routes import Content, Routes
 
 ROUTES = Routes()
 MAX_EXPORT_ROWS = 10_000
-_BILL = "/finance/v1/bills/{billId}"
-_SETTLEMENT = _BILL + "/settlements/{settlementId}"
+BILL = "/finance/v1/bills/{billId}"
 
 
 class BillParams(Input):
     bill_id: Id
+    tenant_id: Id | None = Field(default=None, description="Needed where the token sees several bills of this ID")
+
+    def found(self, service: Billing, caller: Caller) -> Bill:
+        return service.bills.locate(self.bill_id, self.tenant_id, caller)
 
 
 class VersionParams(BillParams):
@@ -46,14 +49,6 @@ class BillExport(VersionParams, FormatParams):
 
 class PoolExport(PoolFilter, FormatParams):
     pass
-
-
-class BillPaging(BillParams, Paging):
-    pass
-
-
-class SettlementParams(BillParams):
-    settlement_id: Id
 
 
 class SourceParams(Input):
@@ -101,19 +96,19 @@ def release(service: Billing, caller: Caller, params: SourceParams, body: Reason
     return service.pool.release(params.source_id, body.by(caller.name), caller)
 
 
-@ROUTES.add("PUT", _BILL, "finance", max_body_bytes=1024 * 1024)
+@ROUTES.add("PUT", BILL, "finance", max_body_bytes=1024 * 1024)
 def issue_bill(service: Billing, caller: Caller, params: BillParams, body: NewBill) -> BillView:
-    """Issues a bill, all or nothing. Repeating it returns the same bill."""
-    return service.bills.issue(params.bill_id, body, caller)
+    """Issues a bill, all or nothing. Repeating it returns the same bill, unless that is voided."""
+    return service.bills.issue(params.bill_id, body, caller.within(params.tenant_id))
 
 
-@ROUTES.add("GET", _BILL, "finance")
+@ROUTES.add("GET", BILL, "finance")
 def bill(service: Billing, caller: Caller, params: VersionParams) -> BillView:
     """A bill, at its latest version by default."""
-    return service.bills.get(params.bill_id, params.version, caller)
+    return service.bills.view(params.found(service, caller), params.version)
 
 
-@ROUTES.add("GET", _BILL + "/export", "finance")
+@ROUTES.add("GET", BILL + "/export", "finance")
 def export_bill(service: Billing, caller: Caller, params: BillExport) -> Content:
     """A bill's lines, as a spreadsheet."""
     return _download("bill", export.bill_sheet(bill(service, caller, params).model_dump()), params.format)
@@ -125,40 +120,16 @@ def bills(service: Billing, caller: Caller, params: BillQuery) -> Page[BillSumma
     return service.bills.listed(params, caller)
 
 
-@ROUTES.add("POST", _BILL + "/void", "finance")
+@ROUTES.add("POST", BILL + "/void", "finance")
 def void_bill(service: Billing, caller: Caller, params: BillParams, body: Reasoned) -> BillView:
     """Voids a bill for good. Sources that are still current return to the pool."""
-    return service.bills.void(params.bill_id, body.reason, caller)
+    return service.bills.void(params.found(service, caller), body.reason, caller)
 
 
-@ROUTES.add("POST", _BILL + "/reissue", "finance")
+@ROUTES.add("POST", BILL + "/reissue", "finance")
 def reissue_bill(service: Billing, caller: Caller, params: BillParams, body: Reissue) -> BillView:
-    """Makes the bill's next version from each fee's current version. Fees that no longer belong drop out."""
-    return service.bills.reissue(params.bill_id, body, caller)
-
-
-@ROUTES.add("PUT", _SETTLEMENT, "finance")
-def settle(service: Billing, caller: Caller, params: SettlementParams, body: NewSettlement) -> Settled:
-    """Records a payment."""
-    return service.settlements.record(params.bill_id, params.settlement_id, body, caller)
-
-
-@ROUTES.add("POST", _SETTLEMENT + "/reverse", "finance")
-def reverse_settlement(service: Billing, caller: Caller, params: SettlementParams, body: Reasoned) -> Settled:
-    """Undoes a payment, and keeps the record of both."""
-    return service.settlements.reverse(params.bill_id, params.settlement_id, body.by(caller.name), caller)
-
-
-@ROUTES.add("GET", _SETTLEMENT, "finance")
-def settlement(service: Billing, caller: Caller, params: SettlementParams) -> Settled:
-    """One settlement."""
-    return service.settlements.get(params.bill_id, params.settlement_id, caller)
-
-
-@ROUTES.add("GET", _BILL + "/settlements", "finance")
-def settlements(service: Billing, caller: Caller, params: BillPaging) -> Page[SettlementView]:
-    """A bill's settlements, reversed ones included."""
-    return service.settlements.listed(params.bill_id, params, caller)
+    """Makes the bill's next version from each fee's current version. `dropped` names what no longer belongs."""
+    return service.bills.reissue(params.found(service, caller), body, caller)
 
 
 @ROUTES.add("GET", "/finance/v1/reversals", "finance")
@@ -173,13 +144,13 @@ def put_supplier(service: Billing, caller: Caller, params: SupplierParams, body:
     return service.suppliers.put(params.supplier_id, body, caller)
 
 
-@ROUTES.add("GET", "/finance/v1/suppliers/{supplierId}", "finance")
+@ROUTES.add("GET", "/finance/v1/suppliers/{supplierId}", "finance", shared=True)
 def supplier(service: Billing, params: SupplierParams) -> SupplierView:
     """One supplier."""
     return service.suppliers.get(params.supplier_id)
 
 
-@ROUTES.add("GET", "/finance/v1/suppliers", "finance")
+@ROUTES.add("GET", "/finance/v1/suppliers", "finance", shared=True)
 def suppliers(service: Billing, params: Paging) -> Page[SupplierView]:
     """The supplier directory."""
     return service.suppliers.listed(params)
@@ -187,7 +158,7 @@ def suppliers(service: Billing, params: Paging) -> Page[SupplierView]:
 
 @ROUTES.add("PUT", "/finance/v1/period", "finance", shared=True)
 def close_period(service: Billing, caller: Caller, body: NewPeriod) -> PeriodView:
-    """Closes business dates through a day, for all tenants. Moving it back needs a reason."""
+    """Closes business dates through a day that has ended, for all tenants. Moving it back needs a reason."""
     return service.periods.close(body, caller)
 
 
@@ -200,7 +171,7 @@ def period(service: Billing) -> PeriodView:
 @ROUTES.add("GET", "/finance/v1/period/check", "finance")
 def check_period(service: Billing, caller: Caller, params: CheckQuery) -> PeriodCheck:
     """What is unbilled, held, on its way, refused, or waiting for a reversal, up to a day."""
-    return service.periods.check(params, caller)
+    return service.period_checker.check(params, caller)
 
 
 @ROUTES.add("GET", "/finance/v1/tenants", "finance")

@@ -1,9 +1,11 @@
 """Billing's parts, put together."""
 
 from towline.billing.bills import Bills
+from towline.billing.payments import Payments
 from towline.billing.period import Periods
+from towline.billing.period_check import PeriodChecker
 from towline.billing.pool import Pool
-from towline.billing.settlements import Settlements
+from towline.billing.refunds import Refunds
 from towline.billing.suppliers import Suppliers
 from towline.cases.store import CaseStore
 from towline.contract.snapshot import Snapshots
@@ -16,6 +18,8 @@ class Billing:
         self.queries = Queries(cases.table, settings.billing.hold_on_gap)
         self.pool = Pool(self.queries)
         self.bills = Bills(cases.table, settings)
-        self.settlements = Settlements(cases.table)
+        self.payments = Payments(cases.table, settings.billing)
+        self.refunds = Refunds(cases.table, settings.billing)
         self.suppliers = Suppliers(cases.table)
-        self.periods = Periods(self.pool, cases, snapshots, settings.billing.hold_on_gap)
+        self.periods = Periods(cases.table, settings.billing)
+        self.period_checker = PeriodChecker(self.pool, cases, snapshots, settings.billing.hold_on_gap)

@@ -1,34 +1,63 @@
-"""Where a bill's records are kept: all under the bill's partition key."""
+"""Where bills and their parts are kept.
 
-from towline.billing.model import LINES_PER_PAGE, Bill, Line, LinePage, Reminder, Settlement
+All tenants' bills of one ID share a partition key, so one consistent read finds them. A bill that 0.1.0 stored has
+no `scope`: it stays where it is, with its parts beside it.
+"""
+
+from towline.access.caller import Caller
+from towline.billing.model import (
+    LINES_PER_PAGE,
+    Adoption,
+    Bill,
+    DroppedLines,
+    Line,
+    LinePage,
+    OfBill,
+    Refund,
+    Reminder,
+    Settlement,
+    Transfer,
+    TransferKind,
+)
+from towline.errors import Invalid, NotFound
 from towline.finance.store import head_key
-from towline.model import iso
+from towline.model import digest, iso
 from towline.store.records import IndexKey, Key, due_index_key, joined, stored_as
+from towline.store.table import KeyRange, Table
+from towline.store.unit_of_work import UnitOfWork
 
 BILLING = "BILLING"
 """The state of bills whose sources are still being claimed or released."""
 
 
-def bill_key(bill_id: str) -> Key:
-    return Key(joined("bill", bill_id))
+def bill_key(bill_id: str, scope: str | None) -> Key:
+    return Key(joined("bill", bill_id), joined("-", scope) if scope else "-")
 
 
-def reminder_key(bill_id: str) -> Key:
-    return Key(bill_key(bill_id).pk, "reminder")
+def parts_name(bill: OfBill) -> str:
+    return f"{bill.bill_id}~{digest(bill.scope, 12)}" if bill.scope else bill.bill_id
 
 
-def page_key(bill_id: str, version: int, page: int) -> Key:
-    return Key(bill_key(bill_id).pk, joined("lines", version, page))
+def part_key(bill: OfBill, *part: str | int) -> Key:
+    return Key(joined("bill", parts_name(bill)), joined(*part))
+
+
+def reminder_key(name: str) -> Key:
+    return Key(joined("bill", name), "reminder")
 
 
 def page_keys(bill: Bill, version: int, lines: range) -> list[Key]:
     """Of the pages that hold these lines."""
     pages = range(lines.start // LINES_PER_PAGE, -(-lines.stop // LINES_PER_PAGE))
-    return [page_key(bill.bill_id, version, page) for page in pages]
+    return [part_key(bill, "lines", version, page) for page in pages]
 
 
-def settlement_key(bill_id: str, settlement_id: str) -> Key:
-    return Key(bill_key(bill_id).pk, joined("settlement", settlement_id))
+def transfer_key(kind: TransferKind, tenant_id: str, transfer_id: str) -> Key:
+    return Key(joined(kind, tenant_id, transfer_id))
+
+
+def adoption_key(tenant_id: str) -> Key:
+    return Key(joined("adoption", tenant_id))
 
 
 def head_key_of(line: Line) -> Key:
@@ -44,13 +73,50 @@ def bill_position(bill: Bill) -> str:
 
 
 stored_as(
-    Bill, "bill", lambda it: bill_key(it.bill_id), lambda it: IndexKey(bills_partition(it.tenant_id), bill_position(it))
+    Bill,
+    "bill",
+    lambda it: bill_key(it.bill_id, it.scope),
+    lambda it: IndexKey(bills_partition(it.tenant_id), bill_position(it)),
 )
 stored_as(
     Reminder,
     "reminder",
-    lambda it: reminder_key(it.bill_id),
-    lambda it: due_index_key(BILLING, it.bill_id, it.due, it.since),
+    lambda it: reminder_key(parts_name(it)),
+    lambda it: due_index_key(BILLING, parts_name(it), it.due, it.since),
 )
-stored_as(LinePage, "lines", lambda it: page_key(it.bill_id, it.version, it.page))
-stored_as(Settlement, "settlement", lambda it: settlement_key(it.bill_id, it.settlement_id))
+stored_as(LinePage, "lines", lambda it: part_key(it, "lines", it.version, it.page))
+stored_as(DroppedLines, "dropped", lambda it: part_key(it, "dropped", it.version))
+stored_as(Settlement, "settlement", lambda it: part_key(it, "settlement", it.settlement_id))
+stored_as(Refund, "refund", lambda it: part_key(it, "refund", it.refund_id))
+stored_as(Transfer, "transfer", lambda it: transfer_key(it.kind, it.tenant_id, it.transfer_id))
+stored_as(Adoption, "adoption", lambda it: adoption_key(it.tenant_id))
+
+
+def bill_keys(bill_id: str, tenant_id: str) -> list[Key]:
+    return [bill_key(bill_id, tenant_id), bill_key(bill_id, None)]
+
+
+def find_bill(work: UnitOfWork, bill_id: str, tenant_id: str) -> Bill | None:
+    work.load(keys := bill_keys(bill_id, tenant_id))
+    found = (work.get(Bill, key) for key in keys)
+    return next((bill for bill in found if bill and bill.tenant_id == tenant_id), None)
+
+
+def locate_bill(table: Table, bill_id: str, tenant_id: str | None, caller: Caller) -> Bill:
+    """The tenant must be named only where the caller sees several bills of this ID."""
+    if only := caller.within(tenant_id).tenant_id:
+        found = list(filter(None, [find_bill(UnitOfWork(table), bill_id, only)]))
+    else:
+        found = list(table.partition(Bill, bill_key(bill_id, None).pk, KeyRange.under("-")))
+    if not found:
+        raise NotFound("No bill has this ID.")
+    if len(found) > 1:
+        tenants = ", ".join(sorted(bill.tenant_id for bill in found)[:20])
+        raise Invalid(f"tenantId: needed, since {len(found)} tenants have a bill of this ID: {tenants}")
+    return found[0]
+
+
+def current(work: UnitOfWork, bill: OfBill) -> Bill:
+    if (found := work.get(Bill, bill_key(bill.bill_id, bill.scope))) is None:
+        raise NotFound("No bill has this ID.")
+    return found

@@ -7,6 +7,7 @@ from pydantic import Field
 from towline.access.caller import Caller
 from towline.audit.model import Attribution
 from towline.audit.store import audit
+from towline.contract.plain import must_be_plain
 from towline.errors import NotFound
 from towline.finance.holds import Supplier, SupplierView
 from towline.finance.store import SUPPLIERS, supplier_key
@@ -37,6 +38,7 @@ class Suppliers:
 
         def put(work: UnitOfWork) -> None:
             known = work.get(Supplier, supplier_key(supplier_id))
+            must_be_plain({"supplierId": None if known else supplier_id, "name": view.name, "category": view.category})
             if known is None or SupplierView.part_of(known) != view:
                 work.put(Supplier(**dict(view)))
                 audit(

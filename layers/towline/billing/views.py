@@ -1,17 +1,28 @@
-"""Bills as the API shows them."""
+"""Bills and payments as the API shows them."""
 
 from typing import Literal
 
-from towline.billing.model import ZERO, Bill, BillStatus, Change, Fault, Line, Party, SettlementView
+from towline.billing.model import (
+    ZERO,
+    Bill,
+    BillStatus,
+    Change,
+    Dropped,
+    Fault,
+    Line,
+    Party,
+    RefundView,
+    SettlementView,
+)
 from towline.finance.model import BILLING_CURRENCY
-from towline.model import Instant
+from towline.model import Day, Instant, Model
 
 
 class BillSummary(Party):
     bill_id: str
     version: int
-    status: BillStatus | Literal["SUPERSEDED"]
-    """`SUPERSEDED` for an earlier version."""
+    status: BillStatus | Literal["SUPERSEDED", "DRY_RUN"]
+    """`SUPERSEDED` for an earlier version, and `DRY_RUN` for what a reissue would make."""
     counterparty_name: str
     currency: str
     total: str
@@ -25,17 +36,46 @@ class BillView(BillSummary):
     lines: list[Line]
     history: tuple[Change, ...]
     faults: tuple[Fault, ...]
+    dropped: list[Dropped]
+    """The lines of the version before that this one leaves out."""
 
 
 class Settled(SettlementView):
     outstanding: str
 
 
+class Refunded(RefundView):
+    outstanding: str
+
+
+class PaidBill(Model):
+    bill_id: str
+    amount: str
+    outstanding: str
+
+
+class PaymentView(Model):
+    payment_id: str
+    tenant_id: str
+    status: Literal["STANDING", "REVERSED"]
+    amount: str
+    currency: str
+    paid_on: Day | None
+    posting_date: Day | None
+    reference: str | None
+    bills: list[PaidBill]
+
+
 def summary(bill: Bill, issue: Change | None = None) -> BillSummary:
     issue = issue or bill.issue_of(bill.version) or bill.history[0]
     current = issue.version == bill.version
     return BillSummary(
-        **dict(bill) | {"status": bill.status if current else "SUPERSEDED"},
+        tenant_id=bill.tenant_id,
+        direction=bill.direction,
+        counterparty_id=bill.counterparty_id,
+        counterparty_name=bill.counterparty_name,
+        bill_id=bill.bill_id,
+        status=bill.status if current else "SUPERSEDED",
         version=issue.version,
         currency=BILLING_CURRENCY,
         total=issue.total,

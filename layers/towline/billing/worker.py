@@ -6,9 +6,11 @@ from datetime import datetime
 from towline.billing.bills import Bills
 from towline.billing.model import Reminder
 from towline.billing.store import BILLING, reminder_key
+from towline.cases.model import Finding
 from towline.jobs.handler import Handler
 from towline.jobs.model import DONE, UNFINISHED, Outcome
 from towline.store.records import Key, shards
+from towline.store.unit_of_work import UnitOfWork
 
 
 class HalfBuiltBills(Handler[Reminder]):
@@ -23,4 +25,7 @@ class HalfBuiltBills(Handler[Reminder]):
         return reminder_key(subject)
 
     def run(self, jobs: Sequence[Reminder], deadline: datetime) -> list[Outcome]:
-        return [UNFINISHED if self._bills.finish(job.bill_id, deadline).progress else DONE for job in jobs]
+        return [UNFINISHED if self._bills.finish(self._bills.step(job), deadline).progress else DONE for job in jobs]
+
+    def finding(self, work: UnitOfWork, job: Reminder, usual: Finding) -> tuple[Finding, dict[str, bytes]]:
+        return usual.but(tenant_id=job.scope), {}

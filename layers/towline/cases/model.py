@@ -1,11 +1,14 @@
 """A case is something that needs a person. The table is the truth; a dead letter only points at a case."""
 
 from base64 import b64decode, b64encode
-from typing import Annotated, Literal, Self
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
+from towline import exact_json
 from towline.audit.model import Attribution
+from towline.errors import Invalid
 from towline.model import Id, Instant, Model, Paging, Record, iso
 
 MAX_ATTEMPTS_KEPT = 50
@@ -79,6 +82,20 @@ class Evidence(Record):
     @property
     def body(self) -> bytes:
         return b64decode(self.base64)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Empty unless the body is a JSON object."""
+        with suppress(Invalid):
+            if isinstance(value := exact_json.loads(self.body), dict):
+                return value
+        return {}
+
+    @property
+    def tenant_id(self) -> str | None:
+        """A body is shown only to the tenant that it names itself, whatever its case says."""
+        named = self.fields.get("tenantId")
+        return named if isinstance(named, str) else None
 
 
 class UnsentDeadLetter(Record):

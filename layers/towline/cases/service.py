@@ -77,7 +77,7 @@ class CaseService:
         case = self.store.get(case_id)
         if case is None or not caller.sees(case.tenant_id):
             raise NotFound(NO_CASE)
-        return detail_of(case, self.store.evidence(case_id))
+        return detail_of(case, (each for each in self.store.evidence(case_id) if caller.sees(each.tenant_id)))
 
     def audit(self, query: AuditQuery, caller: Caller) -> Page[AuditLine]:
         return merged_audit((audit_page(table, query, caller) for table in self._audited), query)

@@ -28,6 +28,7 @@ from towline.store.unit_of_work import UnitOfWork
 
 UNREADABLE = "UNREADABLE"
 UNSENT = "letters"
+EVIDENCE_LABELS = ("body", "snapshot", "stored body", "stored snapshot")
 MAX_EVIDENCE_BYTES = 256 * 1024
 MAX_DEAD_LETTERS_PER_SWEEP = 500
 
@@ -77,12 +78,18 @@ class CaseStore:
         if known and known.code == finding.code and known.status in covering:
             return False
         now, cause = work.clock.now(), finding.cause[:MAX_CAUSE_CHARACTERS]
+        if known and known.tenant_id != finding.tenant_id:  # what was once disputed is never shown to a tenant
+            finding = finding.but(tenant_id=None)
         history = attempts or with_attempt(
             known.attempts if known else (), Attempt(at=now, code=finding.code, message=cause)
         )
         work.put(Case(**dict(finding.but(cause=cause)), status="OPEN", opened_at=now, attempts=history, item=item))
         if known or not likely_new:
-            work.load(evidence_key(finding.case_id, label) for label in evidence)
+            work.load(evidence_key(finding.case_id, label) for label in EVIDENCE_LABELS)
+        for key in (
+            evidence_key(finding.case_id, label) for label in EVIDENCE_LABELS if known and label not in evidence
+        ):
+            work.delete(key)  # it explained the earlier finding
         for label, body in evidence.items():
             work.put(Evidence.of(finding.case_id, label, body))
         audit(work, finding.subject, finding.kind, tenant_id=finding.tenant_id, code=finding.code, detail=cause)

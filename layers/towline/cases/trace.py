@@ -19,6 +19,8 @@ class Step(Model):
     subject: str
     what: str
     detail: str = ""
+    tenant_id: str | None = None
+    """Of a source and of an audit entry."""
 
 
 class Trail(Model):
@@ -58,7 +60,9 @@ class TraceService:
         for line in self._cases.audit(AuditQuery(subject=identifier, limit=MAX_STEPS), caller).items:
             what = f"{line.action} by {line.actor}"
             detail = " ".join(filter(None, (line.code, line.detail, line.reason and f"({line.reason})")))
-            steps.append(Step(at=line.at, place="audit", subject=identifier, what=what, detail=detail))
+            steps.append(
+                Step(at=line.at, place="audit", subject=identifier, what=what, detail=detail, tenant_id=line.tenant_id)
+            )
         return Trail(steps=steps, related=related)
 
 

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from towline import exact_json
 from towline.contract.codes import Code
 from towline.errors import Invalid
-from towline.model import EventId, Id, Instant, Model, Text, digest
+from towline.model import EventId, Id, LenientInstant, Model, Text, digest, has_bad_offset
 
 EVENT_VERSION = 1
 MAX_EVENT_BYTES = 256 * 1024
@@ -54,7 +54,7 @@ class Envelope(Model):
     event_type: EventType
     event_version: int = Field(strict=True, ge=EVENT_VERSION, le=EVENT_VERSION)
     producer: Text
-    occurred_at: Instant
+    occurred_at: LenientInstant
     tenant_id: Id
     aggregate_type: SourceType
     aggregate_id: Id
@@ -98,6 +98,8 @@ class Event:
     text: str
     envelope: Envelope
     true_hash: str
+    bad_offset: bool
+    """Of `occurredAt`. It refuses a new event, and not one that is stored."""
 
     @property
     def id(self) -> str:
@@ -160,7 +162,9 @@ def read_event(body: bytes) -> Event | Malformed:
         if type(version) is int and version != EVENT_VERSION:
             message = f"eventVersion: only version {EVENT_VERSION} is supported"
             return Malformed(Code.UNSUPPORTED_VERSION, message, _readable_id(value))
-        return Event(body.decode(), Envelope.read(value), canonical_hash(value["payload"]))
+        return Event(
+            body.decode(), Envelope.read(value), canonical_hash(value["payload"]), has_bad_offset(value["occurredAt"])
+        )
     except Invalid as error:
         return Malformed(Code.BAD_ENVELOPE, str(error), _readable_id(value))
     except rfc8785.CanonicalizationError:

@@ -12,6 +12,7 @@ from towline.model import Day, Id, Model, Text, only_reads
 
 MAX_SNAPSHOT_BYTES = 128 * 1024
 SNAPSHOT_VERSION = 1
+MAX_EXAMPLES = 20
 
 Direction = Literal["RECEIVABLE", "PAYABLE"]
 
@@ -65,6 +66,16 @@ class SnapshotAnswer(Model):
     retry_after_seconds: float = 0
 
 
+class Undelivered(Model):
+    seen: bool = True
+    """The contract has no way to ask another team's outbox."""
+    count: int = 0
+    examples: list[str] = Field(default_factory=list)
+    damaged: int = 0
+    cut_short: bool = False
+    index_behind: bool = False
+
+
 class Snapshots(Protocol):
     @only_reads
     def fetch(self, lookups: list[Lookup]) -> Sequence[SnapshotAnswer]:
@@ -72,6 +83,6 @@ class Snapshots(Protocol):
         ...
 
     @only_reads
-    def undelivered(self, tenant_id: str | None, through: Day) -> list[str]:
+    def undelivered(self, tenant_id: str | None, through: Day) -> Undelivered:
         """The events in the outbox that may concern days up to `through`, as far as Firstleg tells."""
         ...

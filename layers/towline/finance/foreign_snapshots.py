@@ -12,7 +12,7 @@ from towline.clock import Clock
 from towline.contract.codes import Code
 from towline.contract.delivery import SERVICE_TOKEN_HEADER
 from towline.contract.envelope import FeeRef
-from towline.contract.snapshot import MAX_SNAPSHOT_BYTES, Lookup, SnapshotAnswer
+from towline.contract.snapshot import MAX_SNAPSHOT_BYTES, Lookup, SnapshotAnswer, Undelivered
 from towline.errors import Unavailable
 from towline.outbound import Answer, call, segment, with_token
 from towline.settings import Firstleg
@@ -64,9 +64,8 @@ class ForeignSnapshots:
         pool.shutdown(wait=False, cancel_futures=True)
         return answers
 
-    def undelivered(self, tenant_id: str | None, through: date) -> list[str]:
-        """The contract has no way to ask another team's outbox."""
-        return []
+    def undelivered(self, tenant_id: str | None, through: date) -> Undelivered:
+        return Undelivered(seen=False)
 
     def _one(self, lookup: Lookup) -> SnapshotAnswer:
         try:

@@ -18,11 +18,12 @@ from towline.errors import Unavailable
 from towline.finance import rules
 from towline.finance.arrival import Arrival, log_line
 from towline.finance.inbox_record import DisplacedRecord, InboxRecord
-from towline.finance.model import FeeHead, Period, Tenant, confirmed
+from towline.finance.model import FeeHead, Tenant, confirmed
+from towline.finance.posting import period_keys, post_on, read_period
 from towline.finance.refusals import open_case
 from towline.finance.reversals import reversal_for
 from towline.finance.rules import Duplicate, Facts, NeedsSnapshot, Verdict
-from towline.finance.store import PERIOD, head_key, inbox_key, tenant_key
+from towline.finance.store import head_key, inbox_key, tenant_key
 from towline.jobs.schedule import Schedule
 from towline.settings import Settings
 from towline.store.records import DamagedItem, Key
@@ -64,7 +65,7 @@ class Inbox:
         return [reply]
 
     def _take(self, work: UnitOfWork, arrivals: Sequence[Arrival]) -> list[EventReply]:
-        work.load(dict.fromkeys(key for arrival in arrivals for key in _keys(arrival.event)))
+        work.load(dict.fromkeys(key for arrival in arrivals for key in _keys(work, arrival.event)))
         unasked = (each for each in arrivals if each.answer is None)
         self._fetch([each for each in unasked if isinstance(self._decide(work, each)[1], NeedsSnapshot)])
         return [self._apply(work, arrival) for arrival in arrivals]
@@ -75,7 +76,7 @@ class Inbox:
             facts = Facts(
                 known=work.get(InboxRecord, inbox_key(event.id)),
                 head=None if arrival.damage else work.get(FeeHead, head_key(event.fee.source_type, event.fee.fee_id)),
-                period=(not arrival.damage and work.get(Period, PERIOD)) or facts.period,
+                period=facts.period if arrival.damage else read_period(work),
                 answer=arrival.answer,
                 tenant_is_customer=self._settings.source.tenant_is_customer,
                 replaying=arrival.replay is not None,
@@ -128,8 +129,10 @@ class Inbox:
                 verdict = replace(verdict, takes_id=False, confirms=False)  # a held body displaces only by working
             if verdict.confirms:
                 source_id = self._move_head(work, event, arrival, facts, verdict)
+            elif facts.head and verdict.takes_id and event.envelope.sequence > facts.head.highest_sequence:
+                work.put(facts.head.having_seen(event.envelope.sequence))
             if verdict.takes_id or (own and known and known.due):
-                self._write_record(work, event, arrival, known, own, verdict, source_id)
+                self._write_record(work, event, arrival, facts, own, verdict, source_id)
             if verdict.voids or verdict.ordinary or verdict.status == "STALE":
                 action = "VOID" if verdict.voids else verdict.status
                 by, tenant_id = arrival.replay or AUTOMATIC, event.envelope.tenant_id
@@ -148,18 +151,19 @@ class Inbox:
         if verdict.voids:
             head = head.but(voided=True)
         if verdict.snapshot and arrival.answer:
-            now = self._clock.now()
+            now, posting_date = self._clock.now(), post_on(work, verdict.snapshot.business_date)
             head = head.but(
-                source=rules.new_source(event, verdict.snapshot, arrival.answer.dto, head.gap, facts.period, now)
+                source=rules.new_source(event, verdict.snapshot, arrival.answer.dto, head.gap, posting_date, now)
             )
             waited = (now - event.envelope.occurred_at).total_seconds()
             work.afterwards(partial(telemetry.duration, "EventToPoolLatency", waited))
             if work.get(Tenant, tenant_key(head.tenant_id)) is None:
                 work.put(Tenant(tenant_id=head.tenant_id))
-        if reversal := reversal_for(facts.head, head, self._clock.now()):
+        if reversal := reversal_for(facts.head, head, self._clock.now(), partial(post_on, work)):
             work.put(reversal)
         if superseded:
             work.put(superseded)
+        head = head.having_seen(max(event.envelope.sequence, facts.head.highest_sequence if facts.head else 0))
         if head is not facts.head:
             work.put(head)
         return head.source_id(head.latest) if head.source and verdict.status == "ACCEPTED" else None
@@ -169,11 +173,12 @@ class Inbox:
         work: UnitOfWork,
         event: Event,
         arrival: Arrival,
-        known: InboxRecord | None,
+        facts: Facts,
         own: bool,
         verdict: Verdict,
         source_id: str | None,
     ) -> None:
+        known = facts.known
         now, earlier = self._clock.now(), known if own else None
         if earlier and earlier.due and verdict.status == "PENDING_SOURCE":
             return  # it waits on, and its schedule is the runner's
@@ -191,6 +196,7 @@ class Inbox:
             message=verdict.message,
             source_id=source_id,
             attempts=attempts if arrival.own_retry else attempts + 1,
+            came_after=earlier.came_after if earlier else rules.came_after(event, facts.head),
             holds_id=verdict.takes_id,
         )
         if verdict.status == "PENDING_SOURCE":
@@ -203,8 +209,13 @@ class Inbox:
         return record.received_at + timedelta(seconds=self._settings.source.retention)
 
 
-def _keys(event: Event | Malformed) -> list[Key]:
+def _keys(work: UnitOfWork, event: Event | Malformed) -> list[Key]:
     if isinstance(event, Malformed):
         return []
     fee = event.fee
-    return [inbox_key(event.id), head_key(fee.source_type, fee.fee_id), PERIOD, tenant_key(event.envelope.tenant_id)]
+    return [
+        inbox_key(event.id),
+        head_key(fee.source_type, fee.fee_id),
+        *period_keys(work),
+        tenant_key(event.envelope.tenant_id),
+    ]

@@ -16,6 +16,8 @@ class InboxRecord(Job):
     message: str
     source_id: str | None = None
     attempts: int = 1
+    came_after: int | None = None
+    """A higher `sequence` of the same fee, where one came first. It decides nothing."""
     holds_id: bool = True
     """False where a waiting event turned out to be a damaged copy: the true event may still come."""
 

@@ -7,7 +7,7 @@ that source moves unchanged into an item of its own. A source's status is never 
 import re
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import ClassVar, Literal, NamedTuple, cast
+from typing import ClassVar, Literal, NamedTuple, Self, cast
 
 from towline.contract.envelope import FeeRef, SourceType
 from towline.contract.snapshot import Direction
@@ -66,6 +66,11 @@ class FeeName(Record):
     source_type: SourceType
     fee_id: str
     tenant_id: str
+    reposted_on: Day | None = None
+    """Where the source left its bill after its own day was closed."""
+
+    def posting_date(self, source: Source) -> date:
+        return self.reposted_on or source.posting_date
 
     def source_id(self, version: int) -> str:
         return f"{self.source_type}:{self.fee_id}:{version}"
@@ -81,6 +86,15 @@ class FeeHead(FeeName):
     source: Source | None = None
     """Of the latest version; absent where that was refused, or voided before it came."""
     claim: Claim | None = None
+    sequence: int | None = None
+    """The highest of the fee's events so far, where that is not its source's."""
+
+    @property
+    def highest_sequence(self) -> int:
+        return max(self.sequence or 0, self.source.sequence if self.source else 0)
+
+    def having_seen(self, sequence: int) -> Self:
+        return self.but(sequence=sequence) if sequence > self.highest_sequence else self
 
     @property
     def status(self) -> SourceStatus:
@@ -118,6 +132,10 @@ class Period(Record):
         return business_date
 
 
+class PeriodCopy(Period):
+    number: int
+
+
 class Tenant(Record):
     """Written with a tenant's first source, so that tenants can be listed."""
 
@@ -145,4 +163,5 @@ def confirmed(head: FeeHead | None, fee: FeeRef, tenant_id: str) -> tuple[FeeHea
         tenant_id=head.tenant_id,
         source=head.source,
         voided=head.voided,
+        reposted_on=head.reposted_on,
     )

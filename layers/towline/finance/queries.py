@@ -10,7 +10,7 @@ from towline.contract.delivery import ConsumerStatus
 from towline.contract.envelope import SourceType
 from towline.contract.snapshot import Direction
 from towline.errors import NotFound
-from towline.finance.holds import Hold, Supplier, holds_on
+from towline.finance.holds import Hold, Supplier, holds_on, why_held
 from towline.finance.inbox_record import InboxRecord
 from towline.finance.model import FeeHead, PastSource, SourceStatus, Standing, Tenant
 from towline.finance.reversals import Reversal, ReversalStatus, ReversalView
@@ -39,6 +39,8 @@ class EventView(Model):
     message: str
     attempts: int
     source_id: str | None
+    out_of_order: bool
+    """An event of the same fee with a higher `sequence` came first."""
     trace_id: str
     received_at: Instant
     decided_at: Instant
@@ -62,6 +64,10 @@ class SourceView(Model):
     posting_date: Day
     billable: bool
     holds: list[Hold]
+    hold_reasons: list[str]
+    """For each hold, its cause and its remedy."""
+    supplier_category: str | None
+    """That the supplier of a payable must have."""
     version_gap: bool
     bill_id: str | None
     event_id: str
@@ -100,6 +106,7 @@ class Queries:
             message=record.message,
             attempts=record.attempts,
             source_id=record.source_id,
+            out_of_order=record.came_after is not None,
             trace_id=record.trace_id,
             received_at=record.received_at,
             decided_at=record.decided_at,
@@ -165,7 +172,7 @@ class Queries:
             counterparty_name=source.counterparty_name,
             total_amount=str(source.total_amount),
             currency=source.currency,
-            posting_date=source.posting_date,
+            posting_date=record.posting_date(source),
             version_gap=source.version_gap,
             event_id=source.event_id,
             sequence=source.sequence,
@@ -180,6 +187,8 @@ class Queries:
             status=record.status,
             billable=record.status == "AVAILABLE" and not holds,
             holds=holds,
+            hold_reasons=[f"It {why_held(hold, head)}." for hold in holds],
+            supplier_category=source.supplier_category or None,
             bill_id=head.claim.bill_id if head.claim and head.claim.fee_version == source.version else None,
         )
 

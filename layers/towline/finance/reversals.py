@@ -1,6 +1,8 @@
 """A billed source that is superseded or voided gets one reversal task. It is open while the source is on a
 standing bill."""
 
+from collections.abc import Callable
+from datetime import date
 from typing import Literal
 
 from towline.finance.model import FeeHead
@@ -25,7 +27,9 @@ class Reversal(ReversalView, Record):
     pass
 
 
-def reversal_for(before: FeeHead | None, after: FeeHead, now: Instant) -> Reversal | None:
+def reversal_for(
+    before: FeeHead | None, after: FeeHead, now: Instant, post_on: Callable[[date], date]
+) -> Reversal | None:
     """The task that this move of the head calls for."""
     if not (before and before.source and before.claim and before.status == "BILLED") or after.status == "BILLED":
         return None
@@ -35,6 +39,6 @@ def reversal_for(before: FeeHead | None, after: FeeHead, now: Instant) -> Revers
         bill_id=before.claim.bill_id,
         cause="VOIDED" if after.latest == before.latest else "SUPERSEDED",
         total_amount=str(before.source.total_amount),
-        posting_date=before.source.posting_date,
+        posting_date=post_on(before.posting_date(before.source)),
         opened_at=now,
     )

@@ -4,20 +4,22 @@ Row 1, the token, is the gateway's. The rows are numbered as in docs/fees.md.
 """
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from towline import exact_json
 from towline.contract.codes import Code
 from towline.contract.delivery import ConsumerStatus
 from towline.contract.envelope import PARENT_FIELD, Event, EventType, Malformed, stored_event
+from towline.contract.plain import must_be_plain
 from towline.contract.snapshot import MAX_SNAPSHOT_BYTES, Identity, Snapshot, SnapshotAnswer
 from towline.errors import Invalid
 from towline.finance.inbox_record import InboxRecord
 from towline.finance.model import FeeHead, Period, Source
-from towline.model import MAX_ID_BYTES
+from towline.model import BAD_TIME, MAX_ID_BYTES
 
 MAX_NAME_CHARACTERS = 256
+_BILLED_FIELDS = ("customerId", "customerName", "supplierId", "supplierName", "feeItemCode", "feeItemName")
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ def decide(event: Event | Malformed, facts: Facts) -> Verdict | Duplicate | Need
                 return Verdict(4, "CONFLICT", Code.OTHER_CONTENT, message, takes_id=False)
         elif known.status == "ACCEPTED" or not (facts.replaying or known.status == "PENDING_SOURCE"):
             return Duplicate(known)
+    if event.bad_offset and not (known and is_copy_of(event, known)):
+        return Verdict(3, "REJECTED", Code.BAD_ENVELOPE, f"occurredAt: {BAD_TIME}", takes_id=False)
     if event.claimed_hash != event.true_hash:
         message = f"payloadHash: does not match the payload, whose RFC 8785 form hashes to {event.true_hash}"
         return Verdict(6, "REJECTED", Code.HASH_MISMATCH, message, takes_id=False)
@@ -124,6 +128,7 @@ def decide(event: Event | Malformed, facts: Facts) -> Verdict | Duplicate | Need
         return Verdict(19, "ACCEPTED", Code.OK, "accepted", confirms=True)
     try:
         snapshot = Snapshot.read(dto)
+        must_be_plain({name: dto.get(name) for name in (*_BILLED_FIELDS, *(() if head else _expected(event, facts)))})
     except Invalid as error:
         return Verdict(20, "REJECTED", Code.BAD_SNAPSHOT, f"In the snapshot, {error}", confirms=True)
     if snapshot.review_status != "APPROVED":
@@ -134,6 +139,11 @@ def decide(event: Event | Malformed, facts: Facts) -> Verdict | Duplicate | Need
         message = f"businessDate lies in the period closed through {facts.period.closed_through}; adjust the fee."
         return Verdict(23, "REJECTED", Code.PERIOD_CLOSED, message, confirms=True)
     return Verdict(24, "ACCEPTED", Code.OK, "accepted", confirms=True, snapshot=snapshot)
+
+
+def came_after(event: Event, head: FeeHead | None) -> int | None:
+    """The higher `sequence` that an earlier event of this fee had, if any."""
+    return head.highest_sequence if head and head.highest_sequence > event.envelope.sequence else None
 
 
 def is_copy_of(event: Event, known: InboxRecord) -> bool:
@@ -163,7 +173,7 @@ def _identity_fault(event: Event, answer: SnapshotAnswer, dto: dict[str, Any], f
     return next((f"In the snapshot, {name}: required, as a string" for name in missing), None)
 
 
-def new_source(event: Event, snapshot: Snapshot, dto_text: str, gap: bool, period: Period, now: datetime) -> Source:
+def new_source(event: Event, snapshot: Snapshot, dto_text: str, gap: bool, posting_date: date, now: datetime) -> Source:
     party, name, category = snapshot.customer_id, snapshot.customer_name, ""
     if snapshot.direction == "PAYABLE":
         dto = exact_json.loads(dto_text)
@@ -182,6 +192,6 @@ def new_source(event: Event, snapshot: Snapshot, dto_text: str, gap: bool, perio
         supplier_category=category.strip(),
         currency=snapshot.currency,
         total_amount=snapshot.total_amount,
-        posting_date=period.posting_date(snapshot.business_date),
+        posting_date=posting_date,
         snapshot=dto_text,
     )

@@ -2,13 +2,18 @@
 
 from towline.finance.holds import Supplier
 from towline.finance.inbox_record import DisplacedRecord, InboxRecord
-from towline.finance.model import FeeHead, FeeName, PastSource, Period, Source, Standing, Tenant
+from towline.finance.model import FeeHead, FeeName, PastSource, Period, PeriodCopy, Source, Standing, Tenant
 from towline.finance.reversals import Reversal
 from towline.model import digest, iso
 from towline.store.records import IndexKey, Key, due_index_key, joined, stored_as
 
 PERIOD = Key("period")
+PERIOD_COPIES = 32
 TENANTS, SUPPLIERS = "tenants", "suppliers"
+
+
+def period_copy_key(number: int) -> Key:
+    return Key(joined("period", number))
 
 
 def inbox_key(event_id: str) -> Key:
@@ -46,7 +51,7 @@ def sources_partition(tenant_id: str, standing: Standing) -> str:
 
 def source_position(fee: FeeName, source: Source) -> str:
     """Orders a tenant's sources the way that a clerk bills them."""
-    day = source.posting_date.isoformat()
+    day = fee.posting_date(source).isoformat()
     return joined(source.direction, source.counterparty_id, day, fee.source_type, fee.fee_id, source.version)
 
 
@@ -84,5 +89,6 @@ stored_as(
     lambda it: IndexKey(reversals_partition(it.tenant_id, it.status), reversal_position(it)),
 )
 stored_as(Period, "period", lambda _: PERIOD)
+stored_as(PeriodCopy, "period-copy", lambda it: period_copy_key(it.number))
 stored_as(Tenant, "tenant", lambda it: tenant_key(it.tenant_id))
 stored_as(Supplier, "supplier", lambda it: supplier_key(it.supplier_id))

@@ -21,6 +21,9 @@ def steps(queries: Queries, identifier: str, caller: Caller, related: list[str])
     if record and caller.sees(stored_event(record.envelope).envelope.tenant_id if record.holds_id else None):
         detail = f"traceId {record.trace_id}"
         yield (step := Step(at=record.received_at, place="inbox", subject=identifier, what="RECEIVED", detail=detail))
+        if record.came_after is not None:
+            sequence = stored_event(record.envelope).envelope.sequence
+            yield step.but(what="OUT_OF_ORDER", detail=f"Its sequence is {sequence}; {record.came_after} came first.")
         detail = f"{record.code} {record.message} (run {record.attempts})"
         yield step.but(at=record.decided_at, what=record.status, detail=detail)
         related += filter(None, [record.source_id])
@@ -37,7 +40,16 @@ def _source_steps(queries: Queries, source_id: str, caller: Caller, related: lis
     _, view = next(queries.views([record]))
     now = ", ".join(filter(None, (view.status, *view.holds, view.bill_id and f"on the bill {view.bill_id}")))
     detail = f"{view.total_amount} {view.currency}; now {now}"
-    yield (step := Step(at=view.accepted_at, place="source", subject=source_id, what="STORED", detail=detail))
+    yield (
+        step := Step(
+            at=view.accepted_at,
+            place="source",
+            subject=source_id,
+            what="STORED",
+            detail=detail,
+            tenant_id=head.tenant_id,
+        )
+    )
     task = table.get(Reversal, reversal_key(source_id))
     related += filter(None, (view.event_id, view.bill_id, task.bill_id if task else None))
     if task:

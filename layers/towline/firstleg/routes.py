@@ -38,7 +38,7 @@ class SnapshotParams(FeeAddress):
 
 
 class PublicationParams(FeeAddress):
-    tenant_id: Id
+    tenant_id: Id | None = None
 
 
 @_route("PUT")
@@ -79,5 +79,5 @@ def source_snapshot(service: Firstleg, params: SnapshotParams) -> dict[str, Any]
 
 @_route("GET", "/publication", "service")
 def publication(service: Firstleg, params: PublicationParams) -> PublicationState:
-    """The fee's status only. Another tenant's fee looks like no fee."""
+    """The fee's status only. With `tenantId`, another tenant's fee looks like no fee."""
     return service.publication(params, params.tenant_id)

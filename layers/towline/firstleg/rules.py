@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from towline.contract.codes import Code
 from towline.contract.envelope import PARENT_FIELD, EventType
+from towline.contract.plain import must_be_plain
 from towline.errors import Invalid, Refused
 from towline.firstleg.model import Act, Adjustment, Draft, Fee, FeeAddress, Version, Voiding
 
@@ -45,14 +46,22 @@ def _must_keep_tenant(fee: Fee, draft: Draft) -> None:
         raise _invalid("tenantId: a fee's tenant never changes")
 
 
+def _changes_must_be_plain(before: Draft, after: Draft) -> None:
+    stored = before.fields()
+    must_be_plain({name: value for name, value in after.fields().items() if value != stored[name]}, Code.INVALID_FEE)
+
+
 def save_draft(fee: Fee | None, address: FeeAddress, draft: Draft) -> Fee:
     draft = _under_its_parent(address, draft)
     if fee is None:
+        names = {PARENT_FIELD[address.source_type]: address.parent_id, "feeId": address.fee_id}
+        must_be_plain(draft.fields() | names, Code.INVALID_FEE)
         return Fee(address=address, draft=draft)
     _must_keep_parent(fee, address)
     _must_keep_tenant(fee, draft)
     if fee.version and draft != fee.draft:
         raise _outdated(f"The fee is approved and at version {fee.version}; adjust it instead.")
+    _changes_must_be_plain(fee.draft, draft)
     return fee.but(draft=draft)
 
 
@@ -69,6 +78,7 @@ def adjust(fee: Fee, base: Version | None, following: Version | None, command: A
     terms = _under_its_parent(fee.address, Draft.read(base.terms.fields() | command.changes, Code.INVALID_FEE))
     _must_keep_tenant(fee, terms)
     if following is None:
+        _changes_must_be_plain(base.terms, terms)
         adjusted = Version.of(fee=fee.address.at(command.from_version + 1), terms=terms, published=act)
         return Publication(adjusted, EventType.ADJUSTED)
     if following.terms == terms and following.published.reason == command.reason:

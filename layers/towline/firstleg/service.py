@@ -145,7 +145,7 @@ class Firstleg:
             raise NoSuchResource("No published fee of this ID and version under this parent.")
         return found.snapshot()
 
-    def publication(self, address: FeeAddress, tenant_id: str) -> PublicationState:
+    def publication(self, address: FeeAddress, tenant_id: str | None) -> PublicationState:
         _visible(self._table.get(Fee, _key(address)), address, Caller(name="", tenant_id=tenant_id))
         version = self._version(address, None)
         return PublicationState(

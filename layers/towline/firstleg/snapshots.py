@@ -1,19 +1,25 @@
 """The snapshot function's answers, from Firstleg's own table."""
 
+from collections.abc import Iterator
 from datetime import date
-from itertools import islice
 
 from towline import exact_json
+from towline.batching import batched
+from towline.budgets import OUTBOX_COUNT_SECONDS
 from towline.cases.model import Case
 from towline.cases.store import cases_partition
-from towline.contract.snapshot import Lookup, SnapshotAnswer
+from towline.contract.snapshot import MAX_EXAMPLES, Lookup, SnapshotAnswer, Undelivered
+from towline.errors import Damaged
 from towline.firstleg.model import Version
 from towline.firstleg.outbox import WAITING, OutboxItem
 from towline.firstleg.store import outbox_key, version_key
-from towline.store.records import DamagedItem, Item, from_item, key_of, shards
-from towline.store.table import Table
+from towline.store.index_probe import index_caught_up
+from towline.store.records import DamagedItem, Item, from_item, shards
+from towline.store.table import KeyRange, Table
 
-MAX_UNDELIVERED = 5000
+EVENTS_PER_READ = 100
+VERSIONS_LOOKED_AT = 10
+_LARGE_PAGES = KeyRange(fetch=1000)
 
 
 class OwnSnapshots:
@@ -24,16 +30,46 @@ class OwnSnapshots:
         found = self._table.items(version_key(lookup.fee) for lookup in lookups)
         return [_answer(lookup, found.get(version_key(lookup.fee))) for lookup in lookups]
 
-    def undelivered(self, tenant_id: str | None, through: date) -> list[str]:
-        """A publication counts if its day does. An adjustment or a void may move a fee out of any day."""
-        waiting = self._table.index(OutboxItem, shards(*WAITING), damaged=lambda _: None)
-        cases = self._table.index(Case, [cases_partition("OPEN")])
-        keys = [outbox_key(case.subject) for case in islice(cases, MAX_UNDELIVERED) if case.kind.startswith("OUTBOX")]
-        items = [*islice(waiting, MAX_UNDELIVERED), *self._table.get_many(OutboxItem, keys).values()]
-        items = [item for item in items if tenant_id in (None, item.tenant_id)]
-        firsts = self._table.get_many(Version, (version_key(item.fee) for item in items if item.fee.fee_version == 1))
-        later = {key_of(version) for version in firsts.values() if version.terms.business_date > through}
-        return [item.event_id for item in items if version_key(item.fee) not in later]
+    def undelivered(self, tenant_id: str | None, through: date) -> Undelivered:
+        caught_up, deadline = index_caught_up(self._table), self._table.clock.after(OUTBOX_COUNT_SECONDS)
+        event_ids: dict[str, None] = {}
+        damaged, cut_short = list[object](), False
+        for items in self._unfinished(damaged):
+            if cut_short := self._table.clock.now() >= deadline:
+                break
+            own = [item for item in items if tenant_id in (None, item.tenant_id)]
+            event_ids |= dict.fromkeys(self._concerning(own, through))
+        return Undelivered(
+            count=len(event_ids),
+            examples=list(event_ids)[:MAX_EXAMPLES],
+            damaged=len(damaged),
+            cut_short=cut_short,
+            index_behind=not caught_up,
+        )
+
+    def _unfinished(self, damaged: list[object]) -> Iterator[list[OutboxItem]]:
+        """Those that wait, and then those that have a case, since that is the way they move."""
+        yield from batched(
+            self._table.index(OutboxItem, shards(*WAITING), _LARGE_PAGES, damaged.append), EVENTS_PER_READ
+        )
+        open_cases = self._table.index(Case, [cases_partition("OPEN")], _LARGE_PAGES, damaged.append)
+        for cases in batched(open_cases, EVENTS_PER_READ):
+            damaged += (case for case in cases if case.code == Damaged.code)
+            keys = (outbox_key(case.subject) for case in cases if case.kind.startswith("OUTBOX"))
+            yield list(self._table.get_many(OutboxItem, keys).values())
+
+    def _concerning(self, items: list[OutboxItem], through: date) -> Iterator[str]:
+        """An event concerns a day if any version of its fee so far is dated then, since it may move the fee away."""
+        keys = {
+            item.event_id: [version_key(item.fee.but(fee_version=number + 1)) for number in range(item.fee.fee_version)]
+            for item in items
+            if item.fee.fee_version <= VERSIONS_LOOKED_AT
+        }
+        versions = self._table.get_many(Version, (key for some in keys.values() for key in some))
+        later = {key for key, version in versions.items() if version.terms.business_date > through}
+        return (
+            item.event_id for item in items if not (item.event_id in keys and later.issuperset(keys[item.event_id]))
+        )
 
 
 def _answer(lookup: Lookup, item: Item | None) -> SnapshotAnswer:

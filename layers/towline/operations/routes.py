@@ -35,6 +35,7 @@ class BulkParams(Input):
 
 class TraceParams(Input):
     id: Subject
+    tenant_id: Id | None = None
 
 
 class Timeline(Model):
@@ -130,7 +131,7 @@ def audit(service: Operations, caller: Caller, params: AuditQuery) -> Page[Audit
 @ROUTES.add("GET", "/ops/v1/trace/{id}", "operator")
 def trace(service: Operations, caller: Caller, params: TraceParams) -> Timeline:
     """The timeline of an event, fee, source, bill, case, packet or document."""
-    return Timeline(steps=service.trace(params.id, caller))
+    return Timeline(steps=service.trace(params.id, caller.within(params.tenant_id)))
 
 
 @ROUTES.add("POST", "/ops/v1/reconcile", "operator", shared=True)

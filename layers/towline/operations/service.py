@@ -16,7 +16,7 @@ from towline.cases.service import NO_CASE
 from towline.cases.trace import Step
 from towline.cases.views import CaseDetail, Cause
 from towline.clock import Clock
-from towline.errors import NotFound
+from towline.errors import Invalid, NotFound
 from towline.model import Instant, Model, Page
 from towline.operations.bulk import BulkActions
 from towline.operations.owners import Cases, Tracer, owner_of
@@ -24,6 +24,7 @@ from towline.operations.reconciliation import Reconciliation
 from towline.paging import merged
 
 MAX_TRACED_IDS = 40
+_BILL_ACTIONS = ("BILL_", "SETTLE", "REFUND")
 
 T = TypeVar("T")
 
@@ -135,7 +136,19 @@ class Operations:
             asked.update(wave := list(related)[: max(MAX_TRACED_IDS - len(asked), 0)])
         if not steps:
             raise NotFound("No event, fee, source, bill, case, packet or document has this ID.")
-        return sorted(steps, key=lambda step: step.at)
+        return sorted(_of_one_tenant(steps), key=lambda step: step.at)
+
+
+def _of_one_tenant(steps: list[Step]) -> list[Step]:
+    """Tenants may use the same bill ID, and their timelines must not mix."""
+    if own := {step.tenant_id for step in steps if step.place == "source"}:
+        return [step for step in steps if step.tenant_id in own or not step.what.startswith(_BILL_ACTIONS)]
+    tenants = sorted({step.tenant_id or "" for step in steps if step.what.startswith(_BILL_ACTIONS)})
+    if len(tenants) > 1:
+        raise Invalid(
+            f"tenantId: needed, since {len(tenants)} tenants have a bill of this ID: {', '.join(tenants[:20])}"
+        )
+    return steps
 
 
 def _largest_first(groups: Iterable[list[Cause]]) -> list[Cause]:

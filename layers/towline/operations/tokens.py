@@ -38,8 +38,16 @@ class TokenAdmin:
         return self.table.change(revoke)
 
     def rotate(self, name: Literal["service", "admin"], rotation: Rotation, caller: Caller) -> Rotated:
-        self.table.change(lambda work: audit(work, f"{name}-token", "TOKEN_ROTATION", Attribution(actor=caller.name)))
-        return (self.guard.service_token if name == "service" else self.guard.admin_token).rotate(rotation)
+        token = rotation.new_token()
+
+        def announce(work: UnitOfWork) -> None:
+            self.guard.tokens.announce(work, token)
+            audit(work, f"{name}-token", "TOKEN_ROTATION", Attribution(actor=caller.name))
+
+        self.table.change(announce)
+        return (self.guard.service_token if name == "service" else self.guard.admin_token).rotate(
+            token, rotation.overlap
+        )
 
     def import_for(self, peer: Peer, token: str, caller: Caller) -> None:
         self.table.change(lambda work: audit(work, f"{peer}-token", "TOKEN_IMPORT", Attribution(actor=caller.name)))

@@ -70,7 +70,10 @@ def _as_csv(sheet: Sheet) -> bytes:
     """CSV has no types, so an apostrophe marks the text that Excel would run or convert. The BOM says UTF-8."""
 
     def guarded(cell: Value) -> Value:
-        return f"'{cell}" if isinstance(cell, str) and (_FORMULA.match(cell) or _CONVERTED.match(cell)) else cell
+        if not isinstance(cell, str):
+            return cell
+        cell = _NOT_XML.sub("\ufffd", cell)
+        return f"'{cell}" if _FORMULA.match(cell) or _CONVERTED.match(cell) else cell
 
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)  # a locale that splits at ";" finds none outside quotes

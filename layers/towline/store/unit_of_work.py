@@ -41,7 +41,7 @@ class UnitOfWork:
 
     def __init__(self, table: Store, hints: Iterable[Record] = (), first: bool = False) -> None:
         self._table, self._first, self.clock = table, first, table.clock
-        self._etag = table.clock.random_id(ETAG_BYTES)
+        self.etag = table.clock.random_id(ETAG_BYTES)
         self._seen: dict[Key, Record | Item | None] = {key_of(hint): hint for hint in hints}
         self._etags: dict[Key, str | None] = {key: cast(Record, hint).etag for key, hint in self._seen.items()}
         self._written: dict[Key, None] = {}
@@ -69,7 +69,7 @@ class UnitOfWork:
 
     def put(self, record: R) -> R:
         """Returns the record as it will be stored, which can be a hint to a later change."""
-        record = record.but(etag=self._etag)
+        record = record.but(etag=self.etag)
         key = key_of(record)
         self._seen[key], self._written[key] = record, None
         return record
@@ -82,7 +82,7 @@ class UnitOfWork:
         stored = self._seen[key]
         if isinstance(stored, dict) and INDEX_PARTITION in stored:
             kept = {name: value for name, value in stored.items() if name not in (INDEX_PARTITION, INDEX_SORT)}
-            self._seen[key], self._written[key] = kept | {"r": {"S": self._etag}}, None
+            self._seen[key], self._written[key] = kept | {"r": {"S": self.etag}}, None
 
     def guard(self, key: Key) -> None:
         """Commits only if this record, which is read but not written, is still as it was read."""
@@ -127,7 +127,7 @@ class UnitOfWork:
 
     def _landed(self) -> bool:
         """A write that is sent again fails against its own first attempt; its etag shows that."""
-        return any(etag_of(item) == self._etag for item in self._table.items(self._written).values())
+        return any(etag_of(item) == self.etag for item in self._table.items(self._written).values())
 
     def _action(self, key: Key) -> Item:
         request: Item = {"TableName": self._table.name}

@@ -16,6 +16,7 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from towline.budgets import FUNCTION_SECONDS, SWEEP_EVERY_SECONDS
+from towline.store.index_probe import PROBE
 from towline.store.records import INDEX
 from towline_infra.cloud.blocks.alarms import PERIOD
 from towline_infra.cloud.blocks.site import METRICS_NAMESPACE, Site, waive
@@ -98,6 +99,15 @@ class Function(Construct):
         """Reads too. A transaction needs no action of its own, only those of its parts."""
         actions = ["dynamodb:ConditionCheckItem", "dynamodb:DeleteItem", "dynamodb:PutItem"]
         return self.reads(variable, table).may(actions, table.table_arn)
+
+    def probes(self, table: dynamodb.ITable) -> Self:
+        """May write the probes that show whether the index has caught up, and no other item."""
+        only_probes = {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": [f"{PROBE}#*"]}}
+        statement = iam.PolicyStatement(
+            actions=["dynamodb:PutItem"], resources=[table.table_arn], conditions=only_probes
+        )
+        self.resource.add_to_role_policy(statement)
+        return self
 
     def reads_secret(self, variable: str, secret: secretsmanager.ISecret) -> Self:
         return self.may(["secretsmanager:GetSecretValue"], secret.secret_arn).knows(variable, secret.secret_arn)

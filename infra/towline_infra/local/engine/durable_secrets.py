@@ -7,6 +7,7 @@ import sqlite3
 import string
 from typing import Any
 
+from ministack.core.responses import error_response_json
 from ministack.services import secretsmanager
 
 from towline_infra.local.engine.deployment import Deployment
@@ -30,6 +31,15 @@ class DurableSecrets:
                 version["SecretString"] = _generate(recipe)
         self._save()
         self._handle, secretsmanager.handle_request = secretsmanager.handle_request, self._handle_and_save
+        self._put, secretsmanager._put_secret_value = secretsmanager._put_secret_value, self._put_once
+
+    def _put_once(self, request: dict[str, Any]) -> Any:
+        """AWS never changes a version, and ministack would overwrite it."""
+        secret = secretsmanager._resolve(request.get("SecretId"))[1]
+        known = secret and secret["Versions"].get(request.get("ClientRequestToken"))
+        if known and known["SecretString"] != request.get("SecretString"):
+            return error_response_json("ResourceExistsException", "A version with this ID exists.", 400)
+        return self._put(request)
 
     async def _handle_and_save(self, *request: Any) -> Any:
         try:

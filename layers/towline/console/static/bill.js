@@ -1,4 +1,4 @@
-import { get, list, path, post, put } from "./api.js";
+import { get, list, path, post, put, withQuery } from "./api.js";
 import { amount, count } from "./assets/format.js";
 import { Ask, Card, Field, html, Loaded, Table, Tile, Time, useLoad, useState } from "./assets/ui.js";
 import { REVERSALS } from "./bills.js";
@@ -17,18 +17,24 @@ const FAULTS = [
   ["Why", (each) => each.message],
 ];
 
+const DROPPED = [...FAULTS, ["Amount", (each) => amount(each.totalAmount), "number"]];
+
+/** A bill's ID is unique only in its tenant. */
+const address = ({ billId, tenantId }, ending = "") =>
+  withQuery(path`finance/v1/bills/${billId}` + ending, { tenantId });
+
 const particulars = ({ paidOn, reference, recordedBy }) => [paidOn, reference, recordedBy].filter(Boolean).join(" · ");
 
-function Commands({ bill, url }) {
+function Commands({ bill }) {
   const [settlementId, setSettlementId] = useState(() => newId("S"));
   const settle = async ({ id, ...payment }) => {
-    await put(url + path`/settlements/${id}`, { ...payment, currency: bill.currency });
+    await put(address(bill, path`/settlements/${id}`), { ...payment, currency: bill.currency });
     setSettlementId(newId("S"));
   };
-  const reissue = ({ reason }) => post(`${url}/reissue`, { fromVersion: bill.version, reason });
+  const reissue = ({ reason }) => post(address(bill, "/reissue"), { fromVersion: bill.version, reason });
   return html`
-    <${Ask} danger label="Void" title="Void this bill" act=${(order) => post(`${url}/void`, order)}>
-      <p>This is final. Sources that are still current return to the pool.</p><${Reason} />
+    <${Ask} danger label="Void" title="Void this bill" act=${(order) => post(address(bill, "/void"), order)}>
+      <p>This is final. Sources that are still current return to the pool, on an open day.</p><${Reason} />
     <//>
     <${Ask} label="Reissue" title="Reissue this bill" act=${reissue}>
       <p>Makes version ${bill.version + 1} from each fee's current version. Settlements stay.</p><${Reason} />
@@ -42,26 +48,39 @@ function Commands({ bill, url }) {
     <//>`;
 }
 
-function Reverse({ url, settlement: { settlementId, status } }) {
+function Reverse({ bill, settlement: { settlementId, status, billIds } }) {
   if (status !== "STANDING") return null;
-  const reverse = (order) => post(url + path`/${settlementId}/reverse`, order);
+  const reverse = (order) => post(address(bill, path`/settlements/${settlementId}/reverse`), order);
+  const where = billIds.length > 1 ? ` on all the bills that it paid (${billIds.join(", ")})` : "";
   return html`<div class="row">
     <${Ask} danger label="Reverse" title="Reverse ${settlementId}" act=${reverse}>
-      <p>The payment is undone, and the record of both stays.</p><${Reason} />
+      <p>The payment is undone${where}, and the record of both stays.</p><${Reason} />
     <//>
   </div>`;
 }
 
-function Settlements({ url }) {
+function Settlements({ bill, url }) {
   const columns = [
     ["Payment", (each) => html`${each.settlementId}<small>${particulars(each)}</small>`],
     ["Status", (each) => html`<${Status} of=${each.status} /><small>${each.reason}</small>`],
     ["Amount", (each) => amount(each.amount), "number"],
-    ["", (each) => html`<${Reverse} url=${url} settlement=${each} />`, "actions"],
+    ["", (each) => html`<${Reverse} bill=${bill} settlement=${each} />`, "actions"],
   ];
   return html`<${Card} title="Settlements">
-    <${Listing} url=${url} columns=${columns} id=${(each) => each.settlementId} empty="No payment is recorded." />
+    <${Listing} url="${url}/settlements" query=${{ tenantId: bill.tenantId }} columns=${columns}
+      id=${(each) => each.settlementId} empty="No payment is recorded." />
   <//>`;
+}
+
+function Refunds({ bill: { tenantId }, url }) {
+  const refunds = useLoad(() => list(`${url}/refunds`, { tenantId }), [url, tenantId]);
+  const columns = [
+    ["Refund", (each) => html`${each.refundId}<small>${particulars(each)}</small>`],
+    ["Status", (each) => html`<${Status} of=${each.status} /><small>${each.reason}</small>`],
+    ["Amount", (each) => amount(each.amount), "number"],
+  ];
+  const card = (items) => html`<${Card} title="Refunds"><${Table} rows=${items} columns=${columns} /><//>`;
+  return html`<${Loaded} from=${refunds}>${({ items }) => items.length > 0 && card(items)}<//>`;
 }
 
 function Reversals({ bill: { tenantId, billId } }) {
@@ -76,9 +95,9 @@ function Reversals({ bill: { tenantId, billId } }) {
   }}<//>`;
 }
 
-function History({ bill: { billId: id, history } }) {
+function History({ bill: { billId: id, tenantId, history } }) {
   const versionLink = ({ action, version }) =>
-    action === "FAILED" ? version : html`<a href=${link("bills", { id, version })}>Version ${version}</a>`;
+    action === "FAILED" ? version : html`<a href=${link("bills", { id, tenantId, version })}>Version ${version}</a>`;
   const columns = [
     ["When", (each) => html`<${Time} at=${each.at} /><small>${versionLink(each)}</small>`],
     ["Change", (each) => html`${each.action.toLowerCase()} by ${each.actor}<small>${each.reason}</small>`],
@@ -88,13 +107,14 @@ function History({ bill: { billId: id, history } }) {
 }
 
 function Details({ bill, url }) {
-  const { billId: id, version, currency, faults } = bill;
-  const superseded = html`
-    <p class="note warn">This is an earlier version. <a href=${link("bills", { id })}>See the latest</a>.</p>`;
+  const { billId: id, tenantId, version, currency, faults, dropped } = bill;
+  const leftOut = html`<${Card} title="Left out by this version"><${Table} rows=${dropped} columns=${DROPPED} /><//>`;
+  const latest = link("bills", { id, tenantId });
+  const superseded = html`<p class="note warn">This is an earlier version. <a href=${latest}>See the latest</a>.</p>`;
   return html`
     <div class="row apart">
       <div class="row"><h1>Bill ${id}</h1><${Status} of=${bill.status} /></div>
-      <div class="row">${bill.status === "ISSUED" && html`<${Commands} bill=${bill} url=${url} />`}</div>
+      <div class="row">${bill.status === "ISSUED" && html`<${Commands} bill=${bill} />`}</div>
     </div>
     <p><strong>${bill.counterpartyName}</strong>
       <span class="dim"> · ${bill.counterpartyId} · ${bill.direction.toLowerCase()} · tenant ${bill.tenantId}</span></p>
@@ -107,19 +127,22 @@ function Details({ bill, url }) {
       <${Tile} label="Version" value=${version} hint=${html`<${Time} at=${bill.issuedAt} />`} />
     </div>
     ${faults.length > 0 && html`<${Card} title="Why it failed"><${Table} rows=${faults} columns=${FAULTS} /><//>`}
+    ${dropped.length > 0 && leftOut}
     <${Reversals} bill=${bill} />
-    <${Card} title="Lines" actions=${html`<${Exports} name=${id} url="${url}/export" query=${{ version }} />`}>
+    <${Card} title="Lines"
+      actions=${html`<${Exports} name=${id} url="${url}/export" query=${{ tenantId, version }} />`}>
       <${Table} rows=${bill.lines} columns=${LINES} id=${(each) => each.sourceId} empty="The bill has no lines." />
     <//>
     <div class="columns">
-      <${Settlements} url="${url}/settlements" />
+      <${Settlements} bill=${bill} url=${url} />
       <${History} bill=${bill} />
-    </div>`;
+    </div>
+    <${Refunds} bill=${bill} url=${url} />`;
 }
 
-export function Bill({ query: { id, version } }) {
+export function Bill({ query: { id, tenantId, version } }) {
   const url = path`finance/v1/bills/${id}`;
-  const bill = useLoad(() => get(url, { version }), [id, version]);
+  const bill = useLoad(() => get(url, { tenantId, version }), [id, tenantId, version]);
   return html`
     <div><a href=${link("bills", { tenantId: bill.data?.tenantId })}>← Bills</a></div>
     <${Loaded} from=${bill}>${(data) => html`<${Details} bill=${data} url=${url} />`}<//>`;

@@ -10,7 +10,7 @@ const STATUSES = [
   ["VOIDED", "Voided"],
   ["FAILED", "Failed"],
 ];
-const BILL = ["Bill", ({ billId }) => html`<a href=${link("bills", { id: billId })}>${billId}</a>`];
+const BILL = ["Bill", ({ billId: id, tenantId }) => html`<a href=${link("bills", { id, tenantId })}>${id}</a>`];
 const BILLS = [
   BILL,
   ["Counterparty", (each) => html`${each.counterpartyName}<small>${each.direction.toLowerCase()}</small>`],

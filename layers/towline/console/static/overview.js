@@ -7,7 +7,13 @@ import { Chart } from "./chart.js";
 import { link } from "./place.js";
 import { Reconcile } from "./reconcile.js";
 
-const BACKLOG = { Pending: "Pending", Retrying: "Retrying", OpenCases: "Open cases", DeadLetters: "Dead letters" };
+const BACKLOG = {
+  Pending: "Pending",
+  Retrying: "Retrying",
+  OpenCases: "Open cases",
+  DeadLetters: "Dead letters",
+  Conflicts: "New conflicts",
+};
 const LATENCY = {
   SnapshotLatency: "Snapshot",
   EventToPoolLatency: "Event to pool",

@@ -17,7 +17,7 @@ function Issue({ tenantId, sources }) {
   const suggested = useMemo(() => newId("B"), []);
   const issue = async ({ id }) => {
     await put(path`finance/v1/bills/${id}`, { tenantId, sourceIds: sources.map((each) => each.sourceId) });
-    go("bills", { id });
+    go("bills", { id, tenantId });
   };
   return html`<${Ask} primary label="Issue bill" title="Issue a bill" verb="Issue" act=${issue}>
     <p><strong>${sources[0].counterpartyName}</strong>: ${plural(sources.length, "line")},

@@ -3,8 +3,8 @@ import { Badge, Card, Field, html, Loaded, submitted, Time, useLoad } from "./as
 import { TraceLink } from "./parts.js";
 import { go } from "./place.js";
 
-function Timeline({ id }) {
-  const trace = useLoad(() => get(path`ops/v1/trace/${id}`), [id]);
+function Timeline({ id, tenantId }) {
+  const trace = useLoad(() => get(path`ops/v1/trace/${id}`, { tenantId }), [id, tenantId]);
   const step = ({ at, place, subject, what, detail }) => html`<li>
     <div class="row"><strong>${what}</strong><${Badge}>${place}<//><small><${Time} at=${at} /></small></div>
     <p>${detail}</p>
@@ -15,11 +15,12 @@ function Timeline({ id }) {
   <//>`;
 }
 
-export const Trace = ({ query: { id } }) => html`
+export const Trace = ({ query: { id, tenantId } }) => html`
   <h1>Trace</h1>
   <form class="filters search" role="search" onSubmit=${submitted((fields) => go("trace", fields))}>
     <${Field} label="ID of an event, source, fee, bill, case, packet or document" name="id" initial=${id}
       required autofocus />
+    <${Field} label="Tenant (optional)" name="tenantId" initial=${tenantId} />
     <button class="primary">Trace</button>
   </form>
-  ${id && html`<${Timeline} id=${id} />`}`;
+  ${id && html`<${Timeline} id=${id} tenantId=${tenantId} />`}`;

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from towline.contract.money import Currency
 from towline.document_lines import Count, Label, Reading, RequisitionLine, StockLine
-from towline.model import FailFast, Id, Input, Name, Text
+from towline.model import FailFast, Id, Input, Name, Text, has_bad_offset, lenient_time
 
 URGENT_PRIORITIES = ("high", "urgent", "critical", "emergency")
 PRIORITIES = ("low", "normal", "routine", *URGENT_PRIORITIES)
@@ -16,15 +16,15 @@ PRIORITIES = ("low", "normal", "routine", *URGENT_PRIORITIES)
 
 def moment(text: str) -> datetime:
     """For putting stock counts in order. A time without an offset counts as UTC."""
-    instant = datetime.fromisoformat(text)
+    instant = lenient_time(text)
     return instant if instant.tzinfo else instant.replace(tzinfo=UTC)
 
 
 def _when(text: str) -> str:
     try:
-        if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text) and moment(text):
+        if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text) and moment(text) and not has_bad_offset(text):
             return text
-    except ValueError:
+    except (ValueError, OverflowError):
         pass
     raise ValueError("must be a date or a time, such as 2026-08-10 or 2026-08-10T12:00:00Z")
 

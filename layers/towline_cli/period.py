@@ -61,20 +61,23 @@ def check(through: str, tenant: str | None) -> None:
     def for_people() -> None:
         groups = {heading(name): found[name] for name in ("unbilled", "onItsWay", "refused", "reversals")}
         groups |= {f"held: {hold}": tally for hold, tally in found["held"].items()}
+        groups |= {heading(name): found[name] for name in ("billsInProgress", "damaged") if found[name]["count"]}
         rows = [
-            {
-                "what": name,
-                "count": tally["count"],
-                "total": [f"{total} {currency}" for currency, total in tally["totals"].items()],
-                "suchAs": tally["examples"][:2],
+            {"what": name, "count": tally["count"], "suchAs": tally["examples"][:2]}
+            | {
+                direction.lower(): [
+                    f"{total} {currency}" for currency, total in tally["totals"].get(direction, {}).items()
+                ]
+                for direction in ("RECEIVABLE", "PAYABLE")
             }
             for name, tally in groups.items()
         ]
-        table(rows, ("what", "count", "total", "suchAs"))
-        if found["ready"]:
-            say("Nothing is left.")
-        elif found["capped"]:
-            say("Counting stopped early; there is more.")
+        table(rows, ("what", "count", "receivable", "payable", "suchAs"))
+        say()
+        ready = "Nothing is left in Finance." if found["notes"] else "Nothing is left."
+        say(ready if found["ready"] else "Not ready.")
+        for note in found["notes"]:
+            say(note)
 
     show(found, for_people)
 
@@ -84,5 +87,5 @@ def check(through: str, tenant: str | None) -> None:
 @click.option("--reason", help="Needed to move the day back.")
 @json_option
 def close(through: str, reason: str | None) -> None:
-    """Close business dates through a day, for all tenants."""
+    """Close business dates through a day that has ended, for all tenants."""
     show(connect().put("/finance/v1/period", {"closedThrough": through, "reason": reason}))

@@ -1,0 +1,66 @@
+"""Refunds: money that goes back, from a bill that a reissue left overpaid."""
+
+from decimal import Decimal
+
+from towline.access.caller import Caller
+from towline.audit.model import Attribution
+from towline.billing import rules, transfers
+from towline.billing.model import Bill, Refund, RefundView, Transfer
+from towline.billing.store import current, part_key
+from towline.billing.transfers import NewTransfer
+from towline.billing.views import Refunded
+from towline.errors import NotFound
+from towline.model import Page, Paging
+from towline.paging import page_of, position_of
+from towline.settings import Billing
+from towline.store.records import key_of
+from towline.store.table import KeyRange, Table
+from towline.store.unit_of_work import UnitOfWork
+
+
+class Refunds:
+    def __init__(self, table: Table, settings: Billing) -> None:
+        self._table, self._settings = table, settings
+
+    def record(self, bill: Bill, refund_id: str, wanted: NewTransfer, caller: Caller) -> Refunded:
+        money = wanted.money()
+        transfer = Transfer(kind="refund", tenant_id=bill.tenant_id, transfer_id=refund_id, bill_ids=(bill.bill_id,))
+
+        def record(work: UnitOfWork) -> Refunded:
+            if known := work.get(Refund, part_key(bill, "refund", refund_id)):
+                rules.must_repeat("refund", refund_id, known, money)
+                return _refunded(current(work, bill), known)
+            refund = Refund(
+                **dict(money),
+                bill_id=bill.bill_id,
+                scope=bill.scope,
+                refund_id=refund_id,
+                posting_date=transfers.register(work, transfer, wanted, self._settings),
+                status="STANDING",
+                recorded_at=work.clock.now(),
+                recorded_by=caller.name,
+            )
+            after, by = rules.refunded(current(work, bill), Decimal(money.amount)), Attribution(actor=caller.name)
+            return _refunded(transfers.audited(work, after, "REFUNDED", by, refund_id, money.amount), work.put(refund))
+
+        return self._table.change(record)
+
+    def reverse(self, bill: Bill, refund_id: str, by: Attribution) -> Refunded:
+        def reverse(work: UnitOfWork) -> Refunded:
+            if (refund := work.get(Refund, part_key(bill, "refund", refund_id))) is None:
+                raise NotFound("The bill has no refund of this ID.")
+            if refund.status == "STANDING":
+                after = rules.unrefunded(current(work, bill), Decimal(refund.amount))
+                transfers.audited(work, after, "REFUND_REVERSED", by, refund_id, refund.amount)
+                refund = work.put(transfers.reverse(work, refund, by, self._settings))
+            return _refunded(current(work, bill), refund)
+
+        return self._table.change(reverse)
+
+    def listed(self, bill: Bill, paging: Paging) -> Page[RefundView]:
+        found = self._table.partition(Refund, part_key(bill).pk, KeyRange.under("refund#", after=position_of(paging)))
+        return page_of(((key_of(each).sk, RefundView.part_of(each)) for each in found), paging.limit)
+
+
+def _refunded(bill: Bill, refund: Refund) -> Refunded:
+    return Refunded(**dict(RefundView.part_of(refund)), outstanding=str(bill.outstanding))
