@@ -4,7 +4,7 @@ import itertools
 from decimal import Decimal
 from unittest.mock import patch
 
-from tests.simulation import checker
+from tests.simulation.checker import fees as checker
 from tests.simulation.play import Play
 from tests.support.fees import DRAFT
 from towline.billing import claims

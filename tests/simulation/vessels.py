@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
-from tests.simulation import checker
+from tests.simulation.checker import vessels as checker
 from tests.simulation.play import Play
 from tests.support.wires import Crash, http_client
 from towline.errors import NotFound, Refused

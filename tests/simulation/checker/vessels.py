@@ -1,0 +1,106 @@
+"""Judges a history of a vessel."""
+
+import hashlib
+import json
+import sqlite3
+from collections import Counter, defaultdict
+from contextlib import closing
+
+from tests.simulation.checker.stored import open_subjects, records_of
+
+
+def of_vessels(history, items, objects, ships):
+    shore, by = records_of(items), defaultdict(list)
+    for each in history:
+        by[each["operation"]].append(each)
+    puts = {each["revisionId"]: each for each in by["put"]}
+    arrived = {each["revision"]["revisionId"]: each for each in shore["revision"] if each["owner"] == "ship"}
+    # Only where the shore forgot something, and the copy that knew it was given up, can a link of a history be gone.
+    broken = bool(by["shore restored"]) and any(each["givenUp"] for each in by["ship restored"])
+    stuck = {each["subject"] for each in shore["job"]}
+    yield from (f"unfinished: {subject} has no case" for subject in stuck - open_subjects(shore))
+    if stuck:
+        yield from (f"unfinished: {subject} after its replay" for subject in stuck if not broken)
+        return
+
+    def ancestors(revision_id):
+        return {each for parent in puts[revision_id]["parents"] for each in (parent, *ancestors(parent))}
+
+    if strangers := [
+        each for each in arrived if each not in puts or json.loads(arrived[each]["body"]) != puts[each]["body"]
+    ]:
+        yield f"wrong: nobody wrote {strangers} as the shore has them"
+        return
+    replaced = {earlier for each in arrived for earlier in ancestors(each)}
+    owed = {each for ship in ships for each in ship["writes"]} | {
+        each["revisionId"] for each in by["receipt"] if not broken
+    }
+    yield from (
+        f"lost: the revision {each} of {puts[each]['id']}"
+        for each in owed
+        if each not in arrived and each not in replaced
+    )
+    heads = {each["id"]: set(each["lineage"]["heads"]) for each in shore["document"] if each["type"] == "report"}
+    standing = {each for some in heads.values() for each in some}
+    if (arrived.keys() - replaced) - standing or (standing & replaced and not broken):
+        yield "overwritten: what stands ashore is not what nothing replaces"
+    conflicts = {name for name, some in heads.items() if len(some) > 1}
+    if conflicts != {
+        case["subject"].rpartition(":")[2]
+        for case in shore["case"]
+        if (case["kind"], case["status"]) == ("DOCUMENT_CONFLICT", "OPEN")
+    }:
+        yield "unfinished: the open cases of conflict are not the documents in conflict"
+    announced = Counter(revision_id for entry in shore["entry"] for _, revision_id in entry.get("arrivals", ()))
+    contested = {case["subject"].rpartition(":")[2] for case in shore["case"] if case["kind"] == "DOCUMENT_CONFLICT"}
+    for each in arrived:
+        if not announced[each] or (announced[each] > 1 and puts[each]["id"] not in contested):
+            yield f"{'twice' if announced[each] else 'lost'}: the feed has {each} {announced[each]} times"
+    yield from _verdicts(by, puts, arrived, [each for each in standing if puts[each]["id"] not in conflicts])
+    files = {hashlib.sha256(body).hexdigest() for (_, key), body in objects.items() if key.startswith("parcels/")}
+    for each in standing & {each for ship in ships for each in ship["writes"]}:
+        if set(puts[each]["files"].values()) - files and not by["ship restored"]:
+            yield f"lost: an attachment of {each}"
+    for ship in ships:
+        yield from _aboard(ship["path"], heads, puts, arrived, by["erp"], broken)
+
+
+def _verdicts(by, puts, arrived, undisputed):
+    said = {each["revisionId"]: each for each in by["posted"]}
+    yield from (
+        f"wrong: the ERP was posted another body for {each}"
+        for each in said
+        if said[each]["body"] != puts[each]["body"]
+    )
+
+    def due(revision_id):
+        return said.get(revision_id, {}).get("state") if by["mode"][0]["pushed"] else "APPLIED"
+
+    for each in undisputed:
+        if due(each) is None or arrived[each].get("result", {}).get("state") != due(each):
+            yield f"unfinished: {each} lacks the ERP's verdict"
+    yield from (
+        f"wrong: the receipt for {each['revisionId']}"
+        for each in by["receipt"]
+        if each["state"] != due(each["revisionId"])
+    )
+
+
+def _aboard(path, heads, puts, arrived, erp, broken):
+    with closing(sqlite3.connect(path)) as ship:
+        rows = ship.execute(
+            "SELECT type, id, revision_id, verdict, body FROM revisions WHERE rank IS NOT NULL"
+        ).fetchall()
+    own = defaultdict(set)
+    for _, name, revision_id, verdict, body in (row for row in rows if row[0] == "report"):
+        own[name].add(revision_id)
+        if json.loads(body) != puts[revision_id]["body"]:
+            yield f"wrong: the ship has another body for {revision_id}"
+        if verdict != arrived.get(revision_id, {}).get("result", {}).get("state"):
+            yield f"diverged: the ship's receipt for {revision_id} is {verdict}"
+    if own != heads and not (broken and all(own[name] & some for name, some in heads.items())):
+        yield f"diverged: the ship has {dict(own)}, and the shore {heads}"
+    theirs = {name: json.loads(body) for kind, name, _, _, body in rows if kind != "report"}
+    for each in erp:
+        if each["text"] not in theirs.get(each["id"], {}).values():
+            yield f"diverged: the ship lacks the ERP's last {each['id']}"
