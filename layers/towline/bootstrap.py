@@ -31,14 +31,17 @@ from towline.telemetry import LambdaHandler
 if TYPE_CHECKING:
     import httpx
 
+    from towline.audit.journal import Journal
+    from towline.aws.bucket import Bucket
     from towline.billing.service import Billing
     from towline.cases.inspection import Check
+    from towline.cases.journals import JournalService
+    from towline.cases.recovery import Recoverer
     from towline.cases.service import CaseService
     from towline.cases.trace import Steps
     from towline.finance.inbox import Inbox
     from towline.jobs.runner import Runner
     from towline.operations.bulk import BulkRun
-    from towline.operations.owners import FeeKeeper
     from towline.operations.service import Operations
     from towline.vessel.shore.service import Shore
 
@@ -91,6 +94,21 @@ class Platform:
     def cases(self, owner: str, dead_letters: str) -> CaseStore:
         return CaseStore(owner, self.table(owner), self.queue(f"{dead_letters}_dead_letter"))
 
+    def bucket(self, name: str) -> "Bucket":
+        from towline.aws.bucket import Bucket
+
+        return Bucket(self.aws("s3", budgets.S3_SECONDS), self.environment[f"{name.upper()}_BUCKET"], self.clock)
+
+    def journal(self, name: str) -> "Journal":
+        from towline.audit.journal import Journal
+
+        return Journal(name, self.table(name), self.bucket("journal"))
+
+    def journals(self, cases: CaseStore, **recoverers: "Recoverer") -> "JournalService":
+        from towline.cases.journals import JournalService
+
+        return JournalService(cases, {self.journal(name): each for name, each in recoverers.items()}, self.fan_out)
+
     def function(self, interface: Callable[..., T], name: str, wait_seconds: float = budgets.RPC_WAIT_SECONDS) -> T:
         function = self.environment[f"{name.upper()}_FUNCTION"]
         return rpc.proxy(interface, self.aws("lambda", wait_seconds), function, self.clock)
@@ -114,6 +132,7 @@ def firstleg(platform: Platform) -> LambdaHandler:
 
 
 def relay(platform: Platform) -> LambdaHandler:
+    from towline.cases.recovery import Recoverer
     from towline.cases.service import CaseService
     from towline.firstleg import trace
     from towline.firstleg.finance_client import FinanceClient
@@ -122,6 +141,7 @@ def relay(platform: Platform) -> LambdaHandler:
     from towline.firstleg.relay import Relay, from_stream
     from towline.jobs.runner import Runner
     from towline.jobs.worker import Worker
+    from towline.operations.owners import FirstlegFees
 
     settings, cases = platform.settings, platform.cases("firstleg", "fees")
     foreign = settings.finance.url
@@ -129,9 +149,10 @@ def relay(platform: Platform) -> LambdaHandler:
     url = foreign or platform.environment["API_URL"]
     client = FinanceClient(platform.http("finance"), url, token, takes_batches=not foreign, clock=platform.clock)
     runner = Runner(Relay(client, settings.rollout), platform.schedule("firstleg"), cases, settings.retry)
-    service, fees = CaseService(cases, [runner], WAITING), PublishedFees(cases.table, runner)
-    served = _served(service, partial(trace.steps, cases.table), [fees.check], fees)
-    worker = Worker(service, [runner], served, peers={"finance": platform.queue("finance")})
+    service, fees = CaseService(cases, [runner], WAITING), PublishedFees(cases.table, runner, settings.rollout)
+    journals = platform.journals(cases, firstleg=Recoverer())
+    served = _served(service, journals, partial(trace.steps, cases.table), [fees.check]) | {FirstlegFees: fees}
+    worker = Worker(service, [runner], served, {"finance": platform.queue("finance")}, [journals.sweep])
 
     def handler(event: dict[str, Any], context: Any) -> Any:
         if any("dynamodb" in record for record in event.get("Records", ())):
@@ -170,7 +191,9 @@ def _inbox(platform: Platform) -> "Inbox":
 def _billing(platform: Platform) -> "Billing":
     from towline.billing.service import Billing
 
-    return Billing(platform.cases("finance", "fees"), _snapshots(platform), platform.settings)
+    return Billing(
+        platform.cases("finance", "fees"), _snapshots(platform), platform.journal("finance"), platform.settings
+    )
 
 
 def finance(platform: Platform) -> LambdaHandler:
@@ -183,16 +206,23 @@ def finance(platform: Platform) -> LambdaHandler:
 
     @cache
     def for_clerks() -> Gateway:
+        from towline.billing.lost_routes import ROUTES as LOST_ROUTES
         from towline.billing.payment_routes import ROUTES as PAYMENT_ROUTES
         from towline.billing.routes import ROUTES as BILLING_ROUTES
         from towline.finance.routes import ROUTES
 
         billing = _billing(platform)
         return Gateway(
-            [(ROUTES, billing.queries), (BILLING_ROUTES, billing), (PAYMENT_ROUTES, billing)],
+            [
+                (ROUTES, billing.queries),
+                (BILLING_ROUTES, billing),
+                (PAYMENT_ROUTES, billing),
+                (LOST_ROUTES, billing.lost),
+            ],
             platform.guard,
             platform.clock,
             inbox.cases,
+            billing.gate.must_be_recovered,
         )
 
     def handler(event: dict[str, Any], context: Any) -> Any:
@@ -204,6 +234,7 @@ def finance(platform: Platform) -> LambdaHandler:
 
 def finance_worker(platform: Platform) -> LambdaHandler:
     from towline.billing import reconciliation
+    from towline.billing.recovery import FinanceRecoverer
     from towline.billing.store import BILLING
     from towline.billing.worker import HalfBuiltBills
     from towline.cases.service import CaseService
@@ -212,19 +243,20 @@ def finance_worker(platform: Platform) -> LambdaHandler:
     from towline.finance.worker import RefusedEvents, WaitingEvents
     from towline.jobs.runner import Runner
     from towline.jobs.worker import Worker
+    from towline.operations.owners import FinanceFees
 
     inbox, billing, retry = _inbox(platform), _billing(platform), platform.settings.retry
     cases, fees = inbox.cases, ReceivedFees(inbox)
     events = Runner(WaitingEvents(inbox), platform.schedule("finance"), cases, retry)
     bills = Runner(HalfBuiltBills(billing.bills), Schedule("billing", platform.clock), cases, retry)
     service = CaseService(cases, [RefusedEvents(inbox), bills], ("PENDING_SOURCE", BILLING))
-    checks: list[Check] = [fees.check, partial(reconciliation.check, cases.table)]
-    served = _served(service, partial(trace.steps, billing.queries), checks, fees)
-    return Worker(service, [bills, events], served, peers={"firstleg": platform.queue("firstleg")})
+    checks: list[Check] = [fees.check, partial(reconciliation.check, cases.table, billing.bills)]
+    journals = platform.journals(cases, finance=FinanceRecoverer(billing.pool, cases))
+    served = _served(service, journals, partial(trace.steps, billing.queries), checks) | {FinanceFees: fees}
+    return Worker(service, [bills, events], served, {"firstleg": platform.queue("firstleg")}, [journals.sweep])
 
 
 def _shore(platform: Platform) -> "Shore":
-    from towline.aws.bucket import Bucket
     from towline.vessel.shore.fleet import Fleet
     from towline.vessel.shore.jobs import APPLY, POST, ShoreJobs
     from towline.vessel.shore.service import Shore
@@ -232,7 +264,7 @@ def _shore(platform: Platform) -> "Shore":
     return Shore(
         platform.cases("vessel", "vessel"),
         Fleet(platform.table("fleet"), platform.environment["API_URL"], platform.settings.vessel.types),
-        Bucket(platform.aws("s3", budgets.S3_SECONDS), platform.environment["VESSEL_BUCKET"], platform.clock),
+        platform.bucket("vessel"),
         ShoreJobs({APPLY: platform.schedule("vessel"), POST: platform.schedule("erp")}),
     )
 
@@ -254,12 +286,14 @@ def erp(platform: Platform) -> LambdaHandler:
 
 
 def shore_worker(platform: Platform) -> LambdaHandler:
+    from towline.cases.recovery import Recoverer
     from towline.cases.service import CaseService
     from towline.jobs.runner import Runner
     from towline.jobs.worker import Worker
     from towline.vessel.shore import trace
     from towline.vessel.shore.applying import Applier
     from towline.vessel.shore.erp_client import ErpClient
+    from towline.vessel.shore.fleet_recovery import FleetRecoverer
     from towline.vessel.shore.jobs import APPLY, POST, WAITING, ShoreHandler
     from towline.vessel.shore.reconciliation import StoredPackets
 
@@ -271,52 +305,68 @@ def shore_worker(platform: Platform) -> LambdaHandler:
     applying = Runner(ShoreHandler(APPLY, applier, cases), schedules[APPLY], cases, settings.retry)
     posting = Runner(ShoreHandler(POST, client, cases), schedules[POST], cases, settings.retry, platform.overlap)
     service = CaseService(cases, [applying, posting], WAITING, ashore.queries.fleet, [ashore.fleet.table])
-    served = _served(service, partial(trace.steps, ashore), [StoredPackets(ashore, applying).check])
-    return Worker(service, [applying, posting], served)
+    journals = platform.journals(cases, vessel=Recoverer(), fleet=FleetRecoverer())
+    served = _served(service, journals, partial(trace.steps, ashore), [StoredPackets(ashore, applying).check])
+    return Worker(service, [applying, posting], served, routines=[journals.sweep])
 
 
 def _served(
-    service: "CaseService", steps: "Steps", checks: list["Check"], fees: "FeeKeeper | None" = None
+    service: "CaseService", journals: "JournalService", steps: "Steps", checks: list["Check"]
 ) -> dict[type, object]:
     """What a table's owner answers to operations."""
     from towline.cases.inspection import TableInspector
     from towline.cases.trace import TraceService
-    from towline.operations.owners import Cases, FeeKeeper, Inspector, Tracer
+    from towline.operations.owners import Cases, Inspector, Journals, Tracer
 
     cases: Cases = service
     tracer: Tracer = TraceService(service, steps)
-    inspector: Inspector = TableInspector(service.store, *checks)
-    return {Cases: cases, Tracer: tracer, Inspector: inspector, FeeKeeper: fees}
+    inspector: Inspector = TableInspector(service.store, journals.among, *checks)
+    kept: Journals = journals
+    return {Cases: cases, Tracer: tracer, Inspector: inspector, Journals: kept}
 
 
-def _operations(platform: Platform) -> tuple["Operations", "CaseService", "Runner[BulkRun]"]:
+def _operations(platform: Platform) -> tuple["Operations", "CaseService", "Runner[BulkRun]", "JournalService"]:
     from towline.aws.alarms import Alarms
     from towline.aws.metrics import Charts
     from towline.cases.service import CaseService
     from towline.jobs.runner import Runner
     from towline.operations.bulk import BulkActions, BulkHandler
-    from towline.operations.owners import OWNERS, OWNERS_BY_QUEUE, Cases, FeeKeeper, Inspector, Tracer
+    from towline.operations.owners import (
+        OWNERS,
+        OWNERS_BY_QUEUE,
+        Cases,
+        FinanceFees,
+        FirstlegFees,
+        Inspector,
+        Journals,
+        Tracer,
+    )
     from towline.operations.reconciliation import Reconciliation
     from towline.operations.service import Operations
+    from towline.operations.tokens import AccessRecoverer
 
     table, clock, stack = platform.table("access"), platform.clock, platform.environment["TOWLINE_STACK"]
     own = CaseService(CaseStore("operations", table), [])
     owners: dict[str, Cases] = {name: platform.function(Cases, name) for name in OWNERS} | {"operations": own}
     bulk = Runner(BulkHandler(table, owners), Schedule("bulk", clock), own.store, platform.settings.retry)
     inspectors = {name: platform.function(Inspector, name) for name in OWNERS}
-    fee_keepers = platform.function(FeeKeeper, "firstleg"), platform.function(FeeKeeper, "finance")
+    fees = platform.function(FirstlegFees, "firstleg"), platform.function(FinanceFees, "finance")
+    own_journal = platform.journals(own.store, access=AccessRecoverer())
+    journals: dict[str, Journals] = {name: platform.function(Journals, name) for name in OWNERS}
+    journals |= {"fleet": journals["vessel"], "access": own_journal}
     service = Operations(
         owners=owners,
         tracers=[platform.function(Tracer, name) for name in OWNERS],
         bulk=BulkActions(table, owners, bulk),
-        reconciliation=Reconciliation(inspectors, *fee_keepers, platform.settings),
+        reconciliation=Reconciliation(inspectors, journals, *fees, platform.settings),
+        journals=journals,
         dead_letters={name: platform.queue(f"{name}_dead_letter") for name in OWNERS_BY_QUEUE},
         alarms=Alarms(platform.client("cloudwatch"), stack, clock),
         charts=Charts(platform.client("cloudwatch"), stack, clock),
         clock=clock,
         fan_out=platform.fan_out,
     )
-    return service, own, bulk
+    return service, own, bulk, own_journal
 
 
 def operations(platform: Platform) -> LambdaHandler:
@@ -326,7 +376,7 @@ def operations(platform: Platform) -> LambdaHandler:
     from towline.operations.tokens import TokenAdmin
     from towline.web.gateway import Gateway
 
-    service, own, _ = _operations(platform)
+    service, own, _, _ = _operations(platform)
     tokens = TokenAdmin(own.store.table, platform.guard, platform.shared_token("erp"))
     services = [(ROUTES, service), (TOKEN_ROUTES, tokens), (CONSOLE_ROUTES, None)]
     return Gateway(services, platform.guard, platform.clock, own.store)
@@ -336,6 +386,8 @@ def operations_worker(platform: Platform) -> LambdaHandler:
     from towline.jobs.worker import Worker
     from towline.operations.sweeper import Sweeper
 
-    service, own, bulk = _operations(platform)
+    service, own, bulk, journal = _operations(platform)
     sweeper = Sweeper(service, own.store.table)
-    return Worker(own, [bulk], routines=[sweeper.publish_gauges, sweeper.tidy_dead_letters, sweeper.reconcile])
+    return Worker(
+        own, [bulk], routines=[journal.sweep, sweeper.publish_gauges, sweeper.tidy_dead_letters, sweeper.reconcile]
+    )

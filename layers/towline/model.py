@@ -30,7 +30,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 UNSEEN_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")  # all but a tab and a line's end
 _LEAP_SECOND = re.compile(r"(.{11}[0-9]{2}:[0-9]{2}:)60(?:\.[0-9]+)?(Z|[+-].*)")
 _BAD_OFFSET = re.compile(r"(?<=.{13})[+-][0-9]{2}(:?[0-9]{2})?:?[6-9][0-9](\.[0-9]+)?$")
-BAD_TIME = "must be a time with an offset, such as 2026-08-10T10:20:30+08:00"
+BAD_TIME = "must be a time with a valid offset, such as 2026-08-10T10:20:30+08:00"
 
 
 class Model(BaseModel):

@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ BUILD_SECONDS = 300
 POOL_COLUMNS = ("sourceId", "direction", "counterpartyId", "counterpartyName", "postingDate", "totalAmount")
 LINE_COLUMNS = ("sourceId", "feeItemName", "postingDate", "totalAmount")
 BILL_COLUMNS = ("billId", "version", "status", "counterpartyName", "lineCount", "total", "outstanding")
-REVERSAL_COLUMNS = ("sourceId", "billId", "status", "cause", "totalAmount", "openedAt")
+REVERSAL_COLUMNS = ("sourceId", "billId", "status", "cause", "totalAmount", "postingDate", "openedAt")
 
 reason_option = click.option("--reason", required=True, help="For the history and the audit.")
 
@@ -90,7 +91,7 @@ def pool(tenant: str | None, out: Path | None, **filters: Any) -> None:
 @reason_option
 @json_option
 def release(source_id: str, reason: str) -> None:
-    """Let a source be billed although an earlier version is missing."""
+    """Let a source be billed although an earlier version is missing, or a restore has left it in doubt."""
     source = connect().post(path("/finance/v1/sources/{}/release", source_id), {"reason": reason})
     show(source, lambda: table([source], ("sourceId", "billable", "holds")))
 
@@ -227,9 +228,17 @@ def reissue(bill_id: str, tenant: str | None, from_version: int | None, reason: 
     if not (reason or dry_run):
         raise click.UsageError("Say why, with --reason.")
     api = connect()
-    from_version = from_version or api.get(bill_path(bill_id), tenantId=tenant)["version"]
-    command = {"fromVersion": from_version, "reason": reason, "dryRun": dry_run}
-    _show_bill(api.post(bill_path(bill_id, "/reissue"), command, tenantId=tenant))
+    post, latest = (
+        partial(api.post, bill_path(bill_id, "/reissue"), tenantId=tenant),
+        api.get(bill_path(bill_id), tenantId=tenant),
+    )
+    command = {"fromVersion": from_version or latest["version"], "reason": reason, "dryRun": dry_run}
+    again = not (dry_run or from_version) and latest["version"] > 1 and latest["history"][-1]["reason"] == reason
+    if again and post(command | {"dryRun": True})["lines"] == latest["lines"]:
+        _show_bill(latest)
+        say("The bill was reissued for this reason already, and nothing has changed since, so no version was made.")
+        return
+    _show_bill(post(command))
     if dry_run:
         say()
         say("This was a dry run, and nothing has changed.")

@@ -1,7 +1,6 @@
 """Commands for the person on call."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import IO, Any
 
 import click
@@ -12,10 +11,9 @@ from towline.errors import Invalid
 from towline_cli.api import Api, connect, path
 from towline_cli.cases import show_causes
 from towline_cli.files import json_values
-from towline_cli.output import fields, json_option, progress, say, show, show_list, table
+from towline_cli.output import fields, json_option, progress, say, show, table
 from towline_cli.vessels import VESSEL_COLUMNS
 
-AUDIT_COLUMNS = ("at", "action", "actor", "subject", "code", "reason", "detail")
 OUTBOX_EVENTS_PER_CALL = 200
 
 
@@ -40,17 +38,6 @@ def status() -> None:
             table(state["vessels"], VESSEL_COLUMNS)
 
     show(state, for_people)
-
-
-@click.command()
-@click.argument("subject", required=False)
-@click.option("--subject", "named", help="The same as the argument.")
-@click.option("--limit", type=click.IntRange(1), default=200, show_default=True)
-@json_option
-def audit(subject: str | None, named: str | None, limit: int) -> None:
-    """Show who did what, when and why: to SUBJECT, or lately to anything."""
-    lines = connect().each("/ops/v1/audit", subject=subject or named, limit=min(limit, 1000))
-    show_list(islice(lines, limit), AUDIT_COLUMNS, "Nothing is on record.")
 
 
 @click.command()
@@ -83,13 +70,13 @@ def _last_events(file: IO[bytes]) -> list[str]:
 
 
 def _pages(api: Api, repair: bool, outbox: list[str]) -> Iterator[dict[str, Any]]:
-    for part in batched(outbox, OUTBOX_EVENTS_PER_CALL):
-        yield api.post("/ops/v1/reconcile/outbox", {"events": part, "repair": repair})
     cursor = None
     while True:
         yield (found := api.post("/ops/v1/reconcile", {"cursor": cursor, "repair": repair}))
         if (cursor := found["nextCursor"]) is None:
-            return
+            break
+    for part in batched(outbox, OUTBOX_EVENTS_PER_CALL):
+        yield api.post("/ops/v1/reconcile/outbox", {"events": part, "repair": repair})
 
 
 def reconciled(api: Api, repair: bool = False, outbox: list[str] | None = None) -> dict[str, Any]:
@@ -99,6 +86,11 @@ def reconciled(api: Api, repair: bool = False, outbox: list[str] | None = None) 
             checked, differences = checked + found["checked"], differences + found["differences"]
             notes |= dict.fromkeys(note for note in found["notes"] if not (outbox and "--outbox" in note))
             report(checked, None)
+    if len({each["mended"] for each in differences}) > 1:  # one repair may have mended another difference
+        left = reconciled(api, False, outbox)["differences"]
+        names = {(each["kind"], each["subject"]) for each in left}
+        gone = (each for each in differences if (each["kind"], each["subject"]) not in names)
+        differences = [*(each | {"mended": True} for each in gone), *left]
     agree = all(each["mended"] for each in differences)
     return {"agree": agree, "checked": checked, "differences": differences, "notes": list(notes)}
 
@@ -108,7 +100,7 @@ def reconciled(api: Api, repair: bool = False, outbox: list[str] | None = None) 
 @click.option("--outbox", type=click.File("rb"), help="Another team's outbox: envelopes as JSON Lines or a JSON array.")
 @json_option
 def reconcile(repair: bool, outbox: IO[bytes] | None) -> None:
-    """Prove that fees, bills and packets agree on both sides. Exits 1 if a difference is left."""
+    """Prove that fees, bills, packets and the audit agree on both sides. Exits 1 if a difference is left."""
     found = reconciled(connect(), repair, _last_events(outbox) if outbox else None)
 
     def for_people() -> None:

@@ -55,7 +55,7 @@ def get() -> None:
 @click.option("--tenant")
 @json_option
 def check(through: str, tenant: str | None) -> None:
-    """Show what is not yet on a bill, up to a day."""
+    """Show what is not yet on a bill, up to a day. A program reads `ready` from --json."""
     found = connect().get("/finance/v1/period/check", through=through, tenantId=tenant)
 
     def for_people() -> None:

@@ -1,9 +1,10 @@
 """Commands for tokens."""
 
-from typing import IO
+from typing import IO, get_args
 
 import click
 
+from towline.access.caller import Role
 from towline_cli.api import connect, path, remember_rotated
 from towline_cli.output import json_option, say, show, show_list
 
@@ -17,7 +18,7 @@ def token() -> None:
 
 @token.command()
 @click.argument("name")
-@click.option("--role", required=True, type=click.Choice(["firstleg", "finance", "erp", "operator", "admin"]))
+@click.option("--role", required=True, type=click.Choice(get_args(Role)))
 @click.option("--tenant", help="Limit the token to this tenant.")
 @json_option
 def create(name: str, role: str, tenant: str | None) -> None:

@@ -186,3 +186,21 @@ def test_a_reissue_names_each_line_that_it_drops_in_the_preview_and_in_the_reply
     for reply in (reissue(api), reissue(api), bill_of(api)):
         assert (reply["dropped"], reply["lines"]) == (preview["dropped"], preview["lines"])
     assert (bill_of(api, version=1)["dropped"], pool(api)) == ([], [])
+
+
+def test_a_transfer_can_be_reversed_after_one_of_its_bills_was_refunded_and_voided(world, api):
+    pay(api, 1200, {"Z1": 600, "Z2": 600})
+    void(api, "f0000")
+    world.run()
+    reissue(api, bill="Z1")
+    refund(api, 600)
+    void_bill(api, "Z1")
+    slip = {"reason": "A slip"}
+    assert api.post("/finance/v1/bills/Z1/refunds/R/reverse", slip)["outstanding"] == "-600.00"
+    api.post("/finance/v1/bills/Z2/settlements/bank-0042/reverse", slip)
+    assert [bill_of(api, bill)["outstanding"] for bill in ("Z1", "Z2")] == ["0.00", "600.00"]
+
+
+def test_a_year_that_lost_its_century_is_refused(api):
+    with refused("INVALID", "check its year"):
+        settle(api, 1, bill="Z1", paidOn="0026-01-05")

@@ -11,6 +11,7 @@ from tests.support.refusals import refused
 from tests.support.wires import WRITES, Crash
 from tests.support.world import World
 from towline.configuration import read_settings
+from towline.finance.model import Period
 from towline.firstleg.model import Version
 from towline.firstleg.outbox import OutboxItem
 from towline.firstleg.store import version_key
@@ -240,3 +241,14 @@ def test_whatever_else_happens_after_the_close_leaves_it_ready(world):
     supplier(world.api, "DISABLED")
     reissue(world.api)
     assert (check(world.api)["ready"], posting_dates(world.api, "f0002")) == (True, ["2026-09-01"])
+
+
+def test_the_check_names_a_tenant_that_finance_does_not_know(world):
+    fill(world, 1)
+    assert "never accepted a fee of the tenant 132" in check(world.api, tenantId="132")["notes"][0]
+
+
+def test_a_stored_close_of_a_day_that_has_not_ended_is_never_ready(world):
+    world.tables["finance"].change(lambda work: work.put(Period(closed_through="2062-08-31")))
+    found = check(world.api)
+    assert (found["ready"], "2062-08-31, which has not ended" in found["notes"][0]) == (False, True)

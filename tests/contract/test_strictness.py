@@ -20,7 +20,17 @@ from tests.support.refusals import refused
 from tests.support.world import SERVICE, World
 from towline_cli.api import path
 
-UNSEEN_IN_AN_ID = ["C-1 ", " C-1", "C-1\u00a0", "C-1\u3000", "\ufeffC-1", "C\u200b-1", "Cafe\u0301"]
+UNSEEN_IN_AN_ID = [
+    "C-1 ",
+    " C-1",
+    "C-1\u00a0",
+    "C-1\u3000",
+    "\ufeffC-1",
+    "C\u200b-1",
+    "Cafe\u0301",
+    "C-1\ufe0f",
+    "C-1\u3164",
+]
 BAD_FIELDS = [
     *(("customerId", each) for each in UNSEEN_IN_AN_ID),
     ("supplierId", "S-1 "),
@@ -139,3 +149,19 @@ def test_an_event_that_was_stored_with_a_bad_offset_goes_on(foreign, monkeypatch
     foreign.peer.answer = snapshot()
     foreign.run(after=11)
     assert (statuses(foreign.api), foreign.send(sent)["replay"]) == ({1: "AVAILABLE"}, "FIN-EVT-001")
+
+
+def test_a_fee_that_was_stored_with_an_unclean_id_keeps_its_source_when_it_is_adjusted(world, monkeypatch):
+    with monkeypatch.context() as as_released:
+        as_released.setattr("towline.contract.plain._fault", lambda *_: None)
+        publish(world.api, customerId="C-1 ", customerName="a\0")
+        world.run()
+    adjust(world.api, totalAmount="7")
+    world.run()
+    assert (statuses(world.api), world.cases()) == ({1: "SUPERSEDED", 2: "AVAILABLE"}, [])
+
+
+@pytest.mark.parametrize("name", ["admin ", "ad\u200bmin"])
+def test_no_token_can_pass_for_another_actor(world, name):
+    with refused("INVALID", "name"):
+        world.as_role("finance", name=name)

@@ -89,10 +89,10 @@ def test_row_7_a_fee_known_under_another_owner_raises_the_security_alarm(world, 
     assert statuses(world.api) == {1: "AVAILABLE"}
 
 
-def test_row_8_a_lower_version_is_stale_without_a_snapshot(world, firstleg):
+def test_row_8_a_lower_version_is_stale_while_firstleg_has_the_later_one(world, firstleg):
     world.send(event(2))
     assert verdict(world.send(event(1))) == (200, "200", "STALE")
-    assert (len(firstleg.requests), statuses(world.api), world.cases()) == (1, {2: "AVAILABLE"}, [])
+    assert (len(firstleg.requests), statuses(world.api), world.cases()) == (2, {2: "AVAILABLE"}, [])
 
 
 def test_row_8_a_void_that_overtakes_its_publication_leaves_nothing_billable(world, firstleg):

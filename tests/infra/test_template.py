@@ -111,7 +111,16 @@ def test_logical_ids_of_what_holds_data_are_pinned(prod):
     kinds = ("DynamoDB::Table", "SQS::Queue", "SecretsManager::Secret", "S3::Bucket")
     assert {name for kind in kinds for name in of_kind(prod, kind)} == {
         *("AccessTable", "FinanceTable", "FirstlegTable"),
-        *("VesselTable", "FleetTable", "VesselBucket", "VesselJobs", "ErpPosts", "VesselDlq", "AccessLogBucket"),
+        *(
+            "VesselTable",
+            "FleetTable",
+            "VesselBucket",
+            "VesselJobs",
+            "ErpPosts",
+            "VesselDlq",
+            "AccessLogBucket",
+            "JournalBucket",
+        ),
         *("FeesDlq", "FinanceRetry", "FirstlegRetry"),
         *("AdminSecret", "ErpSecret", "ServiceSecret"),
     }
@@ -184,6 +193,8 @@ def needs(call):
             resources = [name]
         case {"MetricDataQueries": _}:
             resources = ["*"]
+        case {"Bucket": "journal", "Key": key}:
+            resources = [f"JournalBucket/{key}"]
         case {"Prefix": _}:
             resources = ["VesselBucket"]
         case _:

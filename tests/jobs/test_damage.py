@@ -83,7 +83,7 @@ def test_reconciliation_names_any_one_damaged_item_and_goes_on(world):
     for table in ("firstleg", "finance"):
         for key in list(world.stored(table).items):
             mend = damage(world, table, key)
-            found = reconciled(world.api)["differences"]
+            found = [each for each in reconciled(world.api)["differences"] if each["kind"] != "AUDIT_CHANGED"]
             assert [(each["kind"], f"pk {key[0]} and sk {key[1]} " in each["detail"]) for each in found] == [
                 ("DAMAGED", True)
             ]

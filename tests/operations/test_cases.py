@@ -118,7 +118,7 @@ def test_a_trace_follows_a_fee_from_the_outbox_to_its_bill():
     world.run()
     reissue(world.api)
     steps = [step["what"] for step in world.api.get(path("/ops/v1/trace/{}", event_id))["steps"]]
-    assert steps[:2] == ["WRITTEN", "ATTEMPT_FAILED"]
+    assert steps[:3] == ["WRITTEN", "APPROVED by admin", "ATTEMPT_FAILED"]
     assert {"ACCEPTED", "STORED", "DELIVERED", "BILL_ISSUED by admin", "REVERSAL_OPENED", "REVERSAL_DONE"} <= set(steps)
     assert len(world.api.get("/ops/v1/trace/789")["steps"]) > len(steps)
     with refused("NOT-FOUND"):

@@ -98,7 +98,7 @@ class Scheduler:
             for _ in range((not self.happens(self.loss)) + self.happens(self.repeat)):
                 proceed(**request)
             return {}
-        written = name in (*WRITES, "put_object")
+        written = name in (*WRITES, "put_object", "batch_write_item")
         self.maybe_crash(written)
         reply = proceed(**request)
         self.maybe_crash(written)

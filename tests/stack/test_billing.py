@@ -48,6 +48,7 @@ def test_a_clerk_pays_two_bills_at_once_and_refunds_what_a_reissue_left_overpaid
         assert "INBOUND:2:1 is voided" in run("bill", "reissue", "B", "--dry-run")
         assert run("bill", "get", "B", "--json")["version"] == 1
         assert run("bill", "reissue", "B", "--reason", "Voided", "--json")["outstanding"] == "-600.00"
+        assert run("bill", "reissue", "B", "--reason", "Voided", "--json")["version"] == 2
         assert "FIN-BILL-004" in run("bill", "refund", "B", "back-1", "600.01", code=1)
         assert run("bill", "refund", "B", "back-1", "600", "--json")["outstanding"] == "0.00"
         assert "back-1" in run("bill", "refunds", "B")

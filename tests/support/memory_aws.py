@@ -130,6 +130,12 @@ class MemoryDynamoDb:
 
     delete_item = put_item
 
+    def batch_write_item(self, RequestItems):
+        [(name, writes)] = RequestItems.items()
+        assert 0 < len(writes) <= 25
+        self._write([each["PutRequest"] | {"TableName": name} for each in writes])
+        return {}
+
     def transact_write_items(self, TransactItems, ClientRequestToken):
         """It forgets the token, as AWS does after ten minutes, so conditions alone must keep a repeat out."""
         requests = [
@@ -222,11 +228,17 @@ class MemoryS3:
     def create_bucket(self, Bucket):
         return {}
 
-    def put_object(self, Bucket, Key, Body, **_):
+    def put_object(self, Bucket, Key, Body, IfNoneMatch=None, **_):
+        if IfNoneMatch and (Bucket, Key) in self.objects:
+            raise aws_error("PreconditionFailed", 412)
         self.objects[Bucket, Key] = bytes(Body)
 
     def list_objects_v2(self, Bucket, Prefix):
-        return {"Contents": [{"Key": key} for _, key in sorted(self.objects) if key.startswith(Prefix)]}
+        return {
+            "Contents": [
+                {"Key": key} for bucket, key in sorted(self.objects) if bucket == Bucket and key.startswith(Prefix)
+            ]
+        }
 
     def delete_objects(self, Bucket, Delete):
         for each in Delete["Objects"]:

@@ -55,6 +55,7 @@ class World:
         self._keeps_time, self.tap.before_each_call = tap is None, self._stop_at_the_timeout
         self._suffix = f"-{uuid.uuid4().hex[:8]}" if clients else ""
         self.environment = {"API_URL": URL, "TOWLINE_STACK": "towline-test", "VESSEL_BUCKET": f"bucket{self._suffix}"}
+        self.environment["JOURNAL_BUCKET"] = f"journal{self._suffix}"
         self.environment |= {
             f"{owner.upper()}_FUNCTION": name for owner, name in (WORKERS | {"snapshot": "snapshot"}).items()
         }
@@ -67,7 +68,8 @@ class World:
         self.api = self.client(ADMIN_TOKEN)
 
     def _create_resources(self):
-        self.clients["s3"].create_bucket(Bucket=self.environment["VESSEL_BUCKET"])
+        for bucket in ("VESSEL_BUCKET", "JOURNAL_BUCKET"):
+            self.clients["s3"].create_bucket(Bucket=self.environment[bucket])
         for name in ("firstleg", "finance", "access", "vessel", "fleet"):
             create_table(self.clients["dynamodb"], name + self._suffix)
             self.environment[f"{name.upper()}_TABLE"] = name + self._suffix

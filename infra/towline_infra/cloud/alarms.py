@@ -38,7 +38,7 @@ class Alarms(Construct):
             ("open-conflicts", "OpenConflicts", 1, "Two bodies claim one identity."),
             ("reconcile-differences", "ReconcileDifferences", 1, "The daily reconciliation found a difference."),
             ("silent-vessel", "LongestSilenceSeconds", silence, "A vessel has made no contact for too long."),
-            ("restores", "OpenRestores", 1, "A ship or the shore was restored or copied."),
+            ("restores", "OpenRestores", 1, "A table or a ship was restored, or the audit was changed."),
         ):
             alarm(self, self._site, slug, meaning, own_metric(self._site, name, "Maximum"), threshold=threshold)
 

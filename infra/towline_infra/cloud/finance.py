@@ -8,11 +8,19 @@ from towline_infra.cloud.blocks.functions import Function
 from towline_infra.cloud.blocks.site import Site
 from towline_infra.cloud.blocks.tables import table
 from towline_infra.cloud.fee_queues import FeeQueues
+from towline_infra.cloud.journal import Journal
 
 
 class Finance(Construct):
     def __init__(
-        self, scope: Construct, site: Site, api: Api, access: Access, queues: FeeQueues, snapshot: Function
+        self,
+        scope: Construct,
+        site: Site,
+        api: Api,
+        access: Access,
+        queues: FeeQueues,
+        snapshot: Function,
+        journal: Journal,
     ) -> None:
         super().__init__(scope, "Finance")
         records = table(self, site, "FinanceTable")
@@ -27,6 +35,8 @@ class Finance(Construct):
             .sweeps()
             .sends("FIRSTLEG_QUEUE", queues.firstleg)
         )
+        journal.read_by(routes, "finance")
+        journal.kept_by(self.worker, finance=records)
         for function in (routes, self.worker):
             function.writes("FINANCE_TABLE", records).invokes("SNAPSHOT_FUNCTION", snapshot)
             function.sends("FINANCE_QUEUE", queues.finance).sends("FEES_DEAD_LETTER_QUEUE", queues.dead_letters)

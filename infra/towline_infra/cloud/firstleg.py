@@ -8,10 +8,13 @@ from towline_infra.cloud.blocks.functions import Function
 from towline_infra.cloud.blocks.site import Site
 from towline_infra.cloud.blocks.tables import table
 from towline_infra.cloud.fee_queues import FeeQueues
+from towline_infra.cloud.journal import Journal
 
 
 class Firstleg(Construct):
-    def __init__(self, scope: Construct, site: Site, api: Api, access: Access, queues: FeeQueues) -> None:
+    def __init__(
+        self, scope: Construct, site: Site, api: Api, access: Access, queues: FeeQueues, journal: Journal
+    ) -> None:
         super().__init__(scope, "Firstleg")
         fees = table(self, site, "FirstlegTable", stream=True)
 
@@ -32,6 +35,7 @@ class Firstleg(Construct):
             .sends("FINANCE_QUEUE", queues.finance)
             .sends("FEES_DEAD_LETTER_QUEUE", queues.dead_letters)
         )
+        journal.kept_by(self.relay, firstleg=fees)
         self.snapshot = (
             Function(self, site, "snapshot")
             .calls_out()

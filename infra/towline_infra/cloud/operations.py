@@ -7,6 +7,7 @@ from towline_infra.cloud.access import Access
 from towline_infra.cloud.api import Api
 from towline_infra.cloud.blocks.functions import Function
 from towline_infra.cloud.blocks.site import Site
+from towline_infra.cloud.journal import Journal
 
 
 class Operations(Construct):
@@ -16,6 +17,7 @@ class Operations(Construct):
         site: Site,
         api: Api,
         access: Access,
+        journal: Journal,
         dead_letters: dict[str, sqs.IQueue],
         owners: dict[str, Function],
     ) -> None:
@@ -38,6 +40,7 @@ class Operations(Construct):
             worker.tends(f"{name}_DEAD_LETTER_QUEUE", queue)
         for function in (routes, worker):
             function.writes("ACCESS_TABLE", access.table)
+            journal.kept_by(function, access=access.table)
             function.may_anywhere(["cloudwatch:DescribeAlarms"], "A listing by prefix names no one alarm.")
             for name, owner in owners.items():
                 function.invokes(f"{name}_FUNCTION", owner)

@@ -19,6 +19,7 @@ from towline_infra.cloud.dashboard import dashboard
 from towline_infra.cloud.fee_queues import FeeQueues
 from towline_infra.cloud.finance import Finance
 from towline_infra.cloud.firstleg import Firstleg
+from towline_infra.cloud.journal import Journal
 from towline_infra.cloud.operations import Operations
 from towline_infra.cloud.vessels import Vessels
 from towline_infra.environments import SETTINGS_PARAMETER, Environment
@@ -72,11 +73,14 @@ class TowlineStack(Stack):
         api = Api(self, site)
         access = Access(self, site)
         queues = FeeQueues(self, site)
-        firstleg = Firstleg(self, site, api, access, queues)
-        finance = Finance(self, site, api, access, queues, firstleg.snapshot)
-        vessels = Vessels(self, site, api, access)
+        journal = Journal(self, site)
+        firstleg = Firstleg(self, site, api, access, queues, journal)
+        finance = Finance(self, site, api, access, queues, firstleg.snapshot, journal)
+        vessels = Vessels(self, site, api, access, journal)
         owners = {"FIRSTLEG": firstleg.relay, "FINANCE": finance.worker, "VESSEL": vessels.worker}
-        Operations(self, site, api, access, {"FEES": queues.dead_letters, "VESSEL": vessels.dead_letters}, owners)
+        Operations(
+            self, site, api, access, journal, {"FEES": queues.dead_letters, "VESSEL": vessels.dead_letters}, owners
+        )
         constructs = self.node.find_all()
         functions = [each for each in constructs if isinstance(each, Function)]
         Alarms(self, site, api.faults, functions)

@@ -1,24 +1,24 @@
 """The shore: the ships' route, the ERP's routes, and the job that applies packets."""
 
-from typing import Any
-
 from aws_cdk import Duration
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
 from towline_infra.cloud.access import Access
 from towline_infra.cloud.api import Api
+from towline_infra.cloud.blocks.buckets import private_bucket
 from towline_infra.cloud.blocks.functions import Function
 from towline_infra.cloud.blocks.queues import dead_letter_queue, retry_queue
-from towline_infra.cloud.blocks.site import Site, pin_logical_id, waive
+from towline_infra.cloud.blocks.site import Site, waive
 from towline_infra.cloud.blocks.tables import table
+from towline_infra.cloud.journal import Journal
 
 OLD_VERSION_DAYS = 35  # as long as a table can be restored
 ACCESS_LOG_DAYS = 365
 
 
 class Vessels(Construct):
-    def __init__(self, scope: Construct, site: Site, api: Api, access: Access) -> None:
+    def __init__(self, scope: Construct, site: Site, api: Api, access: Access, journal: Journal) -> None:
         super().__init__(scope, "Vessels")
         register, fleet, bucket = table(self, site, "VesselTable"), table(self, site, "FleetTable"), self._bucket(site)
         self.dead_letters = dead_letter_queue(
@@ -37,7 +37,7 @@ class Vessels(Construct):
 
         self.worker = (
             Function(self, site, "shore_worker")
-            .reads("FLEET_TABLE", fleet)
+            .writes("FLEET_TABLE", fleet)
             .reads_secret("ERP_SECRET", access.erp_secret)
             .consumes(queue)
             .consumes(posts)
@@ -47,6 +47,7 @@ class Vessels(Construct):
             .may(["s3:ListBucket"], bucket.bucket_arn)
             .may(["s3:DeleteObject"], bucket.arn_for_objects("pieces/*"))
         )
+        journal.kept_by(self.worker, vessel=register, fleet=fleet)
         for function in (transport, erp):
             function.knows("ERP_QUEUE", posts.queue_url)
         waive(self.worker, "IAM5[Resource::<VesselBucket.Arn>/pieces/*]", "Pieces get their keys at run time.")
@@ -62,27 +63,14 @@ class Vessels(Construct):
 
     def _bucket(self, site: Site) -> s3.Bucket:
         if not site.environment.keep_data:
-            bucket = self._private_bucket(site, "VesselBucket")
+            bucket = private_bucket(self, site, "VesselBucket")
             waive(bucket, "S1", "This environment keeps no data, and a bucket of logs would block its deletion.")
             return bucket
         old_versions = s3.LifecycleRule(
             noncurrent_version_expiration=Duration.days(OLD_VERSION_DAYS), expired_object_delete_marker=True
         )
         expiry = s3.LifecycleRule(expiration=Duration.days(ACCESS_LOG_DAYS))
-        logs = self._private_bucket(site, "AccessLogBucket", lifecycle_rules=[expiry])
-        return self._private_bucket(
-            site, "VesselBucket", versioned=True, lifecycle_rules=[old_versions], server_access_logs_bucket=logs
+        logs = private_bucket(self, site, "AccessLogBucket", lifecycle_rules=[expiry])
+        return private_bucket(
+            self, site, "VesselBucket", versioned=True, lifecycle_rules=[old_versions], server_access_logs_bucket=logs
         )
-
-    def _private_bucket(self, site: Site, name: str, **properties: Any) -> s3.Bucket:
-        bucket = s3.Bucket(
-            self,
-            name,
-            block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
-            encryption=s3.BucketEncryption.S3_MANAGED,
-            enforce_ssl=True,
-            removal_policy=site.removal_policy,
-            **properties,
-        )
-        pin_logical_id(bucket)
-        return bucket

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from towline.errors import Forbidden
 from towline.model import Model
 
-Role = Literal["firstleg", "finance", "erp", "operator", "admin"]
+Role = Literal["firstleg", "finance", "erp", "operator", "auditor", "admin"]
 
 
 class Caller(Model):
@@ -28,8 +28,10 @@ class Caller(Model):
             self.must_see(tenant_id)
         return self.but(tenant_id=tenant_id or self.tenant_id)
 
-    def must_have(self, role: Role) -> None:
-        if self.role not in (role, "admin"):
+    def must_have(self, role: Role, only_reads: bool = False) -> None:
+        """An auditor reads what any other role but the administrator reads, and changes nothing."""
+        audits = self.role == "auditor" and only_reads and role != "admin"
+        if self.role not in (role, "admin") and not audits:
             raise Forbidden(f"This needs the role {role}, and the token has {self.role}.")
 
     def must_span_tenants(self) -> None:

@@ -66,7 +66,7 @@ class Tokens:
         self._table = table
 
     def issue(self, work: UnitOfWork, wanted: NewToken, caller: Caller) -> IssuedToken:
-        must_be_plain({"name": wanted.name, "tenantId": wanted.tenant_id})
+        must_be_plain({"name": wanted.name, "tenantId": wanted.tenant_id}, all_ids=True)  # the name is the actor
         token = PREFIX + secrets.token_urlsafe(32)
         view = TokenView(
             token_id=_id_of(token),

@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from towline.aws.clients import retrying
+from botocore.exceptions import ClientError
+
+from towline.aws.clients import error_code, retrying
 from towline.batching import batched
 from towline.clock import Clock
 
@@ -19,6 +21,23 @@ class Bucket:
 
     def put(self, key: str, data: bytes | bytearray) -> None:
         retrying(self._clock, partial(self._client.put_object, Bucket=self._name, Key=key, Body=data))
+
+    def put_new(self, key: str, data: bytes) -> None:
+        """Leaves an object that is there already as it is."""
+        write = partial(self._client.put_object, Bucket=self._name, Key=key, Body=data, IfNoneMatch="*")
+        try:
+            retrying(self._clock, write)
+        except ClientError as error:
+            if error_code(error) != "PreconditionFailed":
+                raise
+
+    def find(self, key: str) -> bytes | None:
+        try:
+            return self.get(key)
+        except ClientError as error:
+            if error_code(error) != "NoSuchKey":
+                raise
+            return None
 
     def get(self, key: str, part: tuple[int, int] | None = None) -> bytes:
         """`part` is a start, and an end that is not included."""

@@ -30,6 +30,7 @@ FIRST_PAUSE_SECONDS = 0.02
 LONGEST_PAUSE_SECONDS = 0.5
 
 _BUSY_CODES = {
+    "ConditionalRequestConflict",
     "OperationAborted",
     "PriorRequestNotComplete",
     "ProvisionedThroughputExceededException",

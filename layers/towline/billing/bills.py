@@ -8,10 +8,11 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from towline.access.caller import Caller
+from towline.audit.model import Attribution
 from towline.billing import claims, rules
-from towline.billing.claims import Claims, lines_of
+from towline.billing.claims import Claims, lines_of, write_lines
+from towline.billing.gate import RestoreGate
 from towline.billing.model import (
-    LINES_PER_PAGE,
     MAX_LINES,
     MAX_VERSIONS,
     Bill,
@@ -22,7 +23,6 @@ from towline.billing.model import (
     DroppedLines,
     Fault,
     Line,
-    LinePage,
     OfBill,
     request_digest,
     total_of,
@@ -34,13 +34,14 @@ from towline.billing.store import (
     find_bill,
     head_key_of,
     locate_bill,
+    must_not_be_lost,
     part_key,
 )
 from towline.billing.views import BillSummary, BillView, summary
 from towline.budgets import BILL_REQUEST_SECONDS
 from towline.contract.plain import must_be_plain
 from towline.errors import NotFound, Unavailable
-from towline.finance.model import parse_source_id
+from towline.finance.model import Period, parse_source_id
 from towline.finance.store import head_key
 from towline.model import Id, Input, Page, Paging, Reason
 from towline.paging import page_of, position_of
@@ -73,8 +74,8 @@ class BillQuery(Paging):
 
 
 class Bills:
-    def __init__(self, table: Table, settings: Settings) -> None:
-        self._table, self._clock = table, table.clock
+    def __init__(self, table: Table, gate: RestoreGate, settings: Settings) -> None:
+        self._table, self._clock, self._gate = table, table.clock, gate
         self._claims, self._held_back = Claims(settings.billing.hold_on_gap), settings.rollout.hold_billing
 
     def issue(self, bill_id: str, wanted: NewBill, caller: Caller) -> BillView:
@@ -90,6 +91,7 @@ class Bills:
             must_be_plain({"billId": bill_id})
             return self._claims.step(work, self._planned(work, bill_id, wanted, request, caller))
 
+        must_not_be_lost(self._table, wanted.tenant_id, [bill_id])
         deadline = self._clock.after(BILL_REQUEST_SECONDS)
         bill = self.finish(self._table.change(start), deadline)
         if bill.faults:
@@ -162,10 +164,9 @@ class Bills:
             if bill.version == MAX_VERSIONS:
                 raise rules.not_allowed(f"A bill has at most {MAX_VERSIONS} versions. Void it, and issue a new one.")
             staying, dropped = self._sorted_out(work, bill)
-            if dropped:
-                work.put(
-                    DroppedLines(bill_id=bill.bill_id, scope=bill.scope, version=bill.version + 1, dropped=dropped)
-                )
+            work.overwrite(
+                DroppedLines(bill_id=bill.bill_id, scope=bill.scope, version=bill.version + 1, dropped=dropped)
+            )
             return self._version(work, bill, bill.version + 1, staying, caller, command.reason)
 
         if command.dry_run:
@@ -178,7 +179,15 @@ class Bills:
         lines, staying, dropped = lines_of(work, bill, bill.version), [], []
         heads = self._claims.heads(work, map(head_key_of, lines))
         for line in lines:
-            head = heads[head_key_of(line)].but(claim=None)
+            if (
+                (head := heads.get(head_key_of(line))) is None
+                or head.is_before(line.fee_version)
+                or head.lacks_a_change
+            ):
+                raise rules.not_allowed(
+                    f"Finance has lost the fee of {line.source_id}. Run `towline reconcile --repair`."
+                )
+            head = head.but(claim=None)
             if fault := self._claims.fault(work, head.source_id(head.latest), bill.tenant_id, head, bill):
                 dropped.append(
                     Dropped(
@@ -201,11 +210,13 @@ class Bills:
                 return bill
             if bill.progress:
                 raise Unavailable("The bill's last change is still being carried out. Try again in a moment.")
-            claims.record(work, bill, change)
             status = "VOIDED" if change.action == "VOIDED" else "ISSUED"
             progress = ClaimProgress(kind="align", version=bill.version)
-            return self._claims.step(work, bill.but(status=status, history=(*bill.history, change), progress=progress))
+            bill = bill.but(status=status, history=(*bill.history, change), progress=progress)
+            claims.record(work, bill, f"BILL_{change.action}", Attribution(actor=change.actor, reason=change.reason))
+            return self._claims.step(work, bill)
 
+        must_not_be_lost(self._table, found.tenant_id, [found.bill_id])
         deadline = self._clock.after(BILL_REQUEST_SECONDS)
         before = self.finish(found, deadline)
         return self.finish(self._table.change(amend, [before]), deadline)
@@ -213,16 +224,7 @@ class Bills:
     def _version(
         self, work: UnitOfWork, bill: OfBill, version: int, lines: list[Line], caller: Caller, reason: str | None
     ) -> Change:
-        for page, start in enumerate(range(0, len(lines), LINES_PER_PAGE)):
-            work.put(
-                LinePage(
-                    bill_id=bill.bill_id,
-                    scope=bill.scope,
-                    version=version,
-                    page=page,
-                    lines=lines[start : start + LINES_PER_PAGE],
-                )
-            )
+        write_lines(work, bill, version, lines)
         return Change(
             version=version,
             action="ISSUED" if version == 1 else "REISSUED",
@@ -232,6 +234,10 @@ class Bills:
             total=str(total_of(lines)),
             line_count=len(lines),
         )
+
+    def align(self, work: UnitOfWork, bill: Bill, period: Period | None = None) -> Bill:
+        """Stores the bill, and begins to make each fee that it ever had agree with it."""
+        return self._claims.step(work, bill.but(progress=ClaimProgress(kind="align", version=1, period=period)))
 
     def step(self, bill: OfBill, hints: Sequence[Bill] = ()) -> Bill:
         """Anyone may take a bill's next step, since each is conditional on the bill."""
@@ -245,6 +251,7 @@ class Bills:
     def _must_be_open(self) -> None:
         if self._held_back:
             raise rules.not_allowed("Billing is held back by the setting rollout.hold_billing.")
+        self._gate.must_be_answered()
 
     def view(self, bill: Bill, version: int | None = None, work: UnitOfWork | None = None) -> BillView:
         issue, work = bill.issue_of(version or bill.version), work or UnitOfWork(self._table)

@@ -8,20 +8,22 @@ from collections.abc import Iterable
 
 from towline.audit.model import Attribution
 from towline.audit.store import audit
+from towline.batching import batched
 from towline.billing import rules
 from towline.billing.model import (
     LINES_PER_PAGE,
     Bill,
-    Change,
     ClaimProgress,
     Fault,
     Line,
     LinePage,
+    MoneyFacts,
+    OfBill,
     Party,
     Reminder,
     line_numbers,
 )
-from towline.billing.store import head_key_of, page_keys, parts_name, reminder_key
+from towline.billing.store import head_key_of, page_keys, part_key, parts_name, reminder_key
 from towline.budgets import BILL_REQUEST_SECONDS
 from towline.finance.holds import Supplier
 from towline.finance.model import Claim, FeeHead
@@ -37,6 +39,12 @@ MAX_STEP_BYTES = 1_000_000
 
 def lines_of(work: UnitOfWork, bill: Bill, version: int) -> list[Line]:
     return _lines_at(work, bill, version, line_numbers(bill, version))
+
+
+def write_lines(work: UnitOfWork, bill: OfBill, version: int, lines: list[Line]) -> None:
+    """A version that a restore lost, and a person released, may have left its pages."""
+    for page, some in enumerate(batched(lines, LINES_PER_PAGE)):
+        work.overwrite(LinePage(bill_id=bill.bill_id, scope=bill.scope, version=version, page=page, lines=some))
 
 
 def _lines_at(work: UnitOfWork, bill: Bill, version: int, wanted: range) -> list[Line]:
@@ -93,7 +101,7 @@ class Claims:
         for line in next_lines:
             if work.size > MAX_ACTIONS - SPARE_ACTIONS or size > MAX_STEP_BYTES:
                 break
-            head, written = heads[head_key_of(line)], work.size
+            head, written = heads.get(head_key_of(line)) or FeeHead.placeholder(line.fee, bill.tenant_id), work.size
             if progress.kind == "claim":
                 self._claim(work, bill, head)
             else:
@@ -113,26 +121,32 @@ class Claims:
 
     def _align(self, work: UnitOfWork, bill: Bill, head: FeeHead, line: Line | None) -> None:
         """`line` is the fee's on what now stands. A source that is superseded or voided stays so."""
-        claim = head.claim
-        if claim is None or claim.bill_id != bill.bill_id or (line and line.fee_version == claim.fee_version):
+        claim, was_lost = head.claim, bill.bill_id in head.lost_bills
+        if was_lost:
+            head = work.put(
+                head.but(lost_bills={name: at for name, at in head.lost_bills.items() if name != bill.bill_id})
+            )
+        wanted = Claim(bill_id=bill.bill_id, fee_version=line.fee_version) if line else None
+        if (claim and claim.bill_id != bill.bill_id) or (claim == wanted and (claim or not was_lost)):
             return
         now = work.clock.now()
-        if head.status != "BILLED" and (task := work.get(Reversal, reversal_key(head.source_id(claim.fee_version)))):
+        outdated = claim and head.status != "BILLED"
+        if claim and outdated and (task := work.get(Reversal, reversal_key(head.source_id(claim.fee_version)))):
             work.put(task.but(status="DONE", done_at=now))
         if line is None and bill.status != "BUILDING" and head.source and not head.voided:
-            day = post_on(work, before := head.posting_date(head.source))
+            before, then = head.posting_date(head.source), bill.progress and bill.progress.period
+            day = then.posting_date(before) if then else post_on(work, before)
             head = head if day == before else head.but(reposted_on=day)
-        head = work.put(head.but(claim=line and claim.but(fee_version=line.fee_version)))
-        if line and head.status != "BILLED":  # it changed again between the reissue and this step
-            cause = "VOIDED" if head.latest == line.fee_version else "SUPERSEDED"
-            work.put(
+        head = work.put(head.but(claim=wanted))
+        if line and not head.is_before(line.fee_version, voided=True):  # it changed after the bill was made
+            work.put_if_absent(
                 Reversal(
                     source_id=line.source_id,
                     total_amount=line.total_amount,
                     posting_date=post_on(work, line.posting_date),
                     tenant_id=bill.tenant_id,
                     bill_id=bill.bill_id,
-                    cause=cause,
+                    cause="VOIDED" if head.latest == line.fee_version else "SUPERSEDED",
                     opened_at=now,
                 )
             )
@@ -157,13 +171,26 @@ def _finished(work: UnitOfWork, bill: Bill) -> Bill:
     if bill.status != "BUILDING":
         return bill.but(progress=None)
     asked = bill.history[0]
-    status = "FAILED" if bill.faults else "ISSUED"
-    record(work, bill, asked.but(action=status))
-    failure = asked.but(action="FAILED", at=work.clock.now(), reason=bill.faults[0].message) if bill.faults else None
-    return bill.but(progress=None, status=status, history=(failure or asked,))
+    if bill.faults:
+        failure = asked.but(action="FAILED", at=work.clock.now(), reason=bill.faults[0].message)
+        bill = bill.but(status="FAILED", history=(failure,))
+    else:
+        bill = bill.but(status="ISSUED")
+    record(work, bill, f"BILL_{bill.status}", Attribution(actor=asked.actor, reason=asked.reason))
+    return bill.but(progress=None)
 
 
-def record(work: UnitOfWork, bill: Bill, change: Change) -> None:
-    detail = f"Version {change.version}: {change.line_count} lines, {change.total}"
-    by = Attribution(actor=change.actor, reason=change.reason)
-    audit(work, bill.bill_id, f"BILL_{change.action}", by, tenant_id=bill.tenant_id, detail=detail)
+def record(work: UnitOfWork, bill: Bill, action: str, by: Attribution, released: bool = False) -> None:
+    """With all that it takes to enter the bill again, as it now stands."""
+    change = bill.history[-1]
+    new_lines = page_keys(bill, bill.version, line_numbers(bill, bill.version)) if bill.status == "ISSUED" else []
+    audit(
+        work,
+        bill.bill_id,
+        action,
+        by,
+        tenant_id=bill.tenant_id,
+        detail=f"Version {change.version}: {change.line_count} lines, {change.total}",
+        facts=None if bill.status == "FAILED" else MoneyFacts.of(bill).but(released=released),
+        attached=[*new_lines, part_key(bill, "dropped", bill.version)] if new_lines or bill.version > 1 else [],
+    )

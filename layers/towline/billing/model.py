@@ -1,12 +1,13 @@
 """A bill, its frozen lines, and the money that moved for it."""
 
 from decimal import Decimal, localcontext
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
-from towline.contract.envelope import SourceType
+from towline.contract.envelope import FeeRef, SourceType
 from towline.contract.snapshot import Direction
+from towline.finance.model import Period
 from towline.jobs.model import Job
 from towline.model import Day, Instant, Model, Record, digest
 
@@ -18,6 +19,7 @@ ZERO = Decimal("0.00")
 
 BillStatus = Literal["BUILDING", "ISSUED", "FAILED", "VOIDED"]
 TransferKind = Literal["payment", "refund"]
+LostKind = Literal["bill", TransferKind]
 
 
 class Line(Model):
@@ -30,6 +32,12 @@ class Line(Model):
     fee_item_name: str
     posting_date: Day
     total_amount: str
+
+    @property
+    def fee(self) -> FeeRef:
+        return FeeRef(
+            source_type=self.source_type, parent_id=self.parent_id, fee_id=self.fee_id, fee_version=self.fee_version
+        )
 
 
 def total_of(lines: list[Line]) -> Decimal:
@@ -68,6 +76,8 @@ class ClaimProgress(Model):
     kind: Literal["claim", "align"]
     version: int
     done: int = 0
+    period: Period | None = None
+    """Under which a change that is entered again was first made."""
 
 
 class Party(Model):
@@ -93,6 +103,8 @@ class Bill(Party, OfBill):
     progress: ClaimProgress | None = Field(default=None, alias="chore")
     faults: tuple[Fault, ...] = ()
     """Why it failed, or is being undone."""
+    entered_again: bool = False
+    """After a restore, which may have lost the sources of its lines too."""
 
     @property
     def version(self) -> int:
@@ -107,7 +119,7 @@ class Bill(Party, OfBill):
 
     @property
     def outstanding(self) -> Decimal:
-        return Decimal(self.history[-1].total) - self.paid if self.status == "ISSUED" else ZERO
+        return (Decimal(self.history[-1].total) if self.status == "ISSUED" else ZERO) - self.paid
 
 
 class Reminder(OfBill, Job):
@@ -185,6 +197,45 @@ class Adoption(Record):
     tenant_id: str
     after: str | None = None
     done: bool = False
+
+
+class MoneyFacts(Model):
+    """What the journal keeps of a change to a bill, a payment or a refund: one of the three, as it then stood."""
+
+    bill: Bill | None = None
+    settlement: Settlement | None = None
+    refund: Refund | None = None
+    released: bool = False
+    """A person has given up what a restore lost of it."""
+    gone: bool = False
+    """That was all of it."""
+
+    @property
+    def subject(self) -> Bill | Settlement | Refund:
+        found = self.bill or self.settlement or self.refund
+        assert found is not None
+        return found
+
+    @property
+    def name(self) -> tuple[LostKind, str]:
+        if self.settlement:
+            return "payment", self.settlement.settlement_id
+        return ("refund", self.refund.refund_id) if self.refund else ("bill", self.subject.bill_id)
+
+    @classmethod
+    def of(cls, subject: Bill | Settlement | Refund) -> Self:
+        if isinstance(subject, Bill):
+            return cls(bill=subject.but(progress=None, settled=ZERO, refunded=ZERO))
+        return cls(settlement=subject) if isinstance(subject, Settlement) else cls(refund=subject)
+
+
+class Lost(Record):
+    """A bill, or one bill's share of a payment or refund, that the journal has and a restored table has not."""
+
+    tenant_id: str
+    facts: MoneyFacts
+    held: int = 0
+    """How many of a bill's fees have been held."""
 
 
 def line_numbers(bill: Bill, version: int) -> range:

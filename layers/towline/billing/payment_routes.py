@@ -40,6 +40,7 @@ class RefundParams(BillParams):
 @ROUTES.add("PUT", _PAYMENT, "finance")
 def pay(service: Billing, caller: Caller, params: PaymentParams, body: NewPayment) -> PaymentView:
     """Records one transfer that pays bills of one counterparty, all or nothing. Its ID is unique in the tenant."""
+    service.lost.enter_same_transfer("payment", params.payment_id, body.tenant_id, body.shares(), caller)
     return service.payments.pay(params.payment_id, body, caller)
 
 
@@ -52,7 +53,11 @@ def payment(service: Billing, caller: Caller, params: PaymentQuery) -> PaymentVi
 @ROUTES.add("PUT", _SETTLEMENT, "finance")
 def settle(service: Billing, caller: Caller, params: SettlementParams, body: NewTransfer) -> Settled:
     """Records a payment of this one bill. Its ID is unique in the tenant."""
-    return service.payments.settle(params.found(service, caller), params.settlement_id, body, caller)
+    bill = params.found(service, caller)
+    service.lost.enter_same_transfer(
+        "payment", params.settlement_id, bill.tenant_id, {bill.bill_id: body.money()}, caller
+    )
+    return service.payments.settle(bill, params.settlement_id, body, caller)
 
 
 @ROUTES.add("POST", _SETTLEMENT + "/reverse", "finance")
@@ -76,7 +81,9 @@ def settlements(service: Billing, caller: Caller, params: BillPaging) -> Page[Se
 @ROUTES.add("PUT", _REFUND, "finance")
 def refund(service: Billing, caller: Caller, params: RefundParams, body: NewTransfer) -> Refunded:
     """Records money that went back, up to what the bill is overpaid. Its ID is unique in the tenant."""
-    return service.refunds.record(params.found(service, caller), params.refund_id, body, caller)
+    bill = params.found(service, caller)
+    service.lost.enter_same_transfer("refund", params.refund_id, bill.tenant_id, {bill.bill_id: body.money()}, caller)
+    return service.refunds.record(bill, params.refund_id, body, caller)
 
 
 @ROUTES.add("POST", _REFUND + "/reverse", "finance")

@@ -10,7 +10,7 @@ from towline.access.caller import Caller
 from towline.audit.model import Attribution
 from towline.billing import rules, transfers
 from towline.billing.model import MAX_BILLS_PER_PAYMENT, Bill, Money, Settlement, SettlementView, Transfer
-from towline.billing.store import bill_keys, current, find_bill, part_key, transfer_key
+from towline.billing.store import bill_keys, current, find_bill, must_not_be_lost, part_key, transfer_key
 from towline.billing.transfers import NewTransfer
 from towline.billing.views import PaidBill, PaymentView, Settled
 from towline.contract.money import Amount
@@ -40,6 +40,9 @@ class NewPayment(NewTransfer):
             raise ValueError("bills: names a bill twice")
         return self
 
+    def shares(self) -> dict[str, Money]:
+        return {share.bill_id: self.money(share.amount, f"bills.{at}.amount") for at, share in enumerate(self.bills)}
+
 
 class Payments:
     def __init__(self, table: Table, settings: Billing) -> None:
@@ -48,9 +51,7 @@ class Payments:
     def pay(self, payment_id: str, wanted: NewPayment, caller: Caller) -> PaymentView:
         caller.must_see(wanted.tenant_id)
         total = wanted.money()
-        shares = {
-            share.bill_id: wanted.money(share.amount, f"bills.{at}.amount") for at, share in enumerate(wanted.bills)
-        }
+        shares = wanted.shares()
         rules.must_add_up(total, shares.values())
         return _view(payment_id, self._record(payment_id, wanted.tenant_id, shares, wanted, caller))
 
@@ -87,12 +88,12 @@ class Payments:
                     recorded_by=caller.name,
                 )
                 after = rules.settled(bill, Decimal(share.amount))
-                after = transfers.audited(
-                    work, after, "SETTLED", Attribution(actor=caller.name), payment_id, share.amount
+                paid.append(
+                    (transfers.audited(work, after, "SETTLED", Attribution(actor=caller.name), settlement), settlement)
                 )
-                paid.append((after, work.put(settlement)))
             return paid
 
+        must_not_be_lost(self._table, tenant_id, shares)
         transfers.adopt_old_settlements(self._table, tenant_id)
         return self._table.change(record)
 
@@ -106,10 +107,11 @@ class Payments:
                     work, _bills(work, bill.tenant_id, own.bill_ids or (bill.bill_id,)), payment_id
                 ):
                     after = rules.unsettled(paid, Decimal(each.amount))
-                    transfers.audited(work, after, "SETTLEMENT_REVERSED", by, payment_id, each.amount)
-                    work.put(transfers.reverse(work, each, by, self._settings))
+                    undone = transfers.reverse(work, each, by, self._settings)
+                    transfers.audited(work, after, "SETTLEMENT_REVERSED", by, undone)
             return _settled(current(work, bill), _settlement(work, bill, payment_id))
 
+        must_not_be_lost(self._table, bill.tenant_id, [bill.bill_id])
         return self._table.change(reverse)
 
     def get(self, payment_id: str, tenant_id: str, caller: Caller) -> PaymentView:
@@ -118,6 +120,7 @@ class Payments:
         work = UnitOfWork(self._table)
         if (transfer := work.get(Transfer, transfer_key("payment", tenant_id, payment_id))) is None:
             raise NotFound("This tenant has no payment of this ID.")
+        must_not_be_lost(self._table, tenant_id, transfer.bill_ids)
         return _view(payment_id, _paid(work, _bills(work, tenant_id, transfer.bill_ids), payment_id))
 
     def settlement(self, bill: Bill, payment_id: str) -> Settled:

@@ -40,15 +40,15 @@ class Periods:
             )
 
         def close(work: UnitOfWork) -> None:
-            before = (work.get(Period, PERIOD) or Period()).closed_through
-            if before == through:
+            period = work.get(Period, PERIOD) or Period()
+            if (before := period.closed_through) == through:
                 return
             reopens = (through or date.min) < (before or date.min)
             if reopens and not wanted.reason:
                 raise Invalid(f"reason: required to reopen days, since the period is closed through {before}")
-            write_period(work, through)
+            facts = write_period(work, closed_through=through, changes=period.changes + 1)
             by, detail = Attribution(actor=caller.name, reason=wanted.reason), f"From {before} to {through}"
-            audit(work, "period", "PERIOD_REOPENED" if reopens else "PERIOD_CLOSED", by, detail=detail)
+            audit(work, "period", "PERIOD_REOPENED" if reopens else "PERIOD_CLOSED", by, detail=detail, facts=facts)
 
         self._table.change(close)
         return PeriodView(closed_through=through)

@@ -10,28 +10,31 @@ from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal, localcontext
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from towline.access.caller import Caller
 from towline.batching import batched
+from towline.billing.gate import RestoreGate
 from towline.billing.model import Bill, Reminder
 from towline.billing.pool import Pool, PoolFilter
-from towline.billing.store import BILLING, bill_key, find_bill
+from towline.billing.store import BILLING, LOST, bill_key, find_bill
 from towline.budgets import PERIOD_CHECK_SECONDS
+from towline.cases.journals import TAMPERED
 from towline.cases.model import Case, Evidence
+from towline.cases.recovery import RESTORED
 from towline.cases.store import UNREADABLE, CaseStore, evidence_key
 from towline.contract.envelope import stored_event
 from towline.contract.snapshot import MAX_EXAMPLES, Direction, Snapshots
-from towline.errors import Damaged
+from towline.errors import Damaged, Refused, Unavailable
 from towline.finance.holds import holds_on
 from towline.finance.inbox_record import InboxRecord
-from towline.finance.model import BILLING_CURRENCY, Tenant
+from towline.finance.model import BILLING_CURRENCY, Dispute, Period, Tenant
 from towline.finance.reversals import Reversal
-from towline.finance.store import TENANTS, reversals_partition
+from towline.finance.store import PERIOD, TENANTS, reversals_partition, tenant_key
 from towline.jobs.handler import JOB_FAILED
 from towline.model import Day, Id, Input, Model
 from towline.store.index_probe import index_caught_up
-from towline.store.records import shards
+from towline.store.records import joined, shards
 from towline.store.table import KeyRange
 from towline.store.unit_of_work import UnitOfWork
 
@@ -39,6 +42,9 @@ ROWS_PER_READ = 500
 _PAGES = KeyRange(fetch=ROWS_PER_READ)
 CUT_SHORT = "There was too much to count in one request, so the figures are a part. Try one tenant at a time."
 INDEX_BEHIND = "The lists are behind the latest changes, so something may be missing here. Ask again in a moment."
+CLOSED_AHEAD = "The period is closed through {}, which has not ended, so fees are posted after it. Close the right day."
+UNKNOWN_TENANT = "Finance has never accepted a fee of the tenant {}. Check the ID with `towline tenants`."
+MONEY_LOST = "Bills or payments that a restore lost wait for a decision. `towline lost` shows them."
 OUTBOX_UNSEEN = "Firstleg is another team's, so its outbox was not seen. Ask them whether anything is unsent."
 
 
@@ -103,15 +109,34 @@ class _Tallies:
 
 
 class PeriodChecker:
-    def __init__(self, pool: Pool, cases: CaseStore, snapshots: Snapshots, hold_on_gap: bool) -> None:
-        self._pool, self._cases, self._snapshots = pool, cases, snapshots
-        self._table, self._clock, self._hold_on_gap = cases.table, cases.table.clock, hold_on_gap
+    def __init__(
+        self, pool: Pool, cases: CaseStore, snapshots: Snapshots, gate: RestoreGate, hold_on_gap: bool
+    ) -> None:
+        self._pool, self._cases, self._snapshots, self._gate = pool, cases, snapshots, gate
+        self._table, self._clock, self._settings = cases.table, cases.table.clock, settings
 
     def check(self, query: CheckQuery, caller: Caller) -> PeriodCheck:
         """What has no known date or tenant is counted, since it may belong to the period."""
         only, deadline = caller.within(query.tenant_id).tenant_id, self._clock.after(PERIOD_CHECK_SECONDS)
         first = self._read(only, query.through, caller, deadline)
-        return self._read(only, query.through, caller, deadline) if first.ready else first
+        found = self._read(only, query.through, caller, deadline) if first.ready else first
+        if note := self._restored(only):
+            found = found.but(ready=False, capped=True, notes=[*found.notes, note])
+        closed = (self._table.get(Period, PERIOD) or Period()).closed_through
+        if closed and closed >= self._settings.day_at(self._clock.now()):
+            found = found.but(ready=False, notes=[*found.notes, CLOSED_AHEAD.format(closed)])
+        if found.ready and only and self._table.get(Tenant, tenant_key(only)) is None:
+            found = found.but(notes=[*found.notes, UNKNOWN_TENANT.format(only)])
+        return found
+
+    def _restored(self, only: str | None) -> str | None:
+        try:
+            self._gate.must_be_recovered()
+            self._gate.must_be_answered()
+        except (Refused, Unavailable) as error:
+            return str(error)
+        of_tenant = KeyRange.under(joined(only, "") if only else "", fetch=0)
+        return MONEY_LOST if next(self._table.partition_items(LOST, of_tenant), None) else None
 
     def _read(self, only: str | None, through: date, caller: Caller, deadline: datetime) -> PeriodCheck:
         outbox, found = self._snapshots.undelivered(only, through), _Tallies()
@@ -187,13 +212,17 @@ class PeriodChecker:
                         yield None
                         continue
                     money = source.direction, source.currency, source.total_amount
-                    for group in list[str](holds_on(head, supplier(source), self._hold_on_gap)) or ["unbilled"]:
+                    for group in list[str](holds_on(head, supplier(source), self._settings.hold_on_gap)) or [
+                        "unbilled"
+                    ]:
                         yield Row(group, head.source_id(source.version), money)
 
 
 def _group_of(case: Case) -> str | None:
     if case.kind == UNREADABLE:
         return "damaged" if case.code == Damaged.code else None
+    if case.kind in (RESTORED, TAMPERED, *get_args(Dispute)):  # the holds and the notes tell of these
+        return None
     return "bills_in_progress" if case.kind == JOB_FAILED else "refused"
 
 

@@ -11,9 +11,11 @@ from pydantic import Field, model_validator
 from towline.access.caller import Caller
 from towline.audit.model import Attribution
 from towline.audit.store import audit
+from towline.cases.store import CaseStore
 from towline.contract.snapshot import Direction
 from towline.errors import NotFound, Refused
-from towline.finance.holds import Supplier
+from towline.finance import disputes
+from towline.finance.holds import Supplier, why_held
 from towline.finance.model import FeeHead, Source, Standing, parse_source_id
 from towline.finance.queries import Queries, SourceView
 from towline.finance.store import head_key, source_position, sources_partition, supplier_key
@@ -51,8 +53,8 @@ class Counterparty(Model):
 
 
 class Pool:
-    def __init__(self, queries: Queries) -> None:
-        self._queries, self._table = queries, queries.table
+    def __init__(self, queries: Queries, cases: CaseStore) -> None:
+        self._queries, self._table, self._cases = queries, queries.table, cases
 
     def page(self, query: PoolQuery, caller: Caller) -> Page[SourceView]:
         caller.must_see(query.tenant_id)
@@ -121,19 +123,31 @@ class Pool:
         return page_of(rows(), paging.limit)
 
     def release(self, source_id: str, by: Attribution, caller: Caller) -> SourceView:
-        """Lifts the hold of a missing version."""
+        """Lifts the holds that only a person's word can lift."""
 
         def release(work: UnitOfWork) -> FeeHead:
             parsed = parse_source_id(source_id)
             head = work.get(FeeHead, head_key(*parsed[:2])) if parsed else None
             if not (parsed and head and head.source and head.latest == parsed[2] and caller.sees(head.tenant_id)):
                 raise NotFound("No fee has this source as its latest version.")
-            if not head.source.version_gap:
+            if head.disputed or head.lacks_a_change:
+                audit(
+                    work,
+                    source_id,
+                    "HOLD_RELEASED",
+                    by,
+                    tenant_id=head.tenant_id,
+                    detail=head.disputed or "LOST_CHANGE",
+                )
+                return work.put(disputes.lift(self._cases, work, head, by).but(awaited=None, dispute_released=True))
+            if head.source.version_gap and not head.gap_released:
+                audit(work, source_id, "GAP_RELEASED", by, tenant_id=head.tenant_id)
+                return work.put(head.but(gap_released=True))
+            if head.lost_bills:
+                raise Refused(f"This source {why_held('LOST_BILL', head)}. Enter or release the bill there.")
+            if not (head.gap_released or head.dispute_released):
                 raise Refused("No version is missing before this source, so there is nothing to release.")
-            if head.gap_released:
-                return head
-            audit(work, source_id, "GAP_RELEASED", by, tenant_id=head.tenant_id)
-            return work.put(head.but(gap_released=True))
+            return head
 
         return next(self._queries.views([self._table.change(release)]))[1]
 

@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
+from towline.billing.bills import Bills
 from towline.billing.claims import lines_of
-from towline.billing.model import Bill, Entry, Refund, Settlement, total_of
-from towline.billing.store import bill_keys, find_bill, head_key_of, part_key
+from towline.billing.losses import view
+from towline.billing.model import Bill, Entry, Lost, Refund, Settlement, total_of
+from towline.billing.store import bill_keys, current, find_bill, head_key_of, part_key
+from towline.budgets import REQUEST_START_SECONDS
 from towline.cases.inspection import Difference, Inspection
 from towline.finance.model import Claim, FeeHead, PastSource
 from towline.finance.store import source_key
@@ -16,24 +19,38 @@ from towline.store.table import KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
 
-def check(table: Table, records: Sequence[Record], repair: bool) -> Inspection:
+def check(table: Table, service: Bills, records: Sequence[Record], repair: bool) -> Inspection:
     bills = [each for each in records if isinstance(each, Bill)]
-    of_claims = _of_claims(table, [each for each in records if isinstance(each, FeeHead)])
-    return Inspection(
-        checked=len(bills), differences=[*of_claims, *(each for bill in bills for each in _of_bill(table, bill))]
-    )
+    differences = list(_of_claims(table, [each for each in records if isinstance(each, FeeHead)]))
+    for bill in bills:
+        found = _of_bill(table, bill)
+        if found and repair:
+            _mark_its_fees(table, service, bill)
+            left = _of_bill(table, current(UnitOfWork(table), bill))
+            found = [each.but(mended=each not in left) for each in found]
+        differences += found
+    for lost in (view(each) for each in records if isinstance(each, Lost)):
+        detail = f"{lost} A restore lost it. Enter or release it with `towline lost`."
+        differences.append(Difference(subject=lost.id, kind="LOST", detail=detail))
+    return Inspection(checked=len(bills), differences=differences)
+
+
+def _mark_its_fees(table: Table, service: Bills, found: Bill) -> None:
+    def begin(work: UnitOfWork) -> Bill:
+        bill = current(work, found)
+        return bill if bill.progress or bill.status != "ISSUED" else service.align(work, bill)
+
+    service.finish(table.change(begin), table.clock.after(REQUEST_START_SECONDS))
 
 
 def _of_bill(table: Table, bill: Bill) -> list[Difference]:
-    found = (
-        []
-        if bill.progress
-        else [
-            Difference(subject=bill.bill_id, kind="BILL", detail=f"{each} The tenant is {bill.tenant_id}.")
-            for each in _faults(table, bill)
-        ]
-    )
-    return found if found and table.get(Bill, key_of(bill)) == bill else []
+    faults = [] if bill.progress else list(_faults(table, bill))
+    if not faults or table.get(Bill, key_of(bill)) != bill:
+        return []
+    return [
+        Difference(subject=bill.bill_id, kind="BILL", detail=f"{each} The tenant is {bill.tenant_id}.")
+        for each in faults
+    ]
 
 
 def _faults(table: Table, bill: Bill) -> Iterator[str]:
@@ -56,7 +73,8 @@ def _faults(table: Table, bill: Bill) -> Iterator[str]:
         head = heads.get(head_key_of(line))
         holder = past.get(source_key(line.source_type, line.fee_id, line.fee_version)) or head
         source = holder.source if holder else None
-        if not source or (source.version, source.total_amount) != (line.fee_version, Decimal(line.total_amount)):
+        source = source if source and source.version == line.fee_version else None
+        if source.total_amount != Decimal(line.total_amount) if source else not (head and bill.entered_again):
             yield f"Its line {line.source_id} of {line.total_amount} has no such source."
         elif head and head.claim != Claim(bill_id=bill.bill_id, fee_version=line.fee_version):
             yield f"Its line {line.source_id} is not marked as billed on it, so it could be billed twice."

@@ -6,7 +6,7 @@ from towline.access.caller import Caller
 from towline.audit.model import Attribution
 from towline.billing import rules, transfers
 from towline.billing.model import Bill, Refund, RefundView, Transfer
-from towline.billing.store import current, part_key
+from towline.billing.store import current, must_not_be_lost, part_key
 from towline.billing.transfers import NewTransfer
 from towline.billing.views import Refunded
 from towline.errors import NotFound
@@ -41,8 +41,9 @@ class Refunds:
                 recorded_by=caller.name,
             )
             after, by = rules.refunded(current(work, bill), Decimal(money.amount)), Attribution(actor=caller.name)
-            return _refunded(transfers.audited(work, after, "REFUNDED", by, refund_id, money.amount), work.put(refund))
+            return _refunded(transfers.audited(work, after, "REFUNDED", by, refund), refund)
 
+        must_not_be_lost(self._table, bill.tenant_id, [bill.bill_id])
         return self._table.change(record)
 
     def reverse(self, bill: Bill, refund_id: str, by: Attribution) -> Refunded:
@@ -51,10 +52,11 @@ class Refunds:
                 raise NotFound("The bill has no refund of this ID.")
             if refund.status == "STANDING":
                 after = rules.unrefunded(current(work, bill), Decimal(refund.amount))
-                transfers.audited(work, after, "REFUND_REVERSED", by, refund_id, refund.amount)
-                refund = work.put(transfers.reverse(work, refund, by, self._settings))
+                refund = transfers.reverse(work, refund, by, self._settings)
+                transfers.audited(work, after, "REFUND_REVERSED", by, refund)
             return _refunded(current(work, bill), refund)
 
+        must_not_be_lost(self._table, bill.tenant_id, [bill.bill_id])
         return self._table.change(reverse)
 
     def listed(self, bill: Bill, paging: Paging) -> Page[RefundView]:

@@ -92,13 +92,14 @@ def counterparties(service: Billing, caller: Caller, params: TenantPaging) -> Pa
 
 @ROUTES.add("POST", "/finance/v1/sources/{sourceId}/release", "finance")
 def release(service: Billing, caller: Caller, params: SourceParams, body: Reasoned) -> SourceView:
-    """Lifts the hold of a missing earlier version."""
+    """Lifts the hold of a missing version, or of a doubt that a restore has left."""
     return service.pool.release(params.source_id, body.by(caller.name), caller)
 
 
 @ROUTES.add("PUT", BILL, "finance", max_body_bytes=1024 * 1024)
 def issue_bill(service: Billing, caller: Caller, params: BillParams, body: NewBill) -> BillView:
     """Issues a bill, all or nothing. Repeating it returns the same bill, unless that is voided."""
+    service.lost.enter_same_bill(params.bill_id, body, caller.within(params.tenant_id))
     return service.bills.issue(params.bill_id, body, caller.within(params.tenant_id))
 
 

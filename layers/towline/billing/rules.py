@@ -122,7 +122,7 @@ def settled(bill: Bill, amount: Decimal) -> Bill:
 
 
 def unsettled(bill: Bill, amount: Decimal) -> Bill:
-    must_stand(bill, "changed")
+    """On a voided bill too, since the payment may have paid others that stand."""
     if amount > bill.paid:
         raise not_allowed(
             f"{bill.refunded} was refunded from the payments of {bill.bill_id}. Reverse the refund first."
@@ -131,7 +131,6 @@ def unsettled(bill: Bill, amount: Decimal) -> Bill:
 
 
 def refunded(bill: Bill, amount: Decimal) -> Bill:
-    must_stand(bill, "refunded")
     if amount <= 0:
         raise _wrong_amount("A refund must be above zero. To undo one, reverse it.")
     if amount > -bill.outstanding:
@@ -140,5 +139,4 @@ def refunded(bill: Bill, amount: Decimal) -> Bill:
 
 
 def unrefunded(bill: Bill, amount: Decimal) -> Bill:
-    must_stand(bill, "changed")
     return bill.but(refunded=bill.refunded - amount)

@@ -4,6 +4,8 @@ All tenants' bills of one ID share a partition key, so one consistent read finds
 no `scope`: it stays where it is, with its parts beside it.
 """
 
+from collections.abc import Iterable
+
 from towline.access.caller import Caller
 from towline.billing.model import (
     LINES_PER_PAGE,
@@ -12,6 +14,7 @@ from towline.billing.model import (
     DroppedLines,
     Line,
     LinePage,
+    Lost,
     OfBill,
     Refund,
     Reminder,
@@ -19,13 +22,15 @@ from towline.billing.model import (
     Transfer,
     TransferKind,
 )
-from towline.errors import Invalid, NotFound
+from towline.contract.codes import Code
+from towline.errors import Invalid, NotFound, Refused
 from towline.finance.store import head_key
 from towline.model import digest, iso
 from towline.store.records import IndexKey, Key, due_index_key, joined, stored_as
 from towline.store.table import KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
+LOST = "lost"
 BILLING = "BILLING"
 """The state of bills whose sources are still being claimed or released."""
 
@@ -60,6 +65,10 @@ def adoption_key(tenant_id: str) -> Key:
     return Key(joined("adoption", tenant_id))
 
 
+def lost_key(tenant_id: str, bill_id: str, kind: str, name: str) -> Key:
+    return Key(LOST, joined(tenant_id, bill_id, kind, name))
+
+
 def head_key_of(line: Line) -> Key:
     return head_key(line.source_type, line.fee_id)
 
@@ -89,6 +98,7 @@ stored_as(DroppedLines, "dropped", lambda it: part_key(it, "dropped", it.version
 stored_as(Settlement, "settlement", lambda it: part_key(it, "settlement", it.settlement_id))
 stored_as(Refund, "refund", lambda it: part_key(it, "refund", it.refund_id))
 stored_as(Transfer, "transfer", lambda it: transfer_key(it.kind, it.tenant_id, it.transfer_id))
+stored_as(Lost, "lost", lambda it: lost_key(it.tenant_id, it.facts.subject.bill_id, *it.facts.name))
 stored_as(Adoption, "adoption", lambda it: adoption_key(it.tenant_id))
 
 
@@ -120,3 +130,16 @@ def current(work: UnitOfWork, bill: OfBill) -> Bill:
     if (found := work.get(Bill, bill_key(bill.bill_id, bill.scope))) is None:
         raise NotFound("No bill has this ID.")
     return found
+
+
+def must_not_be_lost(table: Table, tenant_id: str, bill_ids: Iterable[str]) -> None:
+    """A bill takes no change while a restore has lost an earlier one, which the change could repeat or contradict."""
+    if next(table.partition_items(LOST, KeyRange.under(joined(tenant_id, ""), fetch=0)), None) is None:
+        return
+    for bill_id in bill_ids:
+        if lost := next(table.partition(Lost, LOST, KeyRange.under(joined(tenant_id, bill_id, ""), fetch=0)), None):
+            kind, name = lost.facts.name
+            message = (
+                f"A restore lost the {kind} {name}, or a change to it. Enter or release that first: `towline lost`."
+            )
+            raise Refused(message, code=Code.RESTORED)

@@ -42,7 +42,12 @@ class Suppliers:
             if known is None or SupplierView.part_of(known) != view:
                 work.put(Supplier(**dict(view)))
                 audit(
-                    work, supplier_id, f"SUPPLIER_{view.status}", Attribution(actor=caller.name), detail=view.category
+                    work,
+                    supplier_id,
+                    f"SUPPLIER_{view.status}",
+                    Attribution(actor=caller.name),
+                    detail=view.category,
+                    facts=view,
                 )
 
         self._table.change(put)

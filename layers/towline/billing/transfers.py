@@ -9,7 +9,7 @@ from towline.audit.model import Attribution
 from towline.audit.store import audit
 from towline.batching import batched
 from towline.billing import rules
-from towline.billing.model import Adoption, Bill, Entry, Money, Settlement, Transfer, TransferKind
+from towline.billing.model import Adoption, Bill, Entry, Money, MoneyFacts, Refund, Settlement, Transfer, TransferKind
 from towline.billing.store import adoption_key, bill_position, bills_partition, part_key, transfer_key
 from towline.budgets import BILL_REQUEST_SECONDS
 from towline.contract.codes import Code
@@ -24,6 +24,7 @@ from towline.store.table import KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
 BILLS_PER_STEP = 50
+EARLIEST_PAYMENT = date(2000, 1, 1)
 
 E = TypeVar("E", bound=Entry)
 
@@ -57,6 +58,8 @@ def register(work: UnitOfWork, transfer: Transfer, wanted: NewTransfer, settings
     must_be_plain({f"{kind}Id": transfer.transfer_id, "reference": wanted.reference})
     if wanted.paid_on and wanted.paid_on > today:
         raise Invalid(f"paidOn: {wanted.paid_on} has not begun; it is {today} in {settings.time_zone}")
+    if wanted.paid_on and wanted.paid_on < EARLIEST_PAYMENT:
+        raise Invalid(f"paidOn: {wanted.paid_on} is before {EARLIEST_PAYMENT.year}; check its year")
     work.put(transfer)
     return post_on(work, wanted.paid_on or today)
 
@@ -73,9 +76,21 @@ def reverse(work: UnitOfWork, entry: E, by: Attribution, settings: Billing) -> E
     )
 
 
-def audited(work: UnitOfWork, bill: Bill, action: str, by: Attribution, transfer_id: str, amount: str) -> Bill:
-    audit(work, bill.bill_id, action, by, tenant_id=bill.tenant_id, detail=f"{transfer_id}: {amount}")
+def audited(work: UnitOfWork, bill: Bill, action: str, by: Attribution, entry: Settlement | Refund) -> Bill:
+    """Stores the entry, and the bill as the entry leaves it."""
+    facts = MoneyFacts.of(work.put(entry))
+    audit(
+        work, bill.bill_id, action, by, tenant_id=bill.tenant_id, detail=f"{facts.name[1]}: {entry.amount}", facts=facts
+    )
     return work.put(bill)
+
+
+def take_id(work: UnitOfWork, kind: TransferKind, tenant_id: str, transfer_id: str, bill_id: str) -> None:
+    """For a transfer that was entered before, and has no record of its ID."""
+    new = Transfer(kind=kind, tenant_id=tenant_id, transfer_id=transfer_id, bill_ids=())
+    known = work.get(Transfer, transfer_key(kind, tenant_id, transfer_id)) or new
+    if bill_id not in known.bill_ids:
+        work.put(known.but(bill_ids=(*known.bill_ids, bill_id)))
 
 
 def adopt_old_settlements(table: Table, tenant_id: str) -> None:
@@ -98,14 +113,9 @@ def adopt_old_settlements(table: Table, tenant_id: str) -> None:
 
 
 def _adopt(table: Table, bill: Bill, payment_ids: Iterable[str]) -> None:
-    kind: TransferKind = "payment"
-
     def adopt(work: UnitOfWork, some: Iterable[str]) -> list[None]:
         for payment_id in some:
-            new = Transfer(kind=kind, tenant_id=bill.tenant_id, transfer_id=payment_id, bill_ids=())
-            known = work.get(Transfer, transfer_key(kind, bill.tenant_id, payment_id)) or new
-            if bill.bill_id not in known.bill_ids:
-                work.put(known.but(bill_ids=(*known.bill_ids, bill.bill_id)))
+            take_id(work, "payment", bill.tenant_id, payment_id, bill.bill_id)
         return []
 
     table.change_each(adopt, list(payment_ids))

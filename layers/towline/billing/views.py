@@ -10,6 +10,7 @@ from towline.billing.model import (
     Dropped,
     Fault,
     Line,
+    LostKind,
     Party,
     RefundView,
     SettlementView,
@@ -64,6 +65,24 @@ class PaymentView(Model):
     posting_date: Day | None
     reference: str | None
     bills: list[PaidBill]
+
+
+class LostView(Model):
+    """A bill, or one bill's share of a payment or refund, as the journal last had it."""
+
+    kind: LostKind
+    id: str
+    tenant_id: str
+    bill_id: str
+    state: str
+    amount: str
+    made_at: Instant
+    changed_at: Instant
+    changed_by: str
+
+    def __str__(self) -> str:
+        on_bill = "" if self.kind == "bill" else f" on the bill {self.bill_id}"
+        return f"The {self.kind} {self.id} of {self.amount}{on_bill} ({self.state}; tenant {self.tenant_id})."
 
 
 def summary(bill: Bill, issue: Change | None = None) -> BillSummary:

@@ -1,6 +1,21 @@
 """What a person should do about a case, in plain words."""
 
 _BY_CODE = {
+    "AUDIT-TAMPERED": "Run `towline audit --verify` for the whole list, and find out who can write to the table. "
+    "`towline reconcile --repair` puts the journal's entries back, and keeps what it found on record. Then dismiss.",
+    "CLOSED-DAY": "The fee now stands on the first open day. `towline release` it, or void it in Firstleg. The case "
+    "then closes by itself.",
+    "RESTORED-ACCESS": "Revoked tokens are revoked again. Make again the tokens that were lost, and revoke any that "
+    "was revoked in the last minute before the restore. Then dismiss.",
+    "RESTORED-FINANCE": "Run `towline reconcile --repair`. Have the clerks enter or release what `towline lost` lists, "
+    "and ask them about the last minute: `towline lost add` takes such a bill, and a payment, close or supplier is "
+    "entered as usual. No bill is issued until you answer for that minute, so then dismiss.",
+    "RESTORED-FIRSTLEG": "Run `towline reconcile --repair`, which takes the lost versions back from Finance. Enter "
+    "again the drafts, and what `towline audit` shows and Finance never got. Then dismiss.",
+    "RESTORED-FLEET": "A vessel whose key was changed or revoked since is now revoked; give it a key with "
+    "`towline vessel rotate-key`. Add lost vessels again, and repeat a revocation of the last minute. Then dismiss.",
+    "RESTORED-VESSEL": "Ships send their documents again at their next sync. Have the ERP write again what it wrote "
+    "since, and read its feed from the start. Then dismiss.",
     "BAD-MESSAGE": "Find out who else writes to the queue, and stop them. Nothing was lost. Then dismiss.",
     "FIN-AUTH-001": "The service token was refused. Import the right one with `towline token import`, then replay.",
     "FIN-EVT-002": "Two bodies share one eventId. If the first is right, dismiss. If the second is, adjust the fee in "
@@ -16,7 +31,10 @@ _BY_CODE = {
     "dismiss.",
     "FIN-SRC-004": "A hash does not match. `towline contract check --event FILE` shows what is hashed. A stored source "
     "is never overwritten: adjust the fee to change it, then dismiss.",
-    "FIN-SRC-005": "The snapshot lacks a field or has a bad one. Correct it in Firstleg, then replay.",
+    "FIN-SRC-005": "The snapshot lacks a field or has a bad one. Adjust the fee in Firstleg and dismiss, or have "
+    "Firstleg correct its snapshot, then replay.",
+    "FIN-SRC-006": "Firstleg was probably restored. Run `towline reconcile --repair`. Where it is another team's, have "
+    "them publish a version above Finance's, or `towline release` the source. The case then closes by itself.",
     "FIN-TIME-001": "The fee's date is in a closed period. Adjust it in Firstleg and dismiss, or reopen the "
     "period and replay.",
     "VSL-DB-001": "Find out which database this is, and stop it if it is a stray or was replaced. Only if the bound "

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 
 from pydantic import Field
 
+from towline.audit.chain import Head
+from towline.audit.model import Attribution
 from towline.batching import in_halves
 from towline.cases.store import CaseStore
-from towline.contract.envelope import SourceType
-from towline.model import Model, Record
-from towline.store.records import DamagedItem, Key, from_item, model_of
+from towline.contract.envelope import FeeRef, SourceType
+from towline.model import Instant, Model, Record
+from towline.store.records import DamagedItem, Item, Key, from_item, model_of
 
 ITEMS_PER_INSPECTION = 1000
 
@@ -33,6 +35,26 @@ class FeeFact(Model):
     def name(self) -> tuple[SourceType, str]:
         return self.source_type, self.fee_id
 
+    @property
+    def ref(self) -> FeeRef:
+        return FeeRef(
+            source_type=self.source_type, parent_id=self.parent_id, fee_id=self.fee_id, fee_version=self.version
+        )
+
+
+class VersionCopy(Model):
+    snapshot: str
+    voided: bool
+    accepted_at: Instant
+
+
+class FeeCopy(Model):
+    """What Finance has of a fee, from which Firstleg can have it back."""
+
+    fact: FeeFact
+    versions: list[VersionCopy]
+    """The last of those that were accepted, in order."""
+
 
 class Difference(Model):
     subject: str
@@ -41,22 +63,30 @@ class Difference(Model):
     mended: bool = False
 
 
+def damage(error: DamagedItem) -> Difference:
+    detail = f"{error} What depends on it was not checked."
+    return Difference(subject=Key.of(error.item).subject, kind="DAMAGED", detail=detail)
+
+
 class Inspection(Model):
     checked: int = 0
     differences: list[Difference] = Field(default_factory=list)
     fees: list[FeeFact] = Field(default_factory=list)
     next_cursor: str | None = None
+    head: Head | None = None
+    """How far a journal has been verified."""
 
 
 Check = Callable[[Sequence[Record], bool], Inspection]
 """Takes some of the table's records, and whether to repair."""
+AuditCheck = Callable[[list[Item], Attribution | None], list[Difference]]
 
 
 class TableInspector:
-    def __init__(self, cases: CaseStore, *checks: Check) -> None:
-        self._cases, self._checks = cases, checks
+    def __init__(self, cases: CaseStore, audit_check: AuditCheck, *checks: Check) -> None:
+        self._cases, self._audit_check, self._checks = cases, audit_check, checks
 
-    def inspect(self, cursor: str | None, repair: bool) -> Inspection:
+    def inspect(self, cursor: str | None, repair: Attribution | None) -> Inspection:
         items, next_cursor = self._cases.table.scan(cursor, ITEMS_PER_INSPECTION)
         records, damaged = [], []
         for item in items:
@@ -64,16 +94,19 @@ class TableInspector:
                 records.append(from_item(model_of(item) or Record, item))
             except DamagedItem as error:
                 self._cases.report_damage(error)
-                detail = f"{error} What depends on it was not checked."
-                damaged.append(Difference(subject=Key.of(item).subject, kind="DAMAGED", detail=detail))
+                damaged.append(damage(error))
 
         def check(some: Sequence[Record]) -> list[Inspection]:
-            return [each(some, repair) for each in self._checks]
+            return [each(some, repair is not None) for each in self._checks]
 
         found = in_halves(check, records, (DamagedItem,), lambda record, error: [])  # the scan names the damage
         return Inspection(
             checked=sum(each.checked for each in found),
-            differences=damaged + [difference for each in found for difference in each.differences],
+            differences=[
+                *damaged,
+                *self._audit_check(items, repair),
+                *(one for each in found for one in each.differences),
+            ],
             fees=[fee for each in found for fee in each.fees],
             next_cursor=next_cursor,
         )

@@ -133,9 +133,9 @@ class CaseStore:
         finding = Finding(case_id=case_id, kind=UNREADABLE, code=error.code, subject=key.subject, cause=str(error))
 
         def set_aside(work: UnitOfWork) -> bool:
-            if not _is_damaged(work, error.model, key):
+            if not work.is_damaged(error.model, key):
                 return False
-            if _is_damaged(work, Case, case_key(case_id)):
+            if work.is_damaged(Case, case_key(case_id)):
                 work.delete(case_key(case_id))  # all that it said is said again
             self.open(work, finding, {"body": kept[:MAX_EVIDENCE_BYTES]}, recurs=True, item=key)
             work.unindex(key)
@@ -148,7 +148,7 @@ class CaseStore:
         if case.item is None:
             return False
         found = self.table.items([key := Key(*case.item)])
-        return key in found and _is_damaged(UnitOfWork(self.table), model_of(found[key]) or Record, key)
+        return key in found and UnitOfWork(self.table).is_damaged(model_of(found[key]) or Record, key)
 
     @contextmanager
     def reporting_damage(self) -> Iterator[None]:
@@ -198,11 +198,3 @@ class CaseStore:
 
         self.send_dead_letters(each.case_id for each in unsent)
         self.table.change_each(strike, unsent, hints=unsent)
-
-
-def _is_damaged(work: UnitOfWork, model: type[Record], key: Key) -> bool:
-    try:
-        work.get(model, key)
-    except DamagedItem:
-        return True
-    return False

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from towline.contract.envelope import FeeRef, FeeVersion, SourceType
 from towline.contract.money import Amount, Currency, in_currency
-from towline.model import Day, Id, Model, Text, only_reads
+from towline.model import Day, Id, Instant, Model, Text, only_reads
 
 MAX_SNAPSHOT_BYTES = 128 * 1024
 SNAPSHOT_VERSION = 1
@@ -57,6 +57,8 @@ class Snapshot(FeeTerms, Identity):
 class Lookup(Model):
     fee: FeeRef
     trace_id: str
+    event_id: str | None = None
+    """Where the answer should say when Finance acknowledged this event."""
 
 
 class SnapshotAnswer(Model):
@@ -64,6 +66,7 @@ class SnapshotAnswer(Model):
     dto: str = Field(default="", description="The snapshot as JSON text, so that its numbers stay exact")
     detail: str = ""
     retry_after_seconds: float = 0
+    acknowledged_at: Instant | None = None
 
 
 class Undelivered(Model):

@@ -1,6 +1,6 @@
 """One body on its way through the inbox, and the line that the log gets about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
@@ -22,6 +22,8 @@ class Arrival:
     """A stored item that it needs cannot be read."""
     replay: Replay | None = None
     answer: SnapshotAnswer | None = None
+    of_head: dict[int, SnapshotAnswer] = field(default_factory=dict)
+    """By version: what Firstleg has of the one that Finance holds, where this event casts doubt on that."""
     at: datetime | None = None
 
     @cached_property

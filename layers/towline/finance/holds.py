@@ -5,7 +5,16 @@ from typing import Literal
 from towline.finance.model import BILLING_CURRENCY, FeeHead
 from towline.model import Model, Record
 
-Hold = Literal["CURRENCY", "SUPPLIER", "EARLIER_VERSION_BILLED", "VERSION_GAP"]
+Hold = Literal[
+    "CURRENCY",
+    "SUPPLIER",
+    "EARLIER_VERSION_BILLED",
+    "VERSION_GAP",
+    "LOST_BILL",
+    "LOST_CHANGE",
+    "FIRSTLEG_BEHIND",
+    "CLOSED_DAY",
+]
 
 
 class SupplierView(Model):
@@ -29,6 +38,10 @@ def holds_on(head: FeeHead, supplier: Supplier | None, hold_on_gap: bool) -> lis
         "SUPPLIER": source.direction == "PAYABLE" and not supplied,
         "EARLIER_VERSION_BILLED": head.claim is not None,
         "VERSION_GAP": hold_on_gap and source.version_gap and not head.gap_released,
+        "LOST_BILL": bool(head.lost_bills),
+        "LOST_CHANGE": head.lacks_a_change,
+        "FIRSTLEG_BEHIND": head.disputed == "FIRSTLEG_BEHIND",
+        "CLOSED_DAY": head.disputed == "CLOSED_DAY",
     }
     return [hold for hold, held in applies.items() if held]
 
@@ -44,6 +57,14 @@ def why_held(hold: Hold, head: FeeHead) -> str:
             return f"has an earlier version on the bill {head.claim and head.claim.bill_id}; reissue or void that"
         case "VERSION_GAP":
             return "follows a missing version; release it"
+        case "LOST_BILL":
+            return f"was on the bill {', '.join(head.lost_bills)}, which a restore lost; see `towline lost`"
+        case "LOST_CHANGE":
+            return "was adjusted or voided, and Finance has lost that; run `towline reconcile --repair`"
+        case "FIRSTLEG_BEHIND":
+            return "is no longer in Firstleg as Finance has it; run `towline reconcile --repair`, or see its case"
+        case "CLOSED_DAY":
+            return "came while a restore had opened its closed day; void it, or release it on the first open day"
     if not source.counterparty_id:
         return "names no supplier; adjust the fee"
     needed = f", in the category {source.supplier_category}" if source.supplier_category else ""

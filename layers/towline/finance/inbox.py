@@ -12,13 +12,14 @@ from towline.batching import in_halves
 from towline.cases.store import CaseStore
 from towline.contract.codes import Code
 from towline.contract.delivery import Consumed, EventReply
-from towline.contract.envelope import Event, Malformed
+from towline.contract.envelope import Event, EventType, Malformed
 from towline.contract.snapshot import Lookup, SnapshotAnswer, Snapshots
-from towline.errors import Unavailable
-from towline.finance import rules
+from towline.errors import TransientError, Unavailable
+from towline.finance import disputes, rules
 from towline.finance.arrival import Arrival, log_line
+from towline.finance.hindsight import may_have_come_before, period_then
 from towline.finance.inbox_record import DisplacedRecord, InboxRecord
-from towline.finance.model import FeeHead, Tenant, confirmed
+from towline.finance.model import FeeHead, FeeState, Tenant, confirmed
 from towline.finance.posting import period_keys, post_on, read_period
 from towline.finance.refusals import open_case
 from towline.finance.reversals import reversal_for
@@ -66,8 +67,7 @@ class Inbox:
 
     def _take(self, work: UnitOfWork, arrivals: Sequence[Arrival]) -> list[EventReply]:
         work.load(dict.fromkeys(key for arrival in arrivals for key in _keys(work, arrival.event)))
-        unasked = (each for each in arrivals if each.answer is None)
-        self._fetch([each for each in unasked if isinstance(self._decide(work, each)[1], NeedsSnapshot)])
+        self._fetch(work, arrivals)
         return [self._apply(work, arrival) for arrival in arrivals]
 
     def _decide(self, work: UnitOfWork, arrival: Arrival) -> tuple[Facts, Verdict | Duplicate | NeedsSnapshot]:
@@ -82,23 +82,44 @@ class Inbox:
                 replaying=arrival.replay is not None,
                 damage=arrival.damage,
             )
+            if facts.period.recovering:
+                raise TransientError("Finance is recovering from a restore. Send the event again.")
+            if period := period_then(self._table, event, facts, foreign=bool(self._settings.firstleg.url)):
+                facts = replace(facts, period=period, in_hindsight=True)
         return facts, rules.decide(event, facts)
 
-    def _fetch(self, arrivals: list[Arrival]) -> None:
-        lookups = [Lookup(fee=one.event.fee, trace_id=one.trace_id) for one in arrivals if isinstance(one.event, Event)]
+    def _fetch(self, work: UnitOfWork, arrivals: Sequence[Arrival]) -> None:
+        """Asks Firstleg, in one call, whatever these events need that it has not been asked yet."""
+        own, of_heads = list[tuple[Arrival, Lookup]](), list[tuple[Arrival, Lookup]]()
+        for arrival in arrivals:
+            if isinstance(event := arrival.event, Malformed):
+                continue
+            facts, outcome = self._decide(work, arrival)
+            if arrival.answer is None and isinstance(outcome, NeedsSnapshot):
+                event_id = event.id if may_have_come_before(event, facts) else None
+                own.append((arrival, Lookup(fee=event.fee, trace_id=arrival.trace_id, event_id=event_id)))
+            elif facts.head and facts.head.latest not in arrival.of_head and rules.casts_doubt(event, facts, outcome):
+                of_heads.append((arrival, Lookup(fee=facts.head.ref, trace_id=arrival.trace_id)))
+        answers = self.ask([lookup for _, lookup in own + of_heads])
+        for (arrival, _), answer in zip(own, answers, strict=False):
+            arrival.answer = answer
+        for (arrival, lookup), answer in zip(of_heads, answers[len(own) :], strict=True):
+            arrival.of_head[lookup.fee.fee_version] = answer
+
+    def ask(self, lookups: list[Lookup]) -> Sequence[SnapshotAnswer]:
         if not lookups:
-            return
+            return []
         asked_at = self._clock.now()
         try:
             answers = self._snapshots.fetch(lookups)
         except Unavailable as error:
             answers = [SnapshotAnswer(outcome="UNREACHABLE", detail=str(error))] * len(lookups)
         telemetry.duration("SnapshotLatency", -self._clock.until(asked_at))
-        for arrival, answer in zip(arrivals, answers, strict=True):
-            arrival.answer = answer
+        return answers
 
     def _apply(self, work: UnitOfWork, arrival: Arrival) -> EventReply:
         facts, outcome = self._decide(work, arrival)
+        facts, outcome = disputes.heed(self.cases, work, arrival, facts, outcome)
         if isinstance(outcome, NeedsSnapshot):
             message = f"The snapshot could not be read ({outcome.why}). Send the event again."
             reply = EventReply(http_status=Unavailable.http_status, code=Unavailable.code, message=message)
@@ -133,10 +154,19 @@ class Inbox:
                 work.put(facts.head.having_seen(event.envelope.sequence))
             if verdict.takes_id or (own and known and known.due):
                 self._write_record(work, event, arrival, facts, own, verdict, source_id)
-            if verdict.voids or verdict.ordinary or verdict.status == "STALE":
-                action = "VOID" if verdict.voids else verdict.status
+            if action := _audited_as(event, facts, verdict):
+                state = FeeState(fee=event.fee, voided=verdict.voids) if verdict.confirms else None
                 by, tenant_id = arrival.replay or AUTOMATIC, event.envelope.tenant_id
-                audit(work, event.id, action, by, tenant_id=tenant_id, code=verdict.code, detail=verdict.message)
+                audit(
+                    work,
+                    event.id,
+                    action,
+                    by,
+                    tenant_id=tenant_id,
+                    code=verdict.code,
+                    detail=verdict.message,
+                    facts=state,
+                )
         if verdict.needs_a_person and not arrival.replay:
             open_case(self.cases, work, arrival, facts, verdict)
         event_id = event.id if isinstance(event, Event) else event.event_id
@@ -148,10 +178,14 @@ class Inbox:
     ) -> str | None:
         """Returns the ID of the source that the event created, repeated or voided."""
         head, superseded = confirmed(facts.head, event.fee, event.envelope.tenant_id)
+        post = facts.period.posting_date if facts.in_hindsight else partial(post_on, work)
         if verdict.voids:
             head = head.but(voided=True)
+        if facts.head and facts.head.disputed and facts.head.is_before(head.latest, head.voided):
+            disputes.lift(self.cases, work, facts.head)
+            head = head.but(disputed=None)
         if verdict.snapshot and arrival.answer:
-            now, posting_date = self._clock.now(), post_on(work, verdict.snapshot.business_date)
+            now, posting_date = self._clock.now(), post(verdict.snapshot.business_date)
             head = head.but(
                 source=rules.new_source(event, verdict.snapshot, arrival.answer.dto, head.gap, posting_date, now)
             )
@@ -159,10 +193,10 @@ class Inbox:
             work.afterwards(partial(telemetry.duration, "EventToPoolLatency", waited))
             if work.get(Tenant, tenant_key(head.tenant_id)) is None:
                 work.put(Tenant(tenant_id=head.tenant_id))
-        if reversal := reversal_for(facts.head, head, self._clock.now(), partial(post_on, work)):
-            work.put(reversal)
+        if reversal := reversal_for(facts.head, head, self._clock.now(), post):
+            work.put_if_absent(reversal)
         if superseded:
-            work.put(superseded)
+            work.put_if_absent(superseded)
         head = head.having_seen(max(event.envelope.sequence, facts.head.highest_sequence if facts.head else 0))
         if head is not facts.head:
             work.put(head)
@@ -207,6 +241,16 @@ class Inbox:
 
     def retained_until(self, record: InboxRecord) -> datetime:
         return record.received_at + timedelta(seconds=self._settings.source.retention)
+
+
+def _audited_as(event: Event, facts: Facts, verdict: Verdict) -> str | None:
+    """An accepted publication costs no entry. What withdraws a version does, so that no restore forgets it."""
+    if verdict.voids:
+        return "VOID"
+    if verdict.ordinary or verdict.status == "STALE":
+        return verdict.status
+    moves = verdict.confirms and (facts.head is None or facts.head.is_before(event.fee.fee_version))
+    return "ADJUSTED" if moves and (event.fee.fee_version > 1 or event.type is EventType.ADJUSTED) else None
 
 
 def _keys(work: UnitOfWork, event: Event | Malformed) -> list[Key]:

@@ -9,6 +9,8 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import ClassVar, Literal, NamedTuple, Self, cast
 
+from pydantic import Field
+
 from towline.contract.envelope import FeeRef, SourceType
 from towline.contract.snapshot import Direction
 from towline.model import Day, Instant, Model, Record
@@ -18,6 +20,8 @@ BILLING_CURRENCY = "CNY"
 SourceStatus = Literal["AVAILABLE", "BILLED", "SUPERSEDED", "VOIDED"]
 Standing = Literal["pool", "held", "past"]
 """Whether a source may be billable, is held by its own state, or is done with."""
+
+Dispute = Literal["FIRSTLEG_BEHIND", "CLOSED_DAY"]
 
 _SOURCE_ID = re.compile(r"(INBOUND|CONTAINER):(.{1,128}):([1-9][0-9]{0,9})")
 
@@ -76,9 +80,17 @@ class FeeName(Record):
         return f"{self.source_type}:{self.fee_id}:{version}"
 
 
+class FeeState(Model):
+    """A version that Finance has confirmed, as the journal keeps it."""
+
+    fee: FeeRef
+    voided: bool = False
+
+
 class FeeHead(FeeName):
     parent_id: str
     latest: int
+    """0 in a placeholder, which only carries a hold or a claim until the fee's events come again."""
     voided: bool = False
     gap: bool = False
     """The version before the latest was never confirmed."""
@@ -88,6 +100,34 @@ class FeeHead(FeeName):
     claim: Claim | None = None
     sequence: int | None = None
     """The highest of the fee's events so far, where that is not its source's."""
+    awaited: tuple[int, bool] | None = None
+    """A version, and whether it is voided, that Finance had once and has lost."""
+    lost_bills: dict[str, int] = Field(default_factory=dict)
+    """The bills that a restore lost, each with this fee's version on it."""
+    disputed: Dispute | None = None
+    dispute_released: bool = False
+
+    @classmethod
+    def placeholder(cls, fee: FeeRef, tenant_id: str) -> Self:
+        return cls(
+            source_type=fee.source_type, fee_id=fee.fee_id, tenant_id=tenant_id, parent_id=fee.parent_id, latest=0
+        )
+
+    @property
+    def ref(self) -> FeeRef:
+        return FeeRef(
+            source_type=self.source_type, parent_id=self.parent_id, fee_id=self.fee_id, fee_version=self.latest
+        )
+
+    def is_before(self, version: int, voided: bool = False) -> bool:
+        return (self.latest, self.voided) < (version, voided)
+
+    @property
+    def lacks_a_change(self) -> bool:
+        return self.awaited is not None and self.is_before(*self.awaited)
+
+    def awaiting(self, version: int, voided: bool) -> Self:
+        return self.but(awaited=max(self.awaited or (0, False), (version, voided)))
 
     @property
     def highest_sequence(self) -> int:
@@ -107,7 +147,8 @@ class FeeHead(FeeName):
     def standing(self) -> Standing:
         if self.source is None or self.status != "AVAILABLE":
             return "past"
-        return "pool" if self.source.currency == BILLING_CURRENCY and self.claim is None else "held"
+        in_doubt = self.lost_bills or self.lacks_a_change or self.disputed
+        return "pool" if self.source.currency == BILLING_CURRENCY and not (self.claim or in_doubt) else "held"
 
 
 class PastSource(FeeName):
@@ -122,6 +163,11 @@ class PastSource(FeeName):
 
 class Period(Record):
     closed_through: Day | None = None
+    changes: int = 0
+    recovering: bool = False
+    """The table was restored, and the journal may still have a later close."""
+    lost: tuple[Instant, Instant] | None = None
+    """From the first change of the period that a restore lost, to the end of the journal then."""
 
     def is_closed(self, day: date) -> bool:
         return self.closed_through is not None and day <= self.closed_through
@@ -154,6 +200,8 @@ def confirmed(head: FeeHead | None, fee: FeeRef, tenant_id: str) -> tuple[FeeHea
         latest=fee.fee_version,
         gap=fee.fee_version > (head.latest if head else 0) + 1,
         claim=head.claim if head else None,
+        awaited=head.awaited if head else None,
+        lost_bills=head.lost_bills if head else {},
     )
     if head is None or head.source is None:
         return moved, None

@@ -5,11 +5,14 @@ many copies of it at once, and each transaction depends on one of them.
 """
 
 import zlib
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from typing import Any
 
+from towline.audit.store import entries_about
 from towline.finance.model import Period, PeriodCopy
 from towline.finance.store import PERIOD, PERIOD_COPIES, period_copy_key
 from towline.store.records import Key
+from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
 
 EARLIEST_MIDNIGHT = timedelta(hours=15)
@@ -34,8 +37,16 @@ def post_on(work: UnitOfWork, day: date) -> date:
     return posting_date
 
 
-def write_period(work: UnitOfWork, closed_through: date | None) -> None:
+def write_period(work: UnitOfWork, **changes: Any) -> Period:
     work.load([PERIOD, *map(period_copy_key, range(PERIOD_COPIES))])
-    work.put(Period(closed_through=closed_through))
+    period = work.put((work.get(Period, PERIOD) or Period()).but(**changes))
     for number in range(PERIOD_COPIES):
-        work.put(PeriodCopy(closed_through=closed_through, number=number))
+        work.put(PeriodCopy(**dict(period), number=number))
+    return period
+
+
+def period_at(table: Table, instant: datetime) -> Period:
+    """As the audit tells it, whose entries on the period all end in the day that they closed."""
+    changes = (each for each in entries_about(table, "period") if each.action.startswith("PERIOD_"))
+    days = [str(each.detail).rpartition(" ")[2] for each in changes if each.at <= instant]
+    return Period(closed_through=date.fromisoformat(days[-1]) if days and days[-1] != "None" else None)

@@ -155,7 +155,13 @@ class Queries:
             suppliers = self.table.get_many(Supplier, filter(None, map(supplier_key_of, records)))
             for record in records:
                 if record.source:
-                    head = record if isinstance(record, FeeHead) else heads[head_key(record.source_type, record.fee_id)]
+                    head = (
+                        record
+                        if isinstance(record, FeeHead)
+                        else heads.get(head_key(record.source_type, record.fee_id))
+                    )
+                    if head is None:  # it is lost, and a reconciliation says so
+                        continue
                     key = supplier_key_of(record)
                     yield (
                         source_position(record, record.source),

@@ -1,18 +1,28 @@
 """Finance's side of a reconciliation: each fee's current version."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from towline.audit.model import Attribution
 from towline.audit.store import audit
-from towline.cases.inspection import FeeFact, Inspection
+from towline.cases.inspection import FeeCopy, FeeFact, Inspection, VersionCopy
+from towline.contract.codes import Code
 from towline.contract.envelope import SourceType, stored_event
+from towline.contract.snapshot import Lookup, SnapshotAnswer
+from towline.finance import disputes
 from towline.finance.arrival import Arrival
 from towline.finance.inbox import Inbox
-from towline.finance.model import FeeHead
-from towline.finance.store import TENANTS, head_key
+from towline.finance.inbox_record import InboxRecord
+from towline.finance.model import FeeHead, PastSource
+from towline.finance.rules import why_behind
+from towline.finance.store import TENANTS, head_key, inbox_key
 from towline.model import Record
+from towline.store.records import key_of
 from towline.store.table import KeyRange
 from towline.store.unit_of_work import UnitOfWork
+
+VERSIONS_PUT_BACK = 15  # with their events and audit entries, they fill most of a transaction
+_REFUSED_YET_CONFIRMED = (Code.PERIOD_CLOSED, Code.NOT_POSITIVE)
 
 
 class ReceivedFees:
@@ -20,10 +30,58 @@ class ReceivedFees:
         self._inbox, self._table = inbox, inbox.cases.table
 
     def check(self, records: Sequence[Record], repair: bool) -> Inspection:
-        return Inspection(fees=[_fact(each) for each in records if isinstance(each, FeeHead)])
+        return Inspection(fees=_facts(each for each in records if isinstance(each, FeeHead)))
 
     def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
-        return list(map(_fact, self._table.get_many(FeeHead, (head_key(*name) for name in names)).values()))
+        return _facts(self._heads(names))
+
+    def _heads(self, names: list[tuple[SourceType, str]]) -> list[FeeHead]:
+        return list(self._table.get_many(FeeHead, (head_key(*name) for name in names)).values())
+
+    def expect(self, facts: list[FeeFact]) -> None:
+        def mark(work: UnitOfWork, some: Sequence[FeeFact]) -> list[None]:
+            work.load(key for fact in some for key in (head_key(*fact.name), inbox_key(fact.event_id or "")))
+            for fact in some:
+                known = work.get(InboxRecord, inbox_key(fact.event_id or ""))
+                head = work.get(FeeHead, head_key(*fact.name)) or FeeHead.placeholder(fact.ref, fact.tenant_id)
+                confirmed = known and (known.status == "ACCEPTED" or known.code in _REFUSED_YET_CONFIRMED)
+                if confirmed and head.is_before(fact.version, fact.voided):
+                    work.put(head.awaiting(fact.version, fact.voided))
+            return []
+
+        self._table.change_each(mark, facts)
+
+    def dispute(self, names: list[tuple[SourceType, str]]) -> None:
+        heads = [head for head in self._heads(names) if head.source and not head.voided and not head.dispute_released]
+        trace_id, cases = self._table.clock.random_id(), self._inbox.cases
+        answers = self._inbox.ask([Lookup(fee=head.ref, trace_id=trace_id) for head in heads])
+
+        def judge(work: UnitOfWork, some: Sequence[tuple[FeeHead, SnapshotAnswer]]) -> list[None]:
+            for asked_of, answer in some:
+                head = work.get(FeeHead, key_of(asked_of))
+                if head is None or head.latest != asked_of.latest or head.voided:
+                    continue
+                if why := why_behind(head, answer):
+                    disputes.hold(cases, work, head, "FIRSTLEG_BEHIND", why)
+                elif answer.outcome == "FOUND" and head.disputed == "FIRSTLEG_BEHIND":
+                    work.put(disputes.lift(cases, work, head))
+            return []
+
+        self._table.change_each(judge, list(zip(heads, answers, strict=True)), heads)
+
+    def copy_of(self, name: tuple[SourceType, str]) -> FeeCopy | None:
+        newest_first = KeyRange.under("version", backwards=True, fetch=VERSIONS_PUT_BACK)
+        past = list(islice(self._table.partition(PastSource, head_key(*name).pk, newest_first), VERSIONS_PUT_BACK))
+        head = self._table.get(FeeHead, head_key(*name))
+        if head is None or not head.latest:
+            return None
+        holders: list[FeeHead | PastSource] = [*reversed(past), head]
+        versions = [
+            VersionCopy(snapshot=each.source.snapshot, voided=each.voided, accepted_at=each.source.accepted_at)
+            for each in holders
+            if each.source
+        ]
+        return FeeCopy(fact=_fact(head), versions=versions)
 
     def keeps_fees(self) -> bool:
         return next(self._table.partition_items(TENANTS, KeyRange(fetch=0)), None) is not None
@@ -35,6 +93,10 @@ class ReceivedFees:
 
         self._table.change(record)
         self._inbox.receive([Arrival(text.encode(), self._table.clock.random_id()) for text in events])
+
+
+def _facts(heads: Iterable[FeeHead]) -> list[FeeFact]:
+    return [_fact(head) for head in heads if head.latest]
 
 
 def _fact(head: FeeHead) -> FeeFact:

@@ -67,6 +67,8 @@ class Facts:
     replaying: bool = False
     damage: str | None = None
     """Why the head and the period are unknown."""
+    in_hindsight: bool = False
+    """The period is the one under which the event was first decided."""
 
 
 def decide(event: Event | Malformed, facts: Facts) -> Verdict | Duplicate | NeedsSnapshot:
@@ -81,6 +83,8 @@ def decide(event: Event | Malformed, facts: Facts) -> Verdict | Duplicate | Need
             if not facts.replaying or known.status in ("ACCEPTED", "PENDING_SOURCE"):
                 message = f"This eventId came before with other content, which is {known.status}."
                 return Verdict(4, "CONFLICT", Code.OTHER_CONTENT, message, takes_id=False)
+        elif is_lost(event, facts):
+            pass
         elif known.status == "ACCEPTED" or not (facts.replaying or known.status == "PENDING_SOURCE"):
             return Duplicate(known)
     if event.bad_offset and not (known and is_copy_of(event, known)):
@@ -128,7 +132,9 @@ def decide(event: Event | Malformed, facts: Facts) -> Verdict | Duplicate | Need
         return Verdict(19, "ACCEPTED", Code.OK, "accepted", confirms=True)
     try:
         snapshot = Snapshot.read(dto)
-        must_be_plain({name: dto.get(name) for name in (*_BILLED_FIELDS, *(() if head else _expected(event, facts)))})
+        stored_dto = exact_json.loads(head.source.snapshot) if head and head.source else {}
+        names = (*_BILLED_FIELDS, *(() if head else _expected(event, facts)))
+        must_be_plain({name: dto.get(name) for name in names if dto.get(name) != stored_dto.get(name)})
     except Invalid as error:
         return Verdict(20, "REJECTED", Code.BAD_SNAPSHOT, f"In the snapshot, {error}", confirms=True)
     if snapshot.review_status != "APPROVED":
@@ -139,6 +145,38 @@ def decide(event: Event | Malformed, facts: Facts) -> Verdict | Duplicate | Need
         message = f"businessDate lies in the period closed through {facts.period.closed_through}; adjust the fee."
         return Verdict(23, "REJECTED", Code.PERIOD_CLOSED, message, confirms=True)
     return Verdict(24, "ACCEPTED", Code.OK, "accepted", confirms=True, snapshot=snapshot)
+
+
+def is_lost(event: Event, facts: Facts) -> bool:
+    """Whether the fee's head has lost what this event, which Finance has on record, did to it."""
+    head, voids = facts.head, event.type is EventType.VOIDED
+    return head is not None and head.lacks_a_change and head.is_before(event.fee.fee_version, voids)
+
+
+def casts_doubt(event: Event, facts: Facts, outcome: Verdict | Duplicate | NeedsSnapshot) -> bool:
+    """Whether Firstleg may have been restored, and made this event anew. It may also be merely late."""
+    head, known = facts.head, facts.known
+    if head is None or head.source is None or head.voided or head.tenant_id != event.envelope.tenant_id:
+        return False
+    if isinstance(outcome, Duplicate) and event.text != outcome.first.envelope:
+        return event.envelope.occurred_at != stored_event(outcome.first.envelope).envelope.occurred_at
+    if isinstance(outcome, Verdict) and outcome.row == 4 and known:
+        return event.envelope.source_hash not in (None, stored_event(known.envelope).envelope.source_hash)
+    return isinstance(outcome, Verdict) and outcome.row == 8
+
+
+def why_behind(head: FeeHead, answer: SnapshotAnswer) -> str | None:
+    """How Firstleg's answer about the head's own version shows that it no longer has that."""
+    assert head.source is not None
+    dto, ours = exact_json.loads(answer.dto or "{}"), f"Finance has version {head.latest}"
+    version = dto.get("feeVersion")
+    if answer.outcome in ("MISSING", "OTHER_OWNER"):
+        return f"{ours}, and Firstleg no longer has it."
+    if type(version) is int and version < head.latest:
+        return f"{ours}, and Firstleg is back at version {version}."
+    if version == head.latest and dto.get("sourceHash") != head.source.source_hash:
+        return f"{ours}, and Firstleg now has other content under that number."
+    return None
 
 
 def came_after(event: Event, head: FeeHead | None) -> int | None:

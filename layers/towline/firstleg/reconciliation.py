@@ -1,24 +1,30 @@
 """Firstleg's side of a reconciliation: each fee's current version, and how far its event has got."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from towline.audit.model import Attribution
 from towline.audit.store import audit
 from towline.budgets import LEASE_SECONDS, RESEND_START_SECONDS
-from towline.cases.inspection import FeeFact, Inspection
+from towline.cases.inspection import FeeCopy, FeeFact, Inspection
 from towline.contract.envelope import SourceType
+from towline.errors import Invalid
 from towline.firstleg.model import Fee, Version
 from towline.firstleg.outbox import OutboxItem
+from towline.firstleg.recovery import put_back
 from towline.firstleg.store import fee_key, outbox_key, version_key
 from towline.jobs.runner import Runner
 from towline.model import Record
+from towline.settings import Rollout
 from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
 
+EARLIER_VERSIONS_RESENT = 10
+
 
 class PublishedFees:
-    def __init__(self, table: Table, relay: Runner[OutboxItem]) -> None:
-        self._table, self._relay = table, relay
+    def __init__(self, table: Table, relay: Runner[OutboxItem], rollout: Rollout) -> None:
+        self._table, self._relay, self._rollout = table, relay, rollout
 
     def check(self, records: Sequence[Record], repair: bool) -> Inspection:
         return Inspection(fees=self._facts(each for each in records if isinstance(each, Fee)))
@@ -26,8 +32,9 @@ class PublishedFees:
     def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
         return self._facts(self._table.get_many(Fee, (fee_key(*name) for name in names)).values())
 
-    def keeps_fees(self) -> bool:
-        return True
+    def put_back(self, copy: FeeCopy, by: Attribution) -> None:
+        with suppress(Invalid):  # a snapshot that is no draft of ours stays a difference
+            self._table.change(lambda work: put_back(work, copy, by, self._rollout))
 
     def resend(self, events: list[str], by: Attribution) -> None:
         """Whatever the outbox says, since Finance may have lost what it acknowledged."""
@@ -38,7 +45,17 @@ class PublishedFees:
                 audit(work, item.event_id, "RESENT", by, tenant_id=item.tenant_id)
 
         self._table.change(record)
-        self._relay.run_now(items, self._table.clock.after(RESEND_START_SECONDS))
+        earlier = self._relay.read(each for item in items for each in self._earlier(item))
+        in_order = [*(item for item in earlier if item.status == "DELIVERED"), *items]
+        self._relay.run_now(in_order, self._table.clock.after(RESEND_START_SECONDS))
+
+    def _earlier(self, item: OutboxItem) -> list[str]:
+        """The fee's events before this one, so that Finance gets each version back."""
+        numbers = range(max(item.fee.fee_version - EARLIER_VERSIONS_RESENT, 1), item.fee.fee_version + 1)
+        keys = [version_key(item.fee.but(fee_version=number)) for number in numbers if len(numbers) > 1]
+        found = self._table.get_many(Version, keys)
+        acts = (act for key in keys if key in found for act in (found[key].published, found[key].voided) if act)
+        return [act.event_id for act in acts if act.event_id != item.event_id]
 
     def _facts(self, fees: Iterable[Fee]) -> list[FeeFact]:
         keys = (version_key(fee.address.at(fee.version)) for fee in fees if fee.version)

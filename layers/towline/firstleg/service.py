@@ -1,31 +1,28 @@
 """Firstleg's commands and reads. Each command is one transaction, with its outbox item."""
 
 from collections.abc import Callable
-from itertools import count
 from typing import Any
 
 from towline.access.caller import Caller
-from towline.audit.model import Attribution
-from towline.audit.store import audit
-from towline.contract.envelope import EventType, FeeRef
+from towline.contract.envelope import EventType
 from towline.errors import Forbidden, NoSuchResource, NotFound
 from towline.firstleg import rules
+from towline.firstleg.announcing import announce
 from towline.firstleg.model import (
     Act,
     Adjustment,
     Draft,
     Fee,
     FeeAddress,
-    Sequence,
     Version,
     Voiding,
 )
-from towline.firstleg.outbox import OutboxItem, event_id_for, new_item
+from towline.firstleg.outbox import OutboxItem
 from towline.firstleg.rules import Publication
-from towline.firstleg.store import fee_key, outbox_key, version_key
+from towline.firstleg.store import fee_key, outbox_key, sequence_key, version_key
 from towline.firstleg.views import EventState, FeeHistory, PublicationState, Published, SavedDraft
 from towline.settings import Rollout
-from towline.store.records import Key, key_of
+from towline.store.records import Key
 from towline.store.table import KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
@@ -75,18 +72,15 @@ class Firstleg:
         decide: Callable[[Fee, list[Version | None], Act], Publication],
     ) -> Published:
         head, version_keys = _key(address), [version_key(address.at(number)) for number in versions]
-        first_sequence = Sequence(source_type=address.source_type, parent_id=address.parent_id)
 
         def publish(work: UnitOfWork) -> Published:
-            work.load([head, key_of(first_sequence), *version_keys])
+            work.load([head, sequence_key(address.source_type, address.parent_id), *version_keys])
             fee = _visible(work.get(Fee, head), address, caller)
             act = Act(at=work.clock.now(), actor=caller.name, reason=reason)
             publication = decide(fee, [work.get(Version, key) for key in version_keys], act)
             version = publication.version
             if not publication.repeat:
-                sequence = work.get(Sequence, key_of(first_sequence)) or first_sequence
-                version = self._announce(work, publication, act, sequence.last + 1, trace_id)
-                work.put(sequence.but(last=sequence.last + 1))
+                version = announce(work, publication, act, trace_id, self._rollout)
                 work.put(fee.but(version=version.fee.fee_version))
             voiding = publication.event_type is EventType.VOIDED
             return Published(
@@ -98,24 +92,6 @@ class Firstleg:
             )
 
         return self._table.change(publish)
-
-    def _announce(self, work: UnitOfWork, publication: Publication, act: Act, sequence: int, trace_id: str) -> Version:
-        version, event_type = publication.version, publication.event_type
-        held = self._rollout.hold_changes and event_type is not EventType.PUBLISHED
-        if self._rollout.legacy_event_name and event_type is EventType.PUBLISHED:
-            event_type = EventType.SENT
-        act = act.but(event_id=_free_event_id(work, version.fee, event_type))
-        work.put(new_item(act.event_id, event_type, version, sequence, trace_id, act.at, held))
-        if event_type is not EventType.VOIDED:
-            return work.put(version.but(published=act))
-        audit(
-            work,
-            act.event_id,
-            "VOID",
-            Attribution(actor=act.actor, reason=act.reason),
-            tenant_id=version.terms.tenant_id,
-        )
-        return work.put(version.but(voided=act))
 
     def history(self, address: FeeAddress, caller: Caller) -> FeeHistory:
         fee = _visible(self._table.get(Fee, _key(address)), address, caller)
@@ -173,10 +149,3 @@ def _visible(fee: Fee | None, address: FeeAddress, caller: Caller) -> Fee:
     if fee is None or not caller.sees(fee.draft.tenant_id) or fee.address.parent_id != address.parent_id:
         raise NotFound(NO_FEE)
     return fee
-
-
-def _free_event_id(work: UnitOfWork, fee: FeeRef, event_type: EventType) -> str:
-    """IDs with colons can spell another fee's `eventId` (`a:b` and `c`, `a` and `b:c`). The later one gets a suffix."""
-    spelled = event_id_for(fee, event_type)
-    candidates = (f"{spelled}:{number}" if number > 1 else spelled for number in count(1))
-    return next(each for each in candidates if work.get(OutboxItem, outbox_key(each), likely_absent=True) is None)

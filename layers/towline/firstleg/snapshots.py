@@ -28,7 +28,10 @@ class OwnSnapshots:
 
     def fetch(self, lookups: list[Lookup]) -> list[SnapshotAnswer]:
         found = self._table.items(version_key(lookup.fee) for lookup in lookups)
-        return [_answer(lookup, found.get(version_key(lookup.fee))) for lookup in lookups]
+        events = self._table.get_many(OutboxItem, (outbox_key(each.event_id) for each in lookups if each.event_id))
+        delivered = {item.event_id: item.delivered_at for item in events.values()}
+        answers = ((each.event_id, _answer(each, found.get(version_key(each.fee)))) for each in lookups)
+        return [answer.but(acknowledged_at=delivered.get(asked)) if asked else answer for asked, answer in answers]
 
     def undelivered(self, tenant_id: str | None, through: date) -> Undelivered:
         caught_up, deadline = index_caught_up(self._table), self._table.clock.after(OUTBOX_COUNT_SECONDS)

@@ -14,13 +14,17 @@ def version_key(fee: FeeRef) -> Key:
     return Key(fee_key(fee.source_type, fee.fee_id).pk, joined("version", fee.fee_version))
 
 
+def sequence_key(source_type: str, parent_id: str) -> Key:
+    return Key(joined("sequence", source_type, parent_id))
+
+
 def outbox_key(event_id: str) -> Key:
     return Key(joined("outbox", event_id))
 
 
 stored_as(Fee, "fee", lambda fee: fee_key(fee.address.source_type, fee.address.fee_id))
 stored_as(Version, "version", lambda version: version_key(version.fee))
-stored_as(Sequence, "sequence", lambda sequence: Key(joined("sequence", sequence.source_type, sequence.parent_id)))
+stored_as(Sequence, "sequence", lambda sequence: sequence_key(sequence.source_type, sequence.parent_id))
 stored_as(
     OutboxItem,
     "outbox",

@@ -3,6 +3,7 @@
 from towline.cases.inspection import Difference, FeeFact
 
 RESENDABLE = ("MISSING", "BEHIND", "NOT_VOIDED", "UNDELIVERED")
+FIRSTLEG_BEHIND = ("AHEAD", "CONTENT", "OWNER")
 
 
 def compare(firstleg: FeeFact | None, finance: FeeFact | None, finance_is_visible: bool = True) -> Difference | None:

@@ -5,7 +5,8 @@ from typing import Protocol
 from towline.access.caller import Caller
 from towline.audit.model import Attribution, AuditLine, AuditQuery
 from towline.cases.backlog import Backlog
-from towline.cases.inspection import FeeFact, Inspection
+from towline.cases.inspection import FeeCopy, FeeFact, Inspection
+from towline.cases.journals import JournalPage
 from towline.cases.model import Acted, Action, CaseFilter, CaseQuery, CaseSummary, Replay
 from towline.cases.trace import Trail
 from towline.cases.views import CaseDetail, Cause
@@ -44,7 +45,16 @@ class Tracer(Protocol):
 
 
 class Inspector(Protocol):
-    def inspect(self, cursor: str | None, repair: bool) -> Inspection: ...
+    def inspect(self, cursor: str | None, repair: Attribution | None) -> Inspection: ...
+
+
+class Journals(Protocol):
+    def verify(self, name: str, cursor: str | None, scan: bool, repair: Attribution | None) -> Inspection: ...
+
+    def export(self, name: str, after: int) -> JournalPage: ...
+
+    def repaired(self, name: str) -> None:
+        """Notes that what the table lost in a restore has been sent again."""
 
 
 class FeeKeeper(Protocol):
@@ -52,11 +62,28 @@ class FeeKeeper(Protocol):
     def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
         """Of those that this side knows."""
 
+    def resend(self, events: list[str], by: Attribution) -> None:
+        """Firstleg sends the events with these IDs again, after the earlier ones of their fees. Finance takes these
+        envelopes in again."""
+
+
+class FirstlegFees(FeeKeeper, Protocol):
+    def put_back(self, copy: FeeCopy, by: Attribution) -> None:
+        """Takes back the versions that only Finance has."""
+
+
+class FinanceFees(FeeKeeper, Protocol):
     @only_reads
     def keeps_fees(self) -> bool: ...
 
-    def resend(self, events: list[str], by: Attribution) -> None:
-        """Firstleg sends the events with these IDs again; Finance takes these envelopes in again."""
+    @only_reads
+    def copy_of(self, name: tuple[SourceType, str]) -> FeeCopy | None: ...
+
+    def expect(self, facts: list[FeeFact]) -> None:
+        """Where Finance has these events on record and has lost their effect, it will take them as new."""
+
+    def dispute(self, names: list[tuple[SourceType, str]]) -> None:
+        """Finance asks Firstleg itself about its version of each, and holds the fee or lifts that hold."""
 
 
 def owner_of(case_id: str) -> str:

@@ -1,25 +1,30 @@
 """Proves that the two sides agree. It walks each table once, a page at a time, and keeps only a cursor."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
 from pydantic import Field
 
+from towline.audit.chain import JOURNALS
 from towline.audit.model import Attribution
 from towline.batching import batched, in_halves
 from towline.cases.inspection import Difference, FeeFact
 from towline.contract.delivery import MAX_BATCH_EVENTS
 from towline.contract.envelope import Event, EventType, Malformed, SourceType, read_event
 from towline.errors import Damaged, Invalid
-from towline.model import Input, Model, Paging
-from towline.operations.comparison import RESENDABLE, compare
-from towline.operations.owners import OWNERS, FeeKeeper, Inspector
-from towline.paging import BAD_CURSOR, cursor_at, position_of
+from towline.model import Input, Model
+from towline.operations.comparison import FIRSTLEG_BEHIND, RESENDABLE, compare
+from towline.operations.owners import OWNERS, FinanceFees, FirstlegFees, Inspector, Journals
+from towline.operations.stages import MAX_CURSOR_BYTES, onward, stage_of
 from towline.settings import Settings
 
-MAX_CURSOR_BYTES = 8192
 MAX_OUTBOX_EVENTS = 200
+STAGES = (*(f"journal-{name}" for name in JOURNALS), "finance", "firstleg", "vessel")
+"""A restore is recovered from first. Bills mark a lost fee before it comes back, so that it is never billable."""
+
+FeeName = tuple[SourceType, str]
 
 
 class ReconcileRequest(Input):
@@ -45,64 +50,91 @@ class Findings(Model):
 
 class Reconciliation:
     def __init__(
-        self, inspectors: Mapping[str, Inspector], firstleg: FeeKeeper, finance: FeeKeeper, settings: Settings
+        self,
+        inspectors: Mapping[str, Inspector],
+        journals: Mapping[str, Journals],
+        firstleg: FirstlegFees,
+        finance: FinanceFees,
+        settings: Settings,
     ) -> None:
-        self._inspectors, self._firstleg, self._finance, self._settings = inspectors, firstleg, finance, settings
+        self._inspectors, self._journals, self._settings = inspectors, journals, settings
+        self._firstleg, self._finance = firstleg, finance
 
     def next(self, request: ReconcileRequest, by: Attribution) -> Findings:
-        position = position_of(Paging.model_construct(cursor=request.cursor), MAX_CURSOR_BYTES) or f"{OWNERS[0]} "
-        owner, _, cursor = position.partition(" ")
-        if owner not in OWNERS:
-            raise Invalid(BAD_CURSOR)
-        found = self._inspectors[owner].inspect(cursor or None, request.repair)
+        stage, cursor = stage_of(request.cursor, STAGES)
+        repair = by if request.repair else None
+        if (name := stage.removeprefix("journal-")) != stage:
+            found = self._journals[name].verify(name, cursor, name not in OWNERS, repair)
+            return Findings(
+                checked=0, differences=found.differences, notes=[], next_cursor=onward(stage, found.next_cursor, STAGES)
+            )
+        found = self._inspectors[stage].inspect(cursor, repair)
         checked, differences, notes = found.checked, list(found.differences), []
-        if owner == "firstleg" and found.fees:
+        if stage == "firstleg" and found.fees:
             visible = not self._settings.firstleg.url and (not self._settings.finance.url or self._finance.keeps_fees())
             if not visible:
                 notes.append("Finance is another team's, so only its acknowledgements were checked.")
             checked += len(found.fees)
-            differences += _undamaged(
-                partial(self._of_firstleg, visible=visible, repair=by if request.repair else None), found.fees
-            )
+            differences += _undamaged(partial(self._of_firstleg, visible=visible, repair=repair), found.fees)
         elif found.fees and self._settings.firstleg.url:
             notes.append("Firstleg is another team's. Give their outbox to `towline reconcile --outbox FILE`.")
         elif found.fees:
-            differences += _undamaged(self._of_finance, found.fees)
+            differences += _undamaged(partial(self._of_finance, repair=repair), found.fees)
+        if repair and stage == "firstleg" and found.next_cursor is None:
+            with suppress(Damaged):
+                self._journals["finance"].repaired("finance")
         return Findings(
-            checked=checked, differences=differences, notes=notes, next_cursor=_onward(owner, found.next_cursor)
+            checked=checked, differences=differences, notes=notes, next_cursor=onward(stage, found.next_cursor, STAGES)
         )
 
-    def _of_finance(self, facts: Sequence[FeeFact]) -> list[Difference]:
+    def _of_finance(self, facts: Sequence[FeeFact], repair: Attribution | None) -> list[Difference]:
+        found = self._only_in_finance(facts)
+        self._settle(list(found), repair)
+        return _marked(found, self._only_in_finance(facts) if repair and found else found)
+
+    def _only_in_finance(self, facts: Sequence[FeeFact]) -> dict[FeeName, Difference]:
         known = {fact.name for fact in self._firstleg.fee_facts([fact.name for fact in facts])}
-        return list(filter(None, (compare(None, fact) for fact in facts if fact.name not in known)))
+        return {fact.name: found for fact in facts if fact.name not in known and (found := compare(None, fact))}
 
     def _of_firstleg(self, facts: Sequence[FeeFact], visible: bool, repair: Attribution | None) -> list[Difference]:
         """A fee may change between the two reads, so a difference counts only if Firstleg still says the same."""
         suspects = self._differing(facts, visible)
         steady = [fact for fact in self._firstleg.fee_facts(list(suspects)) if fact in facts] if suspects else []
         found = {fact.name: suspects[fact.name] for fact in steady}
-        resendable = [fact for fact in steady if found[fact.name].kind in RESENDABLE]
-        if not (repair and resendable):
+        self._settle([name for name, difference in found.items() if difference.kind in FIRSTLEG_BEHIND], repair)
+        if not (repair and found):
             return list(found.values())
-        for part in batched(resendable, MAX_BATCH_EVENTS):
+        for part in batched((fact for fact in steady if found[fact.name].kind in RESENDABLE), MAX_BATCH_EVENTS):
+            if visible:
+                self._finance.expect(part)
             self._firstleg.resend([fact.event_id or "" for fact in part], repair)
         return _marked(found, self._differing(self._firstleg.fee_facts(list(found)), visible))
+
+    def _settle(self, ahead: list[FeeName], repair: Attribution | None) -> None:
+        """Holds the fees of which Finance knows more than Firstleg. A repair gives Firstleg that knowledge back."""
+        for names in batched(ahead, MAX_BATCH_EVENTS):
+            for name in names if repair else ():
+                if repair and (copy := self._finance.copy_of(name)):
+                    self._firstleg.put_back(copy, repair)
+            self._finance.dispute(names)
 
     def of_foreign_outbox(self, outbox: ForeignOutbox, by: Attribution) -> Findings:
         events = [_event(number, text) for number, text in enumerate(outbox.events)]
         facts = list(map(_fact, events))
         found = self._differing(facts, True)
+        self._settle([name for name, difference in found.items() if difference.kind in FIRSTLEG_BEHIND], None)
         again = [
-            event.text
+            (fact, event.text)
             for event, fact in zip(events, facts, strict=True)
             if fact.name in found and found[fact.name].kind in RESENDABLE and outbox.repair
         ]
         for part in batched(again, MAX_BATCH_EVENTS):
-            self._finance.resend(part, by)
+            self._finance.expect([fact for fact, _ in part])
+            self._finance.resend([text for _, text in part], by)
         left = self._differing(facts, True) if again else found
         return Findings(checked=len(facts), differences=_marked(found, left), notes=[])
 
-    def _differing(self, facts: Sequence[FeeFact], visible: bool) -> dict[tuple[SourceType, str], Difference]:
+    def _differing(self, facts: Sequence[FeeFact], visible: bool) -> dict[FeeName, Difference]:
         theirs = {fact.name: fact for fact in self._finance.fee_facts([fact.name for fact in facts])} if visible else {}
         return {fact.name: found for fact in facts if (found := compare(fact, theirs.get(fact.name), visible))}
 
@@ -112,16 +144,7 @@ def _undamaged(check: Callable[[Sequence[FeeFact]], list[Difference]], facts: Se
     return in_halves(check, facts, (Damaged,), lambda fact, error: [])
 
 
-def _onward(owner: str, cursor: str | None) -> str | None:
-    if cursor:
-        return cursor_at(f"{owner} {cursor}")
-    later = OWNERS[OWNERS.index(owner) + 1 :]
-    return cursor_at(f"{later[0]} ") if later else None
-
-
-def _marked(
-    before: Mapping[tuple[SourceType, str], Difference], left: Mapping[tuple[SourceType, str], Difference]
-) -> list[Difference]:
+def _marked(before: Mapping[FeeName, Difference], left: Mapping[FeeName, Difference]) -> list[Difference]:
     return [left.get(name) or difference.but(mended=True) for name, difference in before.items()]
 
 

@@ -3,15 +3,18 @@
 from pydantic import Field
 
 from towline.access.caller import Caller
+from towline.audit.chain import JournalName
 from towline.audit.model import Attribution, AuditLine, AuditQuery, MaybeReasoned, Reasoned
 from towline.aws.metrics import Series
+from towline.cases.journals import JournalPage
 from towline.cases.model import CaseFilter, CaseQuery, CaseSummary
 from towline.cases.trace import Step
 from towline.cases.views import CaseDetail, Cause
 from towline.model import Id, Input, Model, Page, Subject
 from towline.operations.bulk import BulkRequest, BulkView, RunningBulk
 from towline.operations.reconciliation import Findings, ForeignOutbox, ReconcileRequest
-from towline.operations.service import Operations, Status
+from towline.operations.service import Operations, Status, Verification
+from towline.operations.stages import MAX_CURSOR_BYTES
 from towline.web.routes import Routes
 
 ROUTES = Routes()
@@ -36,6 +39,15 @@ class BulkParams(Input):
 class TraceParams(Input):
     id: Subject
     tenant_id: Id | None = None
+
+
+class VerifyQuery(Input):
+    cursor: str | None = Field(default=None, max_length=2 * MAX_CURSOR_BYTES)
+
+
+class JournalQuery(Input):
+    journal: JournalName
+    after: int = Field(default=0, ge=0, lt=10**10, description="The number of the last segment that you have")
 
 
 class Timeline(Model):
@@ -126,6 +138,18 @@ def cancel_bulk(service: Operations, caller: Caller, params: BulkParams, body: M
 def audit(service: Operations, caller: Caller, params: AuditQuery) -> Page[AuditLine]:
     """Who did what, when and why: one subject's in order, or everything, newest first."""
     return service.audit(params, caller)
+
+
+@ROUTES.add("GET", "/ops/v1/audit/verify", "operator", shared=True)
+def verify_audit(service: Operations, params: VerifyQuery) -> Verification:
+    """Compares the next page of the audit with its journal. Call it again with `nextCursor` until that is null."""
+    return service.verify_audit(params.cursor)
+
+
+@ROUTES.add("GET", "/ops/v1/audit/journals/{journal}", "operator", shared=True)
+def journal(service: Operations, params: JournalQuery) -> JournalPage:
+    """The next segments of a table's journal. Go on from `through` until that is the head's number."""
+    return service.journals[params.journal].export(params.journal, params.after)
 
 
 @ROUTES.add("GET", "/ops/v1/trace/{id}", "operator")

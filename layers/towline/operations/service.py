@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from towline.access.caller import Caller
+from towline.audit.chain import JOURNALS, Head
 from towline.audit.model import Attribution, AuditLine, AuditQuery
 from towline.audit.store import merged_audit
 from towline.aws.alarms import Alarm, Alarms
 from towline.aws.metrics import Charts
 from towline.aws.queue import Queue
 from towline.cases.backlog import VesselState, Waiting
+from towline.cases.inspection import Difference
 from towline.cases.model import Action, CaseFilter, CaseQuery, CaseSummary, Replay
 from towline.cases.service import NO_CASE
 from towline.cases.trace import Step
@@ -19,12 +21,13 @@ from towline.clock import Clock
 from towline.errors import Invalid, NotFound
 from towline.model import Instant, Model, Page
 from towline.operations.bulk import BulkActions
-from towline.operations.owners import Cases, Tracer, owner_of
+from towline.operations.owners import Cases, Journals, Tracer, owner_of
 from towline.operations.reconciliation import Reconciliation
+from towline.operations.stages import onward, stage_of
 from towline.paging import merged
 
 MAX_TRACED_IDS = 40
-_BILL_ACTIONS = ("BILL_", "SETTLE", "REFUND")
+_BILL_ACTIONS = ("BILL_", "SETTLE", "PAYMENT_", "REFUND")
 
 T = TypeVar("T")
 
@@ -53,12 +56,21 @@ class Status(Model):
     alarms: list[Alarm]
 
 
+class Verification(Model):
+    entries: int
+    differences: list[Difference]
+    head: Head | None
+    """On a journal's last page: where it ends."""
+    next_cursor: str | None
+
+
 @dataclass(frozen=True)
 class Operations:
     owners: Mapping[str, Cases]
     tracers: Sequence[Tracer]
     bulk: BulkActions
     reconciliation: Reconciliation
+    journals: Mapping[str, Journals]
     dead_letters: Mapping[str, Queue]
     alarms: Alarms
     charts: Charts
@@ -124,6 +136,16 @@ class Operations:
 
     def audit(self, query: AuditQuery, caller: Caller) -> Page[AuditLine]:
         return merged_audit(self._ask_all(lambda owner: owner.audit(query, caller)), query)
+
+    def verify_audit(self, cursor: str | None) -> Verification:
+        name, within = stage_of(cursor, JOURNALS)
+        found = self.journals[name].verify(name, within, True, None)
+        return Verification(
+            entries=found.checked,
+            differences=found.differences,
+            head=None if found.next_cursor else found.head,
+            next_cursor=onward(name, found.next_cursor, JOURNALS),
+        )
 
     def trace(self, identifier: str, caller: Caller) -> list[Step]:
         """Follows the IDs that the owners relate to it, such as from an event to its source and on to its bill."""

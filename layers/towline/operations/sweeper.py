@@ -4,6 +4,8 @@ from datetime import datetime
 
 from towline import telemetry
 from towline.audit.model import AUTOMATIC
+from towline.cases.journals import TAMPERED
+from towline.cases.recovery import RESTORED
 from towline.model import Instant, Record
 from towline.operations.dead_letters import tidy
 from towline.operations.owners import OWNERS_BY_QUEUE
@@ -18,7 +20,7 @@ RECHECK_SECONDS = 3600
 """After a run that found differences, so that the alarm clears once they are mended."""
 GAUGE_EVERY_SECONDS = 5
 CONFLICTS = ("CONFLICT", "DOCUMENT_CONFLICT")
-RESTORES = ("SHIP_RESTORED", "SHORE_RESTORED", "OTHER_DATABASE", "PACKET_CONFLICT")
+RESTORES = (RESTORED, TAMPERED, "SHIP_RESTORED", "SHORE_RESTORED", "OTHER_DATABASE", "PACKET_CONFLICT")
 
 
 class DailyRun(Record):

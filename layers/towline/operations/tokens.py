@@ -6,9 +6,11 @@ from typing import Literal
 from towline.access.caller import Caller
 from towline.access.guard import Guard
 from towline.access.shared_tokens import Peer, Rotated, Rotation, SharedToken
-from towline.access.tokens import IssuedToken, NewToken, TokenView
+from towline.access.tokens import IssuedToken, NewToken, Token, TokenView, token_key
+from towline.audit.chain import JournalEntry
 from towline.audit.model import Attribution
 from towline.audit.store import audit
+from towline.cases.recovery import Recoverer
 from towline.model import Page, Paging
 from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
@@ -56,3 +58,12 @@ class TokenAdmin:
 
 def _record(work: UnitOfWork, caller: Caller, action: str, token: TokenView) -> None:
     audit(work, token.token_id, action, Attribution(actor=caller.name), detail=f"{token.name}, {token.role}")
+
+
+class AccessRecoverer(Recoverer):
+    """A restore revives no revoked token."""
+
+    def replay(self, work: UnitOfWork, entry: JournalEntry) -> None:
+        token = work.get(Token, token_key(entry.subject)) if entry.action == "TOKEN_REVOKED" else None
+        if token and not token.revoked_at:
+            work.put(token.but(revoked_at=entry.at))

@@ -68,10 +68,13 @@ def shards(*states: str) -> list[str]:
     return [f"{state}#{number}" for state in states for number in range(SHARDS)]
 
 
+def shard_of(state: str, subject: str) -> str:
+    return f"{state}#{zlib.crc32(subject.encode()) % SHARDS}"
+
+
 def due_index_key(state: str, subject: str, due: datetime | None, since: datetime) -> IndexKey | None:
     """Where a job waits: in one of its state's shards, in order of its due time."""
-    shard = zlib.crc32(subject.encode()) % SHARDS
-    return IndexKey(f"{state}#{shard}", f"{iso(due)}#{iso(since)}#{digest(subject, 12)}") if due else None
+    return IndexKey(shard_of(state, subject), f"{iso(due)}#{iso(since)}#{digest(subject, 12)}") if due else None
 
 
 class _Layout(NamedTuple):
@@ -127,16 +130,24 @@ def from_item(model: type[R], item: Item) -> R:
     try:
         if int(item["v"]["N"]) != FORMAT:
             raise DamagedItem(model, item, f"it has format {item['v']['N']}, and this release knows {FORMAT}")
-        if "d" in item:
-            data = item["d"]["S"]
-        else:
-            packed = item["z"]["B"]
-            data = zlib.decompress(b64decode(packed) if isinstance(packed, str) else packed)
-        record = model.model_validate_json(data)
+        record = model.model_validate_json(_json_of(item))
     except (KeyError, ValueError, zlib.error) as error:
         raise DamagedItem(model, item, "it is damaged") from error
     record.__dict__["etag"] = etag_of(item)
     return record
+
+
+def _json_of(item: Item) -> str | bytes:
+    if "d" in item:
+        return str(item["d"]["S"])
+    packed = item["z"]["B"]
+    return zlib.decompress(b64decode(packed) if isinstance(packed, str) else packed)
+
+
+def is_filed_right(record: Record, item: Item) -> bool:
+    """Whether the item has the keys, in the table and in the index, that its record calls for."""
+    right = to_item(record)
+    return all(item.get(name) == right.get(name) for name in ("pk", "sk", INDEX_PARTITION, INDEX_SORT))
 
 
 def _deflated(data: bytes) -> bytes:

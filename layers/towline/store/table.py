@@ -24,10 +24,12 @@ from towline.store.records import (
     Key,
     R,
     from_item,
+    to_item,
 )
-from towline.store.unit_of_work import TransactionTooLarge, UnitOfWork, WriteConflict
+from towline.store.unit_of_work import ETAG_BYTES, TransactionTooLarge, UnitOfWork, WriteConflict
 
 MAX_KEYS_PER_READ = 100
+MAX_ITEMS_PER_WRITE = 25
 FIRST, LAST = " ", "\U0010ffff"
 _KEY = TypeAdapter[Any](tuple[Text, Text], config={"defer_build": True})
 
@@ -108,6 +110,22 @@ class Table:
         while wanted:
             retrying(self.clock, read_some)
         return found
+
+    def overwrite(self, records: Iterable[Record]) -> None:
+        """With no condition, at half the price of a transaction. It is only for records that never differ."""
+        wanted = [
+            {"PutRequest": {"Item": to_item(each.but(etag=self.clock.random_id(ETAG_BYTES)))}} for each in records
+        ]
+
+        def write_some() -> None:
+            asked = wanted[:MAX_ITEMS_PER_WRITE]
+            reply = self.client.batch_write_item(RequestItems={self.name: asked})
+            wanted[: len(asked)] = left = reply.get("UnprocessedItems", {}).get(self.name, [])
+            if len(left) == len(asked):
+                raise TransientError("DynamoDB is throttling writes; try again.")
+
+        while wanted:
+            retrying(self.clock, write_some)
 
     def get(self, kind: type[R], key: Key) -> R | None:
         return self.get_many(kind, [key]).get(key)

@@ -10,7 +10,18 @@ from towline.aws.clients import error_code, left_to_the_sweeper, retrying, sorti
 from towline.clock import Clock
 from towline.errors import TransientError, Unavailable
 from towline.model import Record
-from towline.store.records import INDEX_PARTITION, INDEX_SORT, Item, Key, R, etag_of, from_item, key_of, to_item
+from towline.store.records import (
+    INDEX_PARTITION,
+    INDEX_SORT,
+    DamagedItem,
+    Item,
+    Key,
+    R,
+    etag_of,
+    from_item,
+    key_of,
+    to_item,
+)
 
 MAX_ACTIONS = 100
 MAX_TRANSACTION_BYTES = 3_500_000  # DynamoDB takes 4 MB, keys included
@@ -67,12 +78,29 @@ class UnitOfWork:
             seen = self._seen[key] = from_item(kind, seen)
         return cast(R | None, seen)
 
+    def is_damaged(self, kind: type[Record], key: Key) -> bool:
+        try:
+            self.get(kind, key)
+        except DamagedItem:
+            return True
+        return False
+
     def put(self, record: R) -> R:
         """Returns the record as it will be stored, which can be a hint to a later change."""
         record = record.but(etag=self.etag)
         key = key_of(record)
         self._seen[key], self._written[key] = record, None
         return record
+
+    def put_if_absent(self, record: Record) -> None:
+        """For a record that is nearly always new, so the first run reads nothing."""
+        if self.get(type(record), key_of(record), likely_absent=True) is None:
+            self.put(record)
+
+    def overwrite(self, record: R) -> R:
+        """The same, but it takes the place of one that is there."""
+        self.get(type(record), key_of(record), likely_absent=True)
+        return self.put(record)
 
     def delete(self, key: Key) -> None:
         self._seen[key], self._written[key] = None, None

@@ -37,9 +37,10 @@ class Gateway:
         guard: Guard | None,
         clock: Clock,
         cases: CaseStore | None = None,
+        before_a_change: Callable[[], object] = lambda: None,
     ) -> None:
         """`services` are the routes, each list with the service that its handlers call. `cases` learns of damage."""
-        self._guard, self._clock = guard, clock
+        self._guard, self._clock, self._before_a_change = guard, clock, before_a_change
         self._reporting_damage = cases.reporting_damage if cases else nullcontext
         self._app = APIGatewayRestResolver()
         for routes, service in services:
@@ -90,6 +91,8 @@ class Gateway:
                 given["body"] = body if model is bytes else model.read(_json_object(body))
         except Invalid as error:
             raise Invalid(str(error), code=route.invalid_code) from None
+        if route.method != "GET":
+            self._before_a_change()
         return route.handler(**{name: given[name] for name in route.hints if name != "return"})
 
     def _admit(self, route: Route, event: BaseProxyEvent) -> Caller:
@@ -100,7 +103,7 @@ class Gateway:
             return self._guard.service(event.headers.get(SERVICE_TOKEN_HEADER, ""))
         caller = self._guard.bearer(event.headers.get("Authorization", ""))
         if route.access != "token":
-            caller.must_have(route.access)
+            caller.must_have(route.access, only_reads=route.method == "GET")
         if route.shared:
             caller.must_span_tenants()
         return caller

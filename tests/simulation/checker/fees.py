@@ -172,7 +172,7 @@ def _payments(history, finance):
         )
         if (Decimal(bill.get("settled", 0)), Decimal(bill.get("refunded", 0))) != (settled, refunded):
             yield f"twice: what is paid of {bill['billId']} is not its settlements and refunds"
-        if refunded > settled or (bill["status"] != "ISSUED" and refunded != settled):
+        if refunded > settled or (settled and bill["status"] == "FAILED"):
             yield f"wrong: {bill['billId']} is {bill['status']}, with {settled} paid and {refunded} refunded"
 
 

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from typing import Any
 
+from ministack.core import iam_actions
 from ministack.services import s3
 
 from towline_infra.local.engine.deployment import Deployment
@@ -21,6 +22,12 @@ class DurableBuckets:
         s3._persist_object, s3._read_body = self._save, self._read
         s3._delete_persisted_object = s3._persist_delete_marker = self._delete
         s3._persist_displaced_version = lambda *_: None
+        self._context, iam_actions._s3_object_context = iam_actions._s3_object_context, self._with_conditions
+
+    def _with_conditions(self, action: str, query: Any, path: str, headers: dict[str, str]) -> dict[str, Any]:
+        """A policy may allow a write only where it cannot overwrite, and ministack lacks that key."""
+        only_new = {"s3:if-none-match": headers["if-none-match"]} if "if-none-match" in headers else {}
+        return {**self._context(action, query, path, headers), **only_new}
 
     def _save(self, bucket: str, key: str, stored: dict[str, Any]) -> None:
         if resource := self._resources.get(bucket):
