@@ -33,6 +33,7 @@ from towline.finance.reversals import Reversal
 from towline.finance.store import PERIOD, TENANTS, reversals_partition, tenant_key
 from towline.jobs.handler import JOB_FAILED
 from towline.model import Day, Id, Input, Model
+from towline.settings import Billing
 from towline.store.index_probe import index_caught_up
 from towline.store.records import joined, shards
 from towline.store.table import KeyRange
@@ -110,7 +111,7 @@ class _Tallies:
 
 class PeriodChecker:
     def __init__(
-        self, pool: Pool, cases: CaseStore, snapshots: Snapshots, gate: RestoreGate, hold_on_gap: bool
+        self, pool: Pool, cases: CaseStore, snapshots: Snapshots, gate: RestoreGate, settings: Billing
     ) -> None:
         self._pool, self._cases, self._snapshots, self._gate = pool, cases, snapshots, gate
         self._table, self._clock, self._settings = cases.table, cases.table.clock, settings
