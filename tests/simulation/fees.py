@@ -17,11 +17,14 @@ FEW_ACTIONS = claims.SPARE_ACTIONS + 1  # so that a bill of three lines takes th
 class Fees(Play):
     owners = queues = ("firstleg", "finance")
 
-    def run(self):
+    def begin(self):
         self.open({})
         self.commits = []  # and, in their places among them, the beginning and the end of each period check
         self.world.clients["dynamodb"].on_commit = lambda table, changes: self.commits.append((table, changes))
         self.versions, self.bills, self._numbers = {}, {}, itertools.count(1)
+
+    def run(self):
+        self.begin()
         with patch.object(claims, "MAX_ACTIONS", self.random.choice([FEW_ACTIONS, claims.MAX_ACTIONS])):
             for _ in range(self.random.randrange(7)):
                 self.command()

@@ -1,4 +1,4 @@
-"""A seed gives one history: of fees if it is even, and of a vessel if it is odd."""
+"""A seed gives one history: of a vessel if it is odd, and otherwise of fees, every second one with restores."""
 
 import io
 import logging
@@ -6,6 +6,7 @@ import traceback
 from contextlib import redirect_stdout
 
 from tests.simulation.fees import Fees
+from tests.simulation.restores import Restores
 from tests.simulation.vessels import Vessels
 from towline.telemetry import metrics
 
@@ -14,7 +15,7 @@ def violations(seed):
     logging.disable()
     try:
         with redirect_stdout(io.StringIO()):  # the functions' log lines and metrics
-            return list(dict.fromkeys((Vessels if seed % 2 else Fees)(seed).run()))
+            return list(dict.fromkeys((Fees, Vessels, Restores, Vessels)[seed % 4](seed).run()))
     except Exception:
         return [f"crashed: {traceback.format_exc()}"]
     finally:

@@ -8,14 +8,19 @@ from pathlib import Path
 
 import pytest
 
-from tests.simulation import checker, planted_fees, planted_vessels
+from tests.simulation import checker, planted_fees, planted_restores, planted_vessels
 from tests.simulation.fees import Fees
 from tests.simulation.histories import replay_command, violations
+from tests.simulation.restores import Restores
 from tests.simulation.vessels import Vessels
 
 PLANTED = {
-    name: (*edit, range(first_seed, 800, 2))
-    for first_seed, planted in enumerate((planted_fees, planted_vessels))
+    name: (*edit, seeds)
+    for planted, seeds in (
+        (planted_fees, range(0, 1600, 4)),
+        (planted_vessels, range(1, 800, 2)),
+        (planted_restores, range(2, 1600, 4)),
+    )
     for name, edit in planted.PLANTED.items()
 }
 
@@ -25,7 +30,7 @@ def test_no_history_breaks_a_guarantee(first):
     assert {replay_command(seed): found for seed in range(first, first + 50) if (found := violations(seed))} == {}
 
 
-@pytest.mark.parametrize(("kind", "seed"), [(Fees, 4), (Vessels, 5)])
+@pytest.mark.parametrize(("kind", "seed"), [(Fees, 4), (Vessels, 5), (Restores, 6)])
 def test_a_seed_gives_the_same_history_again(kind, seed):
     plays = [kind(seed), kind(seed)]
     assert [list(play.run()) for play in plays] == [[], []]

@@ -64,13 +64,14 @@ class Journal:
 
     def copy(self, deadline: datetime, damaged: OnDamage = _passed_over) -> bool:
         """Writes segments until nothing waits. False where the table must first be recovered from a restore."""
-        bookmark = self.bookmark()
+        bookmark, began = self.bookmark(), iso(self._clock.now())
         if bookmark.recovering or self.is_ahead(bookmark):
             return False
         with suppress(WriteConflict):  # another sweep is at it
             while (bookmark := self._reserve(bookmark, damaged)).reserved:
                 bookmark = self._write(bookmark, bookmark.reserved)
-                if bookmark.reserved or bookmark.complete_at == bookmark.at or self._clock.now() >= deadline:
+                complete = bookmark.complete_at and iso(bookmark.complete_at) >= began
+                if bookmark.reserved or complete or self._clock.now() >= deadline:
                     break
         return True
 

@@ -87,11 +87,11 @@ class Bills:
                 if known.status == "VOIDED" or known.request != request:
                     raise rules.not_allowed(f"The bill {bill_id} exists, and is {known.status}. Choose another ID.")
                 return known
+            must_not_be_lost(self._table, wanted.tenant_id, [bill_id])
             self._must_be_open()
             must_be_plain({"billId": bill_id})
             return self._claims.step(work, self._planned(work, bill_id, wanted, request, caller))
 
-        must_not_be_lost(self._table, wanted.tenant_id, [bill_id])
         deadline = self._clock.after(BILL_REQUEST_SECONDS)
         bill = self.finish(self._table.change(start), deadline)
         if bill.faults:

@@ -73,8 +73,9 @@ def _faults(table: Table, bill: Bill) -> Iterator[str]:
         head = heads.get(head_key_of(line))
         holder = past.get(source_key(line.source_type, line.fee_id, line.fee_version)) or head
         source = holder.source if holder else None
-        source = source if source and source.version == line.fee_version else None
-        if source.total_amount != Decimal(line.total_amount) if source else not (head and bill.entered_again):
+        found = source and (source.version, source.total_amount) == (line.fee_version, Decimal(line.total_amount))
+        lost_for_good = bill.entered_again and head and (head.source is None or head.latest > line.fee_version)
+        if not (found or lost_for_good):
             yield f"Its line {line.source_id} of {line.total_amount} has no such source."
         elif head and head.claim != Claim(bill_id=bill.bill_id, fee_version=line.fee_version):
             yield f"Its line {line.source_id} is not marked as billed on it, so it could be billed twice."

@@ -68,12 +68,14 @@ def save_draft(fee: Fee | None, address: FeeAddress, draft: Draft) -> Fee:
 def approve(fee: Fee, first: Version | None, act: Act) -> Publication:
     if first:
         return Publication(first, EventType.PUBLISHED, repeat=True)
+    if fee.version:  # a restore has lost its first version
+        raise _outdated(f"The fee is approved and at version {fee.version}; adjust it instead.")
     return Publication(Version.of(fee=fee.address.at(1), terms=fee.draft, published=act), EventType.PUBLISHED)
 
 
 def adjust(fee: Fee, base: Version | None, following: Version | None, command: Adjustment, act: Act) -> Publication:
     """`base` is the version that the command names, and `following` the one after it."""
-    if base is None:
+    if base is None or (following is None and command.from_version != fee.version):
         raise _not_at(fee, command.from_version)
     terms = _under_its_parent(fee.address, Draft.read(base.terms.fields() | command.changes, Code.INVALID_FEE))
     _must_keep_tenant(fee, terms)

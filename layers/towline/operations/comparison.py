@@ -10,9 +10,12 @@ def compare(firstleg: FeeFact | None, finance: FeeFact | None, finance_is_visibl
     if firstleg is None:
         assert finance is not None
         subject = f"{finance.source_type}:{finance.fee_id}:{finance.version}"
-        return Difference(
-            subject=subject, kind="EXTRA", detail="Finance has this fee, and Firstleg has not published it."
-        )
+        if finance.source_hash:
+            return Difference(
+                subject=subject, kind="EXTRA", detail="Finance has this fee, and Firstleg has not published it."
+            )
+        detail = "Finance refused this fee, and Firstleg no longer has it. Enter it there again, or its amount is lost."
+        return None if finance.voided else Difference(subject=subject, kind="EXTRA", detail=detail)
     found = _fault(firstleg, finance) if finance_is_visible else _undelivered(firstleg)
     if found is None or (found[0] in RESENDABLE and firstleg.delivery == "ON_ITS_WAY"):
         return None

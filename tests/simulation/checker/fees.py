@@ -17,8 +17,8 @@ def of_fees(history, wire, stored, replayed):
     yield from _commands(history, versions, {each["eventId"] for each in firstleg["outbox"]})
     yield from _deliveries(wire, firstleg, finance, replayed)
     yield from _sources(history, versions, firstleg, finance)
-    yield from _bills(history, finance)
-    yield from _payments(history, finance)
+    yield from of_bills(history, finance)
+    yield from of_payments(history, finance)
 
 
 def _commands(history, versions, event_ids):
@@ -89,7 +89,7 @@ def _sources(history, versions, firstleg, finance):
             yield f"outdated: version {billable} of fee {fee} is billable"
 
 
-def _bills(history, finance):
+def of_bills(history, finance):
     bills, heads, lines = (
         {each["billId"]: each for each in finance["bill"]},
         {each["feeId"]: each for each in finance["head"]},
@@ -136,29 +136,15 @@ def _bills(history, finance):
         yield "unfinished: the open reversal tasks are not the outdated lines of standing bills"
 
 
-def _payments(history, finance):
-    entered = defaultdict(list)
-    for each in finance["settlement"]:
-        entered[each["settlementId"]].append(each)
-    shares = {name: {(each["billId"], each["amount"]) for each in some} for name, some in entered.items()}
-
-    def shares_of(request):
-        return {(share["billId"], share["amount"]) for share in request["shares"]}
-
-    sent = [(each["payment"], shares_of(each)) for each in history if each["operation"] == "payment sent"]
-    for name, some in entered.items():
-        if (name, shares[name]) not in sent or len({each["status"] for each in some}) > 1:
-            yield f"twice: the payment {name} is not one whole transfer that a clerk entered"
-    yield from (
-        f"lost: the payment {each['payment']}"
-        for each in _done(history, "pay")
-        if shares.get(each["payment"]) != shares_of(each)
-    )
+def of_payments(history, finance):
+    """Without a history, where restores may have lost what clerks were told, it judges the stored sums alone."""
+    if history is not None:
+        yield from _as_entered(history, finance)
     refunds = Counter(each["refundId"] for each in finance["refund"])
     yield from (f"twice: the refund {name}" for name, count in refunds.items() if count > 1)
     yield from (
         f"lost: a refund of {each['bill']}"
-        for each in _done(history, "refund")
+        for each in _done(history or [], "refund")
         if each["done"]["refundId"] not in refunds
     )
     for bill in finance["bill"]:
@@ -176,6 +162,26 @@ def _payments(history, finance):
             yield f"wrong: {bill['billId']} is {bill['status']}, with {settled} paid and {refunded} refunded"
 
 
+def _as_entered(history, finance):
+    entered = defaultdict(list)
+    for each in finance["settlement"]:
+        entered[each["settlementId"]].append(each)
+    shares = {name: {(each["billId"], each["amount"]) for each in some} for name, some in entered.items()}
+
+    def shares_of(request):
+        return {(share["billId"], share["amount"]) for share in request["shares"]}
+
+    sent = [(each["payment"], shares_of(each)) for each in history if each["operation"] == "payment sent"]
+    for name, some in entered.items():
+        if (name, shares[name]) not in sent or len({each["status"] for each in some}) > 1:
+            yield f"twice: the payment {name} is not one whole transfer that a clerk entered"
+    yield from (
+        f"lost: the payment {each['payment']}"
+        for each in _done(history, "pay")
+        if shares.get(each["payment"]) != shares_of(each)
+    )
+
+
 def of_periods(commits):
     """Goes through the commits in order. A check that said "ready" is wrong if one fee was left all the while."""
     state, closed, posted, checks = {}, "", set(), {}
@@ -190,7 +196,7 @@ def of_periods(commits):
             for key, (kind, data) in ((key, each) for key, each in new.items() if each):
                 postings = set(_postings(kind, data)) - posted
                 if kind == "head" and _left_a_bill(state, key, data):
-                    postings.add(("returned", data["feeId"], _day_of(data)))
+                    postings.add(("returned", data["feeId"], posting_day(data)))
                 yield from (
                     f"closed: {each} was posted after the close of {closed}" for each in postings if each[-1] <= closed
                 )
@@ -200,13 +206,13 @@ def of_periods(commits):
             checks = {number: (through, left & _left(state, through)) for number, (through, left) in checks.items()}
 
 
-def _day_of(holder):
+def posting_day(holder):
     return holder.get("repostedOn", holder["source"]["postingDate"])
 
 
 def _postings(kind, data):
     if kind == "head" and "source" in data:
-        yield "source", data["feeId"], data["source"]["version"], _day_of(data)
+        yield "source", data["feeId"], data["source"]["version"], posting_day(data)
     elif kind == "reversal":
         yield "reversal", data["sourceId"], data["postingDate"]
     elif kind in ("settlement", "refund"):
@@ -234,7 +240,7 @@ def _left(state, through):
         head["feeId"]
         for head in stored["head"]
         if "source" in head
-        and _day_of(head) <= through
+        and posting_day(head) <= through
         and not head.get("voided")
         and head.get("claim", {}).get("billId") not in standing
     }

@@ -1,0 +1,122 @@
+"""Judges a history with restores. What was committed stays true for the customer, whatever a table says later."""
+
+import gzip
+import json
+
+from tests.simulation.checker.fees import of_bills, of_payments, posting_day
+from tests.simulation.checker.stored import data_of, records_of
+
+
+class Outside:
+    """What the world outside has seen of the tables, through every restore."""
+
+    def __init__(self):
+        self.tables = {}
+        self.bills, self.lines, self.learned, self.posted, self.revoked = {}, {}, {}, set(), set()
+        self.closed, self.doubted = "", set()
+        self.unsure = {}
+        """What only a last minute knew: it may be forgotten once a person has answered a case that says so."""
+        self._entries = {}
+
+    def of_kind(self, table, kind):
+        return [data for each, data in self.tables.get(table, {}).values() if each == kind]
+
+    def commit(self, table, changes):
+        new = {key: item and (item["t"]["S"], data_of(item)) for key, item in changes.items()}
+        state = self.tables.setdefault(table, {})
+        entry_ids = {data["entryId"] for kind, data in filter(None, new.values()) if kind == "audit"}
+        for key, (kind, data) in ((key, each) for key, each in new.items() if each):
+            if kind == "lines":
+                self.lines[data["billId"], data["version"]] = data["lines"]
+            elif kind == "head":
+                yield from self._head(state.get(key, (None, {}))[1], data, entry_ids)
+            elif kind == "bill" and data["status"] in ("ISSUED", "VOIDED"):
+                self._learn(self.bills, data["billId"], data["history"][-1], entry_ids)
+            elif kind == "period" and data.get("closedThrough", "") > self.closed:
+                self.closed = data["closedThrough"]
+            elif (kind == "token" and "revokedAt" in data) or (kind == "vessel" and not data.get("issued")):
+                self.revoked.add(data.get("tokenId") or data["vesselId"])
+            elif kind == "inbox" and key not in state:
+                self._event(json.loads(data["envelope"]))
+            elif kind == "case" and (data["code"], data["status"]) == ("RESTORED-FINANCE", "DISMISSED"):
+                self._answered()
+        self.tables[table] = {key: each for key, each in (state | new).items() if each}
+
+    def _learn(self, facts, name, value, entry_ids):
+        if facts.get(name) != value:
+            facts[name] = value
+            self._entries.setdefault((id(facts), name), []).append((value, entry_ids))
+
+    def _head(self, before, head, entry_ids):
+        fee, claim, stage = head["feeId"], head.get("claim"), (head["latest"], head.get("voided", False))
+        self._learn(self.learned, fee, max(stage, self.learned.get(fee, stage)), entry_ids)
+        if "source" in head and posting_day(head) > self.closed:
+            self.posted.add((fee, head["latest"], posting_day(head)))
+        if not claim or "claim" in before or claim["billId"] in before.get("lostBills", {}):
+            return
+        for name, last in self.bills.items():
+            fees = [line["feeId"] for line in self.lines.get((name, last["version"]), []) if last["lineCount"]]
+            if name != claim["billId"] and last["action"] != "VOIDED" and fee in fees:
+                yield f"twice: fee {fee} is billed on {claim['billId']}, and its customer has it on {name}"
+        if (claim["feeVersion"], False) < self.learned[fee] or (fee in self.doubted and self._firstleg_lacks(head)):
+            yield f"withdrawn: version {claim['feeVersion']} of fee {fee} is billed on {claim['billId']}"
+
+    def _firstleg_lacks(self, head):
+        versions = (each["fee"] for each in self.of_kind("firstleg", "version"))
+        return (head["feeId"], head["latest"]) not in {(each["feeId"], each["feeVersion"]) for each in versions}
+
+    def _event(self, event):
+        for head in self.of_kind("finance", "head"):
+            fee, version = event["payload"]["feeId"], event["payload"]["feeVersion"]
+            if head["feeId"] == fee and version < head["latest"] and self._firstleg_lacks(head):
+                self.doubted.add(fee)
+
+    def restored(self, table, items, segments):
+        self.tables[table] = {tuple(key): (item["t"]["S"], data_of(item)) for key, item in items.items()}
+        journaled = [entry for body in segments for entry in json.loads(gzip.decompress(body))["entries"]]
+        kept = [*journaled, *self.of_kind(table, "audit")]
+        if table in ("access", "fleet"):
+            theirs = {
+                data.get("tokenId") or data["vesselId"]
+                for kind in ("token", "vessel")
+                for data in self.of_kind(table, kind)
+            }
+            self.revoked -= theirs - {entry["subject"] for entry in kept if entry["action"].endswith("_REVOKED")}
+        if table != "finance":
+            return
+        self.doubted.clear()
+        self.closed = max((each["detail"][-10:] for each in kept if each["action"] == "PERIOD_CLOSED"), default="")
+        entry_ids = {entry["entryId"] for entry in kept}
+        for facts in (self.bills, self.learned):
+            for name in facts:
+                steps = self._entries[id(facts), name]
+                known = [value for value, written in steps if not written or written & entry_ids]
+                self.unsure[id(facts), name] = facts, facts[name], known[-1] if known else None
+
+    def _answered(self):
+        for (_, name), (facts, then, known) in self.unsure.items():
+            if facts.get(name) == then != known:
+                self._entries[id(facts), name] = [step for step in self._entries[id(facts), name] if step[0] != then]
+                facts.update({name: known}) if known else facts.pop(name)
+        self.unsure = {}
+
+
+def of_restores(commits, stored, differences):
+    outside = Outside()
+    for table, changes in commits:
+        if table == "restored":
+            outside.restored(**changes)
+        else:
+            yield from outside.commit(table, changes)
+    finance = records_of(stored["finance"])
+    yield from of_bills([], finance)
+    yield from of_payments(None, finance)
+    if (closed := max((each.get("closedThrough", "") for each in finance["period"]), default="")) != outside.closed:
+        yield f"closed: the period was closed through {outside.closed}, and now through {closed}"
+    for head in (each for each in finance["head"] if "source" in each and not each.get("voided")):
+        if (head["feeId"], head["latest"], posting_day(head)) not in outside.posted:
+            yield f"closed: fee {head['feeId']} came into {posting_day(head)} after its close"
+    alive = {each["tokenId"] for each in records_of(stored["access"])["token"] if "revokedAt" not in each}
+    alive |= {each["vesselId"] for each in records_of(stored["fleet"])["vessel"] if each.get("issued")}
+    yield from (f"revived: the credential of {name}" for name in alive & outside.revoked)
+    yield from (f"unfinished: {each}" for each in differences if "Finance refused" not in each["detail"])
