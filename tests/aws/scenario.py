@@ -8,9 +8,11 @@ import httpx
 
 from tests.support.billing import fill, issue, reissue, settle
 from tests.support.fees import Peer, adjust, event, publish
+from tests.support.restores import lost_to_a_restore, repair
 from tests.support.vessels import Voyage, defect, report
 from tests.support.wires import Tapped
 from tests.support.world import World
+from towline_cli.audit import exported
 
 
 class Call(NamedTuple):
@@ -74,7 +76,12 @@ def recorded_calls(folder):
     voyage.feed()
     voyage.close()
 
-    world.api.post("/ops/v1/reconcile", {})
+    with lost_to_a_restore(world, "firstleg", "finance", "fleet", "access"):
+        settle(world.api, "1.00", "lost")
+        world.as_role("auditor")
+        world.api.post(f"/ops/v1/vessels/{voyage.id}/revoke", {})
+    repair(world)
+    list(exported(world.api))
     world.api.post("/ops/v1/shared-tokens/service/rotate", {})
     world.as_role("operator").get("/ops/v1/status")
     world.sweep(restart=True)

@@ -39,7 +39,7 @@ def faults(service, requests):
 @pytest.mark.parametrize(
     ("service", "methods"),
     [
-        ("dynamodb", "batch_get_item delete_item put_item query scan transact_write_items"),
+        ("dynamodb", "batch_get_item batch_write_item delete_item put_item query scan transact_write_items"),
         ("sqs", "change_message_visibility_batch delete_message_batch receive_message send_message_batch"),
         ("s3", "delete_objects get_object list_objects_v2 put_object"),
         ("secretsmanager", "get_secret_value put_secret_value"),

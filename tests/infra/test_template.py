@@ -168,6 +168,24 @@ def test_roles_name_each_action_and_resource(prod):
                 }
 
 
+def test_no_function_can_overwrite_or_delete_a_segment_or_reach_anothers(prod):
+    writers = {}
+    for module, function in functions(prod).items():
+        for statement in (each for each in statements(prod, function) if "JournalBucket" in json.dumps(each)):
+            actions = set(listed(statement["Action"]))
+            if actions - {"s3:GetObject", "s3:ListBucket"} - {each for each in actions if not each.startswith("s3")}:
+                assert (actions, statement["Condition"]) == ({"s3:PutObject"}, {"Null": {"s3:if-none-match": "false"}})
+                writers[module] = {resource_name(prod, arn).split("/")[1] for arn in listed(statement["Resource"])}
+    assert writers == {
+        "relay": {"firstleg"},
+        "finance_worker": {"finance"},
+        "shore_worker": {"vessel", "fleet"},
+        "operations": {"access"},
+        "operations_worker": {"access"},
+    }
+    assert of_kind(prod, "S3::Bucket")["JournalBucket"]["VersioningConfiguration"] == {"Status": "Enabled"}
+
+
 def needs(call):
     """Each action that IAM checks for a call, with its resource as `resource_name` spells it."""
     _, service, method, request = call

@@ -136,3 +136,14 @@ def test_an_event_that_is_merely_late_stays_stale(foreign, answer):
 def test_a_new_event_of_an_old_version_is_sent_again_while_firstleg_cannot_be_asked(foreign):
     foreign.peer.answer = httpx.ConnectError("")
     assert foreign.send(event(1, VOIDED, occurredAt=LATER))["http"] == 503
+
+
+def test_a_fee_whose_void_was_lost_before_it_was_sent_comes_to_finance(world):
+    publish(world.api)
+    before_the_void = dict(world.stored("firstleg").items)
+    [publication] = world.stream_records()
+    void(world.api)
+    world.run_stream([publication])
+    world.stored("firstleg").restore(before_the_void)
+    world.clock.skip(100)
+    assert (repair(world), statuses(world.api)) == ([], {1: "AVAILABLE"})

@@ -37,7 +37,7 @@ PLANTED = {
     "a duplicate taken for new": (rules.decide, "return Duplicate(known)", "pass"),
     "a void that voids nothing": (Inbox._move_head, "voided=True", "voided=False"),
     "an adjustment that forgets the bill": (heads.confirmed, "claim=head.claim if head else None", "claim=None"),
-    "no reversal task": (Inbox._move_head, "work.put(reversal)", "pass"),
+    "no reversal task": (Inbox._move_head, "work.put_if_absent(reversal)", "pass"),
     "a half-built bill that nobody finishes": (
         HalfBuiltBills.run,
         "self._bills.finish(self._bills.step(job), deadline).progress",

@@ -25,7 +25,7 @@ PLANTED = {
         "{}",
     ),
     "a lost close": (FinanceRecoverer.replay, "then.changes > now.changes", "False"),
-    "a refusal that a restore forgets": (hindsight._on_record, "return max(", "return None\n    return max("),
+    "a refusal that a restore forgets": (hindsight.period_then, "period_at(table, decided_at) if", "Period() if"),
     "a fee left in a day that a restore had opened": (FinanceRecoverer._repost, "period.lost and", "False and"),
     "a Firstleg that is behind unnoticed": (rules.casts_doubt, "outcome.row == 8", "False"),
     "a revived token": (AccessRecoverer.replay, "work.put(token.but(revoked_at=entry.at))", "pass"),

@@ -111,3 +111,4 @@ class Restores(Fees):
                 return
             self.decide(chance_to_enter=1 if rounds_left > 2 else 0)
             self.answer()
+            self.replay_cases()

@@ -23,6 +23,7 @@ TASKS = {
     "crew-files": ["RECORDED"],
     "erp": ['"id":"req-1"', '"type":"supply_decision"'],
     "operations": ["DELIVERED", "No differences"],
+    "audit": ["APPROVED", "Nothing was changed", "The file has"],
 }
 
 

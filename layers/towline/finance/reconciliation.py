@@ -22,7 +22,8 @@ from towline.store.table import KeyRange
 from towline.store.unit_of_work import UnitOfWork
 
 VERSIONS_PUT_BACK = 15  # with their events and audit entries, they fill most of a transaction
-_REFUSED_YET_CONFIRMED = (Code.PERIOD_CLOSED, Code.NOT_POSITIVE)
+_DECIDED_AGAIN = (Code.PERIOD_CLOSED, Code.NOT_POSITIVE, Code.NOT_PUBLISHED)
+"""Refusals that confirmed their version, and the one that waited for a void which a restore may have undone."""
 
 
 class ReceivedFees:
@@ -44,8 +45,8 @@ class ReceivedFees:
             for fact in some:
                 known = work.get(InboxRecord, inbox_key(fact.event_id or ""))
                 head = work.get(FeeHead, head_key(*fact.name)) or FeeHead.placeholder(fact.ref, fact.tenant_id)
-                confirmed = known and (known.status == "ACCEPTED" or known.code in _REFUSED_YET_CONFIRMED)
-                if confirmed and head.is_before(fact.version, fact.voided):
+                settled = known and (known.status == "ACCEPTED" or known.code in _DECIDED_AGAIN)
+                if settled and head.is_before(fact.version, fact.voided):
                     work.put(head.awaiting(fact.version, fact.voided))
             return []
 

@@ -40,6 +40,8 @@ class Outside:
                 self._event(json.loads(data["envelope"]))
             elif kind == "case" and (data["code"], data["status"]) == ("RESTORED-FINANCE", "DISMISSED"):
                 self._answered()
+            elif kind == "case" and data["code"] == "AUDIT-TAMPERED":
+                yield f"wrong: nobody tampered, and a case says: {data['cause']}"
         self.tables[table] = {key: each for key, each in (state | new).items() if each}
 
     def _learn(self, facts, name, value, entry_ids):

@@ -25,7 +25,8 @@ const VIEWS = [
 
 function Console({ me }) {
   const { view, query } = usePlace();
-  const views = VIEWS.filter(({ roles, shared }) => roles.some((role) => holds(me, role)) && !(shared && me.tenantId));
+  const reads = (role) => holds(me, role) || me.role === "auditor";
+  const views = VIEWS.filter(({ roles, shared }) => roles.some(reads) && !(shared && me.tenantId));
   const current = views.find(({ name }) => name === view) ?? views[0];
   const View = query.id && current?.Detail ? current.Detail : current?.List;
   const main = useRef();

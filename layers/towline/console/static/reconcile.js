@@ -46,10 +46,11 @@ export function Reconcile() {
   const button = (label, repair) => html`
     <button aria-disabled=${busy} onClick=${() => run(() => check(repair))}>${label}</button>`;
   const actions = html`
-    ${found?.differences.some((each) => !each.mended) && button("Repair by sending again", true)}
+    ${found?.differences.some((each) => !each.mended) && button("Repair", true)}
     ${button("Reconcile", false)}`;
   const about = html`
-    <p class="empty">Compares fees with sources, bills with their lines, and packets with receipts.</p>`;
+    <p class="empty">Compares fees with sources, bills with their lines, packets with receipts, and the audit with its
+    journal.</p>`;
   return html`<${Card} title="Reconciliation" actions=${actions}>
     <${Problem} error=${error} />
     ${found ? html`<${Findings} ...${found} />` : about}
