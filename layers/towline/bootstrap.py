@@ -358,7 +358,7 @@ def _operations(platform: Platform) -> tuple["Operations", "CaseService", "Runne
         owners=owners,
         tracers=[platform.function(Tracer, name) for name in OWNERS],
         bulk=BulkActions(table, owners, bulk),
-        reconciliation=Reconciliation(inspectors, journals, *fees, platform.settings),
+        reconciliation=Reconciliation(inspectors, journals, *fees, platform.settings, clock),
         journals=journals,
         dead_letters={name: platform.queue(f"{name}_dead_letter") for name in OWNERS_BY_QUEUE},
         alarms=Alarms(platform.client("cloudwatch"), stack, clock),

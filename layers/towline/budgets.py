@@ -41,6 +41,7 @@ WORKER_START_SECONDS = WORKER_SECONDS - RPC_RETRY_SECONDS - RPC_WAIT_SECONDS - A
 BILL_REQUEST_SECONDS = API_SECONDS / 2
 """How long a request works on a large bill before it leaves the rest to the sweeper."""
 
+REPAIR_REQUEST_SECONDS = 10  # after which a reconciliation starts on no further fees
 JOURNAL_REQUEST_SECONDS = 5  # after which a request starts no further step on a journal
 INDEX_WAIT_SECONDS = 2  # for an index to catch up, where an answer must miss nothing
 OUTBOX_COUNT_SECONDS = SNAPSHOT_WAIT_SECONDS - INDEX_WAIT_SECONDS - COMMIT_SECONDS

@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from tests.support.billing import issue, pool
+from tests.support.billing import fill, issue, pool
 from tests.support.fees import (
     VOIDED,
     Peer,
@@ -147,3 +147,14 @@ def test_a_fee_whose_void_was_lost_before_it_was_sent_comes_to_finance(world):
     world.stored("firstleg").restore(before_the_void)
     world.clock.skip(100)
     assert (repair(world), statuses(world.api)) == ([], {1: "AVAILABLE"})
+
+
+@pytest.mark.parametrize("table", ["firstleg", "finance"])
+def test_a_repair_that_outlasts_a_request_goes_on_in_the_next(world, table):
+    with lost_to_a_restore(world, table):
+        source_ids = fill(world, 200)
+    dynamodb, write = world.clients["dynamodb"], world.clients["dynamodb"].transact_write_items
+    seconds = {"firstleg": 0.2, "finance": 1.5}[table]  # the one takes a fee at a time, and the other 25
+    dynamodb.transact_write_items = lambda **request: (world.clock.skip(seconds), write(**request))[1]
+    found = reconciled(world.api, repair=True)["differences"]
+    assert (sum(each["mended"] for each in found), pool(world.api)) == (200, source_ids)

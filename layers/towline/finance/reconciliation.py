@@ -70,12 +70,13 @@ class ReceivedFees:
 
         self._table.change_each(judge, list(zip(heads, answers, strict=True)), heads)
 
-    def copy_of(self, name: tuple[SourceType, str]) -> FeeCopy | None:
+    def copies_of(self, names: list[tuple[SourceType, str]]) -> list[FeeCopy]:
+        return [self._copy_of(head) for head in self._heads(names) if head.latest]
+
+    def _copy_of(self, head: FeeHead) -> FeeCopy:
         newest_first = KeyRange.under("version", backwards=True, fetch=VERSIONS_PUT_BACK)
-        past = list(islice(self._table.partition(PastSource, head_key(*name).pk, newest_first), VERSIONS_PUT_BACK))
-        head = self._table.get(FeeHead, head_key(*name))
-        if head is None or not head.latest:
-            return None
+        earlier = self._table.partition(PastSource, key_of(head).pk, newest_first) if head.latest > 1 else ()
+        past = [each for each in islice(earlier, VERSIONS_PUT_BACK) if each.source.version < head.latest]
         holders: list[FeeHead | PastSource] = [*reversed(past), head]
         versions = [
             VersionCopy(snapshot=each.source.snapshot, voided=each.voided, accepted_at=each.source.accepted_at)

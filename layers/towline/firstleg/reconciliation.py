@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from towline.audit.model import Attribution
 from towline.audit.store import audit
@@ -32,9 +33,10 @@ class PublishedFees:
     def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
         return self._facts(self._table.get_many(Fee, (fee_key(*name) for name in names)).values())
 
-    def put_back(self, copy: FeeCopy, by: Attribution) -> None:
-        with suppress(Invalid):  # a snapshot that is no draft of ours stays a difference
-            self._table.change(lambda work: put_back(work, copy, by, self._rollout))
+    def put_back(self, copies: list[FeeCopy], by: Attribution) -> None:
+        for copy in copies:
+            with suppress(Invalid):  # a snapshot that is no draft of ours stays a difference
+                self._table.change(partial(put_back, copy=copy, by=by, rollout=self._rollout))
 
     def resend(self, events: list[str], by: Attribution) -> None:
         """Whatever the outbox says, since Finance may have lost what it acknowledged."""

@@ -68,7 +68,7 @@ class FeeKeeper(Protocol):
 
 
 class FirstlegFees(FeeKeeper, Protocol):
-    def put_back(self, copy: FeeCopy, by: Attribution) -> None:
+    def put_back(self, copies: list[FeeCopy], by: Attribution) -> None:
         """Takes back the versions that only Finance has."""
 
 
@@ -77,7 +77,7 @@ class FinanceFees(FeeKeeper, Protocol):
     def keeps_fees(self) -> bool: ...
 
     @only_reads
-    def copy_of(self, name: tuple[SourceType, str]) -> FeeCopy | None: ...
+    def copies_of(self, names: list[tuple[SourceType, str]]) -> list[FeeCopy]: ...
 
     def expect(self, facts: list[FeeFact]) -> None:
         """Where Finance has these events on record and has lost their effect, it will take them as new."""

@@ -10,7 +10,9 @@ from pydantic import Field
 from towline.audit.chain import JOURNALS
 from towline.audit.model import Attribution
 from towline.batching import batched, in_halves
-from towline.cases.inspection import Difference, FeeFact
+from towline.budgets import REPAIR_REQUEST_SECONDS
+from towline.cases.inspection import ITEMS_PER_INSPECTION, Difference, FeeFact
+from towline.clock import Clock
 from towline.contract.delivery import MAX_BATCH_EVENTS
 from towline.contract.envelope import Event, EventType, Malformed, SourceType, read_event
 from towline.errors import Damaged, Invalid
@@ -21,10 +23,12 @@ from towline.operations.stages import MAX_CURSOR_BYTES, onward, stage_of
 from towline.settings import Settings
 
 MAX_OUTBOX_EVENTS = 200
+FEES_PER_REPAIR = 50
 STAGES = (*(f"journal-{name}" for name in JOURNALS), "finance", "firstleg", "vessel")
 """A restore is recovered from first. Bills mark a lost fee before it comes back, so that it is never billable."""
 
 FeeName = tuple[SourceType, str]
+Comparison = Callable[[Sequence[FeeFact]], list[Difference]]
 
 
 class ReconcileRequest(Input):
@@ -56,9 +60,10 @@ class Reconciliation:
         firstleg: FirstlegFees,
         finance: FinanceFees,
         settings: Settings,
+        clock: Clock,
     ) -> None:
         self._inspectors, self._journals, self._settings = inspectors, journals, settings
-        self._firstleg, self._finance = firstleg, finance
+        self._firstleg, self._finance, self._clock = firstleg, finance, clock
 
     def next(self, request: ReconcileRequest, by: Attribution) -> Findings:
         stage, cursor = stage_of(request.cursor, STAGES)
@@ -68,24 +73,33 @@ class Reconciliation:
             return Findings(
                 checked=0, differences=found.differences, notes=[], next_cursor=onward(stage, found.next_cursor, STAGES)
             )
+        deadline = self._clock.after(REPAIR_REQUEST_SECONDS)
         found = self._inspectors[stage].inspect(cursor, repair)
-        checked, differences, notes = found.checked, list(found.differences), []
-        if stage == "firstleg" and found.fees:
-            visible = not self._settings.firstleg.url and (not self._settings.finance.url or self._finance.keeps_fees())
-            if not visible:
-                notes.append("Finance is another team's, so only its acknowledgements were checked.")
-            checked += len(found.fees)
-            differences += _undamaged(partial(self._of_firstleg, visible=visible, repair=repair), found.fees)
-        elif found.fees and self._settings.firstleg.url:
-            notes.append("Firstleg is another team's. Give their outbox to `towline reconcile --outbox FILE`.")
-        elif found.fees:
-            differences += _undamaged(partial(self._of_finance, repair=repair), found.fees)
+        compare_fees, notes = self._comparison(stage, repair)
+        differences = list(found.differences)
+        for fees in batched(found.fees, FEES_PER_REPAIR if repair else ITEMS_PER_INSPECTION):
+            if self._clock.now() >= deadline and (mended := [each for each in differences if each.mended]):
+                return Findings(checked=0, differences=mended, notes=[], next_cursor=request.cursor)  # the page again
+            differences += _undamaged(compare_fees, fees)
         if repair and stage == "firstleg" and found.next_cursor is None:
             with suppress(Damaged):
                 self._journals["finance"].repaired("finance")
         return Findings(
-            checked=checked, differences=differences, notes=notes, next_cursor=onward(stage, found.next_cursor, STAGES)
+            checked=found.checked + (len(found.fees) if stage == "firstleg" else 0),
+            differences=differences,
+            notes=notes if found.fees else [],
+            next_cursor=onward(stage, found.next_cursor, STAGES),
         )
+
+    def _comparison(self, stage: str, repair: Attribution | None) -> tuple[Comparison, list[str]]:
+        """How this side's fees are compared with the other's, and what that leaves out."""
+        if stage == "firstleg":
+            visible = not self._settings.firstleg.url and (not self._settings.finance.url or self._finance.keeps_fees())
+            notes = [] if visible else ["Finance is another team's, so only its acknowledgements were checked."]
+            return partial(self._of_firstleg, visible=visible, repair=repair), notes
+        if self._settings.firstleg.url:
+            return lambda _: [], ["Firstleg is another team's. Give their outbox to `towline reconcile --outbox FILE`."]
+        return partial(self._of_finance, repair=repair), []
 
     def _of_finance(self, facts: Sequence[FeeFact], repair: Attribution | None) -> list[Difference]:
         found = self._only_in_finance(facts)
@@ -113,9 +127,8 @@ class Reconciliation:
     def _settle(self, ahead: list[FeeName], repair: Attribution | None) -> None:
         """Holds the fees of which Finance knows more than Firstleg. A repair gives Firstleg that knowledge back."""
         for names in batched(ahead, MAX_BATCH_EVENTS):
-            for name in names if repair else ():
-                if repair and (copy := self._finance.copy_of(name)):
-                    self._firstleg.put_back(copy, repair)
+            if repair:
+                self._firstleg.put_back(self._finance.copies_of(names), repair)
             self._finance.dispute(names)
 
     def of_foreign_outbox(self, outbox: ForeignOutbox, by: Attribution) -> Findings:
@@ -139,7 +152,7 @@ class Reconciliation:
         return {fact.name: found for fact in facts if (found := compare(fact, theirs.get(fact.name), visible))}
 
 
-def _undamaged(check: Callable[[Sequence[FeeFact]], list[Difference]], facts: Sequence[FeeFact]) -> list[Difference]:
+def _undamaged(check: Comparison, facts: Sequence[FeeFact]) -> list[Difference]:
     """Passes over a fee whose item on the other side is damaged. That side's own scan names it."""
     return in_halves(check, facts, (Damaged,), lambda fact, error: [])
 
