@@ -55,8 +55,8 @@ class AwsAccess:
             "no_proxy": "*",
         }
 
-    def client(self, service: str) -> Any:
-        """A boto3 client that the user's profile, files and proxy do not affect."""
+    def client(self, service: str, **options: Any) -> Any:
+        """A boto3 client that the user's profile, files and proxy do not affect. `options` are those of `Config`."""
         from botocore.config import Config  # slow to import, and `towline up` has no use for it
         from botocore.session import Session
 
@@ -70,7 +70,7 @@ class AwsAccess:
             aws_access_key_id=self.access_key,
             aws_secret_access_key=self.secret_key,
             verify=True,
-            config=config,
+            config=config.merge(Config(**options)),
         )
 
 

@@ -18,6 +18,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.address = self.path / "local.json"
+        self.aws_access = self.path / "aws.json"
         self.state = self.path / "state.db"
         self.template = self.path / "template.json"
         self.function_log = self.path / "functions.log"
@@ -35,25 +36,36 @@ class Folder:
             with self._usable():
                 self._lock(lock.fileno())
                 self.address.unlink(missing_ok=True)
+                self.aws_access.unlink(missing_ok=True)
                 shutil.rmtree(self.scratch, ignore_errors=True)
                 self.scratch.mkdir(mode=0o700)
             try:
                 yield lock.fileno()
             finally:
+                self.aws_access.unlink(missing_ok=True)
                 shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def in_use(self) -> bool:
+        """A stack that was killed leaves its files behind, but not its lock."""
+        with (self.path / "lock").open("a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
 
     def remembered_port(self) -> int | None:
         with suppress(OSError, ValueError):
             return int(self._port.read_text())
         return None
 
-    def announce(self, port: int, address: dict[str, str]) -> None:
-        """Remembers the port, then writes local.json, which appears whole and tells that the stack is ready."""
+    def announce(self, port: int, aws_access: dict[str, str], address: dict[str, str]) -> None:
+        """Each file appears whole. local.json comes last, and tells that the stack is ready."""
         with self._usable():
-            for target, text in ((self._port, str(port)), (self.address, json.dumps(address))):
+            for target, value in ((self._port, port), (self.aws_access, aws_access), (self.address, address)):
                 draft = self.scratch / target.name
                 draft.touch(mode=0o600)
-                draft.write_text(text + "\n")
+                draft.write_text(json.dumps(value) + "\n")
                 draft.replace(target)
 
     def _lock(self, descriptor: int) -> None:

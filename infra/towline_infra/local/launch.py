@@ -26,3 +26,4 @@ class Ready(BaseModel):
     service_token: str = ""
     admin_token: str = ""
     resources: dict[str, str] = {}
+    paused: bool = False

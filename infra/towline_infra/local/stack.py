@@ -1,8 +1,10 @@
 """The local stack, as the command line and the tests use it."""
 
+import logging
 import signal
 import time
 from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
@@ -45,7 +47,9 @@ class LocalStack:
             self.service_token, self.admin_token = ready.service_token, ready.admin_token
             self.resources = ready.resources
             address = {"url": self.url, "serviceToken": self.service_token, "adminToken": self.admin_token}
-            self._folder.announce(port, address)
+            if ready.paused:
+                self._warn_of_pause()
+            self._folder.announce(port, asdict(self._emulator.aws), address)
             self._held = held.pop_all()
         return self
 
@@ -55,6 +59,18 @@ class LocalStack:
     def aws(self, service: str) -> Any:
         """A boto3 client for the emulator, which may do everything."""
         return self._emulator.aws.client(service)
+
+    def _warn_of_pause(self) -> None:
+        """It stays paused, since its table may be half restored."""
+        from towline.clock import Clock  # slow to import, and rarely needed
+        from towline.store.table import Table
+        from towline_infra.restore.progress import last_restore
+
+        restore = last_restore(Table(self.aws("dynamodb"), self.resources["AccessTable"], Clock()))
+        if restore and restore.holds_stack:
+            logging.warning(restore.way_on)
+        else:
+            logging.warning("Part of the stack is PAUSED. Start it through the AWS API, as it was paused.")
 
     def wait(self) -> None:
         """Returns at SIGINT or SIGTERM, and raises if the emulator dies. Call it from the main thread."""

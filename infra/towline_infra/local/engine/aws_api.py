@@ -15,10 +15,11 @@ from ministack.core.router import extract_access_key_id
 from ministack.services import lambda_svc, sts
 
 from towline_infra.local.engine.deployment import Resource
-from towline_infra.local.engine.functions import PAYLOAD_BYTES, Function
+from towline_infra.local.engine.functions import PAYLOAD_BYTES, THROTTLED, Function
 from towline_infra.local.engine.serving import Receive, Scope, Send, respond
 
 _INVOKE = re.compile(r"/2015-03-31/functions/(?P<function>[^/]+)/invocations")
+_CONCURRENCY = re.compile(r"/2017-10-31/functions/(?P<function>[^/]+)/concurrency")
 _SQS_BATCH = re.compile(r"^(sqs:\w+)Batch$")
 _JSON = {"Content-Type": "application/json"}
 
@@ -60,14 +61,25 @@ class AwsApi:
 
 
 def route_invocations(functions: Mapping[str, Function]) -> None:
-    """Sends the Invoke calls that IAM has allowed to these functions, which are known by name and by ARN."""
+    """Sends the Invoke calls that IAM has allowed to these functions, which are known by name and by ARN.
+
+    A request that pauses a function is answered when its calls have ended, so nobody need wait out its timeout.
+    """
     handle = lambda_svc.handle_request
+
+    async def handle_and_drain(method: str, path: str, *request: Any) -> Any:
+        reply = await handle(method, path, *request)
+        limited = _CONCURRENCY.fullmatch(path)
+        function = functions.get(limited["function"]) if limited else None
+        if function and function.paused:
+            await function.drain()
+        return reply
 
     async def invoke_or_handle(method: str, path: str, headers: dict[str, str], body: bytes, query: Any) -> Any:
         called = _INVOKE.fullmatch(path)
         function = functions.get(called["function"]) if called else None
         if function is None:
-            return await handle(method, path, headers, body, query)
+            return await handle_and_drain(method, path, headers, body, query)
         if len(body) > PAYLOAD_BYTES:
             refusal = json.dumps({"message": f"Request must be smaller than {PAYLOAD_BYTES} bytes"}).encode()
             return 413, {**_JSON, "X-Amzn-ErrorType": "RequestTooLargeException"}, refusal
@@ -75,6 +87,9 @@ def route_invocations(functions: Mapping[str, Function]) -> None:
         if headers.get("x-amz-invocation-type") == "Event":
             return 202, {}, b""
         outcome = await running
+        if outcome is THROTTLED:
+            reason = {"message": "Rate Exceeded.", "Reason": "ReservedFunctionConcurrentInvocationLimitExceeded"}
+            return 429, {**_JSON, "X-Amzn-ErrorType": "TooManyRequestsException"}, json.dumps(reason).encode()
         return 200, {**_JSON, **({"X-Amz-Function-Error": "Unhandled"} if outcome.failed else {})}, outcome.payload
 
     lambda_svc.handle_request = invoke_or_handle

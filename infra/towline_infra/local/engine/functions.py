@@ -16,6 +16,7 @@ from towline.errors import TowlineError
 from towline_infra.local.engine.deployment import Resource
 from towline_infra.local.engine.logs import FunctionLog
 from towline_infra.local.engine.metrics import record
+from towline_infra.local.engine.pauses import is_paused
 from towline_infra.local.engine.runtime import HEADER, frame
 
 PAYLOAD_BYTES = 6 * 1024 * 1024  # Lambda's limit, each way
@@ -34,6 +35,9 @@ class Outcome:
     @classmethod
     def failure(cls, kind: str, message: str) -> Self:
         return cls(json.dumps({"errorType": kind, "errorMessage": message}).encode(), failed=True)
+
+
+THROTTLED = Outcome.failure("TooManyRequestsException", "Rate Exceeded.")
 
 
 class _Output(asyncio.Protocol):
@@ -99,8 +103,22 @@ class Function:
             await asyncio.sleep(STALL_SECONDS)  # lets its traceback reach the log
             raise TowlineError(f"The function {handler} could not be loaded. {self._log.path} says why.")
 
+    @property
+    def paused(self) -> bool:
+        """Its reserved concurrency is zero, so that every new call is throttled."""
+        return is_paused(self._resource)
+
+    async def drain(self) -> None:
+        """Waits for the calls that have begun."""
+        if self._calls:
+            await asyncio.wait(self._calls)
+
     def invoke(self, event: bytes) -> asyncio.Future[Outcome]:
         """The call runs to its end, as on Lambda, even if the caller stops waiting."""
+        if self.paused:
+            refused: asyncio.Future[Outcome] = asyncio.Future()
+            refused.set_result(THROTTLED)
+            return refused
         call = asyncio.create_task(self._run(event))
         self._calls.add(call)
         call.add_done_callback(self._calls.discard)

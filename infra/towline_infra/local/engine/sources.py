@@ -10,9 +10,11 @@ from ministack.services import sqs
 from towline_infra.local.engine.deployment import Resource
 from towline_infra.local.engine.durable_tables import Stream
 from towline_infra.local.engine.functions import Function
+from towline_infra.local.engine.pauses import is_paused
 from towline_infra.local.launch import REGION
 
 QUEUE_POLL_SECONDS = 0.05
+PAUSE_POLL_SECONDS = 0.05
 STREAM_RETRY_SECONDS = 0.5
 SCHEDULE_SECONDS = 2  # whatever the rule's own rate
 RESTART_EVENT = json.dumps({"sweep": {"restart": True}})
@@ -26,6 +28,7 @@ async def follow_stream(stream: Stream, function: Function) -> None:
     failures = 0
     while True:
         batch = await stream.read(int(mapping["BatchSize"]))
+        await _unpaused(stream.mapping, function)
         names = [record["dynamodb"]["SequenceNumber"] for record in batch.values()]
         failed = await _deliver(function, mapping, list(batch.values()), names)
         done = min(map(names.index, failed), default=len(names))
@@ -51,19 +54,31 @@ async def consume_queue(source: Resource, function: Function) -> None:
     async with asyncio.TaskGroup() as batches:
         while True:
             await room.acquire()
+            await _unpaused(source, function)
             while not (messages := _receive(queue, int(mapping["BatchSize"]))):
                 await asyncio.sleep(QUEUE_POLL_SECONDS)
+                await _unpaused(source, function)
             batches.create_task(handle([_record(message, mapping["EventSourceArn"]) for message in messages]))
 
 
-async def keep_schedule(function: Function, event: str, restarted: asyncio.Event) -> None:
+async def keep_schedule(rule: Resource, function: Function, event: str, restarted: asyncio.Event) -> None:
     """Queues do not survive a start, so the first sweep is told to put back what they held."""
-    while (await function.invoke(RESTART_EVENT.encode())).failed:
+
+    async def fire(text: str) -> bool:
+        await _unpaused(rule, function)
+        return not (await function.invoke(text.encode())).failed
+
+    while not await fire(RESTART_EVENT):
         await asyncio.sleep(SCHEDULE_SECONDS)
     restarted.set()
     while True:
         await asyncio.sleep(SCHEDULE_SECONDS)
-        await function.invoke(event.encode())
+        await fire(event)
+
+
+async def _unpaused(source: Resource, function: Function) -> None:
+    while is_paused(source) or function.paused:
+        await asyncio.sleep(PAUSE_POLL_SECONDS)
 
 
 async def _deliver(function: Function, mapping: dict[str, Any], records: list[Record], names: list[str]) -> set[str]:

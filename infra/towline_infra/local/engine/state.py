@@ -21,6 +21,14 @@ CREATE TABLE objects (resource TEXT, key TEXT, facts TEXT NOT NULL, body BLOB NO
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+# A folder of the first release lacks these.
+_ADDITIONS = """
+BEGIN;
+CREATE TABLE IF NOT EXISTS paused (resource TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS backups (arn TEXT PRIMARY KEY, resource TEXT NOT NULL, facts TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS backup_items (arn TEXT, pk TEXT, sk TEXT, item TEXT NOT NULL, PRIMARY KEY (arn, pk, sk));
+COMMIT;
+"""
 
 
 def open_state(path: Path) -> sqlite3.Connection:
@@ -30,6 +38,8 @@ def open_state(path: Path) -> sqlite3.Connection:
         (found,) = state.execute("PRAGMA user_version").fetchone()
         if found == 0:
             state.executescript(_SCHEMA)
+        if found in (0, FORMAT):
+            state.executescript(_ADDITIONS)
     except sqlite3.Error as error:
         raise unreadable(path, error) from None
     if found not in (0, FORMAT):

@@ -11,6 +11,7 @@ from contextlib import suppress
 from towline_infra.local.engine import metrics
 from towline_infra.local.engine.aws_api import AwsApi, route_invocations
 from towline_infra.local.engine.deployment import Deployment, Resource, deploy
+from towline_infra.local.engine.durable_backups import DurableBackups
 from towline_infra.local.engine.durable_buckets import DurableBuckets
 from towline_infra.local.engine.durable_secrets import DurableSecrets, token_in
 from towline_infra.local.engine.durable_tables import DurableTables, Stream
@@ -18,6 +19,7 @@ from towline_infra.local.engine.functions import Function
 from towline_infra.local.engine.gateway import Gateway
 from towline_infra.local.engine.logs import FunctionLog, bounded_file
 from towline_infra.local.engine.paging import narrow_pages
+from towline_infra.local.engine.pauses import DurablePauses
 from towline_infra.local.engine.serving import serve_http
 from towline_infra.local.engine.sources import consume_queue, follow_stream, keep_schedule
 from towline_infra.local.engine.state import open_state, unreadable
@@ -50,6 +52,8 @@ async def _start(
     try:
         tables, secrets = DurableTables(state, deployment), DurableSecrets(state, deployment)
         DurableBuckets(state, deployment)
+        DurableBackups(state, deployment)
+        pauses = DurablePauses(state, deployment)
     except (sqlite3.Error, ValueError) as error:
         raise unreadable(folder.state, error) from None
     gc.freeze()
@@ -73,6 +77,7 @@ async def _start(
         service_token=token_in(deployment.outputs["ServiceSecretArn"]),
         admin_token=token_in(deployment.outputs["AdminSecretArn"]),
         resources={resource.logical_id: resource.physical_id for resource in deployment.resources},
+        paused=bool(pauses.paused),
     )
 
 
@@ -97,7 +102,7 @@ async def _start_sources(
     for rule in deployment.of_kind("Events::Rule"):
         for target in rule.properties["Targets"] if "ScheduleExpression" in rule.properties else ():
             restarts.append(asyncio.Event())
-            tasks.create_task(keep_schedule(functions[target["Arn"]], target.get("Input", "{}"), restarts[-1]))
+            tasks.create_task(keep_schedule(rule, functions[target["Arn"]], target.get("Input", "{}"), restarts[-1]))
     with suppress(TimeoutError):
         async with asyncio.timeout(RESTART_SWEEP_SECONDS):
             for restarted in restarts:

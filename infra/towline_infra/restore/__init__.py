@@ -1,0 +1,1 @@
+"""Puts one of a stack's tables back to an earlier state, with the user's own AWS credentials."""
