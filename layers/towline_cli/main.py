@@ -27,6 +27,8 @@ COMMANDS = {
     "trace": ("operations", "Show the timeline of an event, fee, bill, packet or document."),
     "audit": ("audit", "Show who did what, when and why; verify or export that."),
     "reconcile": ("operations", "Prove that fees, bills and packets agree on both sides."),
+    "backup": ("restore", "Make an on-demand backup of a table."),
+    "restore": ("restore", "Put a table back to an earlier state, and reconcile."),
     "contract": ("contract", "Check another team's service or event against the fee contract."),
     "smoke": ("smoke", "Check a deployed stack end to end."),
     "login": ("login", "Find a deployed stack with your AWS credentials, and remember it."),

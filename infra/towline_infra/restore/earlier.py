@@ -15,8 +15,8 @@ ACTIVE_SECONDS = 24 * 3600
 
 OWN_KINDS = {
     "firstleg": "fee outbox sequence version",
-    "finance": "adoption bill displaced dropped head inbox lines period period-copy refund reminder reversal "
-    "settlement source supplier tenant transfer",
+    "finance": "adoption bill displaced dropped head inbox lines lost period period-copy refund reminder "
+    "reversal settlement source supplier tenant transfer",
     "vessel": "contact document drawer entry job log number parcel receipt revision upload",
     "fleet": "vessel",
     "access": "announcement bulk reconciliation token",
