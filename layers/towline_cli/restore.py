@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 TABLES = ("firstleg", "finance", "vessel", "fleet", "access")
 PERMISSIONS = "Check your AWS credentials, and the permissions that docs/restores.md lists."
+API_RETRY_SECONDS = 2
 API_WAKING_SECONDS = 90  # a function may be throttled a little longer, or have an older admin token in its cache
 
 T = TypeVar("T")
@@ -124,7 +125,10 @@ def _restore(stack: "Deployed", procedure: "Procedure", dry_run: bool, yes: bool
         raise
     copies = procedure.restore.stage == "COPYING"
     _show_plan(stack, procedure, planned)
-    if dry_run or not (planned.counts or unfinished):
+    needless = not (planned.counts or unfinished)
+    if needless and not dry_run:
+        procedure.discard_made_table()
+    if dry_run or needless:
         for line in filter(None, (_kept(procedure), unfinished.way_on if unfinished else None)):
             say(line)
         show({"table": name, "restored": False, "madeTable": procedure.made_table} | _changes(planned), lambda: None)
@@ -138,9 +142,9 @@ def _restore(stack: "Deployed", procedure: "Procedure", dry_run: bool, yes: bool
     written = _counting("Restoring", procedure.copy)
     procedure.start()
     say("The table is restored, and the stack runs. Reconciling.")
-    settled = _report(procedure, written, *_reconciled(stack))
+    found, causes = _reconciled(stack)
     procedure.end()
-    return settled
+    return _report(procedure, written, found, causes)
 
 
 def _counting(description: str, step: Callable[[Callable[[int], None]], T]) -> T:
@@ -174,29 +178,29 @@ def _kept(procedure: "Procedure") -> str | None:
     return f"The earlier state stays in the table {procedure.made_table} until this restore is done or you delete it."
 
 
-def _reconciled(stack: "Deployed") -> tuple[Api, dict[str, Any]]:
-    """With the stack's admin token, since a restore of Access may have taken the user's own."""
+def _reconciled(stack: "Deployed") -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Also gives the open cases' causes. It uses the admin token, since a restore of Access may take the user's."""
     deadline = stack.clock.after(API_WAKING_SECONDS)
     while True:
         token = stack.admin_token()
         os.environ |= {"TOWLINE_URL": stack.url, "TOWLINE_TOKEN": token}  # `show_causes` connects by itself
         api = Api(stack.url, token)
         try:
-            return api, reconciled(api, repair=True)
+            return reconciled(api, repair=True), api.get("/ops/v1/causes")["items"]
         except (Unavailable, Unauthenticated):
             if stack.clock.now() > deadline:
                 raise
-            stack.clock.sleep(2)
+            stack.clock.sleep(API_RETRY_SECONDS)
 
 
-def _report(procedure: "Procedure", written: "Tally", api: Api, found: dict[str, Any]) -> bool:
-    done, causes = procedure.restore, api.get("/ops/v1/causes")["items"]
+def _report(procedure: "Procedure", written: "Tally", found: dict[str, Any], causes: list[dict[str, Any]]) -> bool:
+    done = procedure.restore
     left = [each for each in found["differences"] if not each["mended"]]
     summary = {"checked": found["checked"], "mended": len(found["differences"]) - len(left), "notes": found["notes"]}
 
     def for_people() -> None:
         say(f"Items that this run wrote: {_totals(written)}. To undo the restore, run `{done.undo_command}`.")
-        say(f"Checked {summary['checked']:,} fees, bills and packets, and mended {summary['mended']:,}.")
+        say(f"Checked {summary['checked']:,} records, and mended {summary['mended']:,}.")
         for note in found["notes"]:
             say(note)
         say()
@@ -224,7 +228,8 @@ def _saying_how_things_stand(procedure: "Procedure") -> Iterator[None]:
     except (KeyboardInterrupt, click.Abort):
         raise TowlineError(f"Stopped. {_standing(procedure)}") from None
     except TowlineError as error:
-        raise type(error)(f"{error} {_standing(procedure)}", code=error.code) from None
+        error.args = (f"{error} {_standing(procedure)}",)
+        raise
     except Exception:
         click.echo(_standing(procedure), err=True)
         raise

@@ -19,11 +19,11 @@ from tests.aws.test_requests import faults
 from tests.stack.restoring import Killed, Operator, client_of, denied, interrupted, limits
 from tests.support.fees import publish, statuses
 from tests.support.stack import TOWLINE, towline
-from towline.audit.store import BOOKMARK
+from towline.audit.store import BOOKMARK, UNJOURNALED
 from towline.batching import batched
 from towline.budgets import WORKER_SECONDS
 from towline.errors import Unauthenticated, Unavailable
-from towline.store.records import KINDS, Key
+from towline.store.records import KINDS, Key, shards
 from towline_cli.api import Api
 from towline_cli.checks import until
 from towline_infra.local.stack import LocalStack
@@ -165,6 +165,15 @@ def test_a_table_that_the_user_names_is_kept(stack, command):
     copy = copy_of(stack, "finance", command[2])
     Operator(stack).finish("finance", "--from", copy, "--yes")
     assert (marks(stack), copy in tables(stack)) == (EARLIER, True)
+
+
+@pytest.mark.parametrize(("table", "code", "said"), [("vessel", 1, "is empty"), ("firstleg", 0, "No item of")])
+def test_a_backup_that_is_empty_or_no_different_pauses_nothing_and_leaves_no_table(stack, table, code, said):
+    live, before = Operator(stack).deployed().table(table), tables(stack)
+    until("the journal", lambda: not any(live.index_items(shards(UNJOURNALED))))
+    operator = Operator(stack)
+    assert said in operator.restore(table, "--backup", back_up(stack, table), "--yes", code=code)
+    assert tables(stack) == before and "DisableRule" not in [operation for _, operation, _ in operator.calls]
 
 
 def test_slips_are_refused(stack, command):

@@ -90,9 +90,18 @@ class Procedure:
             return Tally()
         self._source = open_table(self._stack, self._table, self._earlier, self._say)
         tally = compare(self._live, self._source, report)
-        if not self._undoes(self.restore):
-            check_kinds(self._table, self._earlier, tally.earlier_kinds)
+        try:
+            if not self._undoes(self.restore):
+                check_kinds(self._table, self._earlier, tally.earlier_kinds)
+        except Refused:
+            self.discard_made_table()
+            raise
         return tally
+
+    def discard_made_table(self) -> None:
+        """Where the preview shows that there is no use for it."""
+        discard(self._stack, [self.made_table] if self.made_table else [])
+        self._source = None
 
     def begin(self) -> None:
         if self.made_table and self.made_table not in self.restore.made_tables:
@@ -132,10 +141,11 @@ class Procedure:
     def abandon(self) -> str:
         """Puts the stack back as it was if nothing has been written. Says how things stand, and how to go on."""
         last = last_restore(self._access)
-        if last and last.run_id == self.restore.run_id and last.stage != "ENDED":
+        if last and last.run_id == self.restore.run_id:
             if last.backup:
                 return last.way_on
-            self._say("Nothing was written, so the stack is being put back as it was.")
+            with suppress(OSError):  # the terminal may have gone
+                self._say("Nothing was written, so the stack is being put back as it was.")
             self._switches.start(last.limits, self._run.check, lambda: None)
             self._run.note(stage="ENDED")
         elif last and last.holds_stack:

@@ -23,7 +23,6 @@ RESTORE = Key(PARTITION)
 LANES = 8  # each has its own fence, since transactions that check the same item cancel each other
 WRITES_PER_TRANSACTION = MAX_ACTIONS - 1
 BUSY_SECONDS = 120
-OVERTAKEN = "Another run of `towline restore` has worked on the stack meanwhile, so this one has stopped."
 
 Stage = Literal["COPYING", "STARTING", "RECONCILING", "ENDED"]
 
@@ -57,7 +56,9 @@ class Restore(Record):
 
     @property
     def way_on(self) -> str:
-        """For a restore that is unfinished."""
+        """How things stand, for a restore that has not been given up."""
+        if self.stage == "ENDED":
+            return "The table is restored and the stack runs. `towline reconcile` shows what is left."
         if not self.holds_stack:
             return f"The table is restored and the stack runs, but is not reconciled. To finish, run `{self.command}`."
         undo = f" To undo it, run `{self.undo_command}`." if self.backup else ""
@@ -78,8 +79,8 @@ stored_as(Fence, "restore-fence", lambda fence: _fence_key(fence.run_id, fence.l
 
 
 class Overtaken(TowlineError):
-    def __init__(self, message: str = OVERTAKEN, *, code: str | None = None) -> None:
-        super().__init__(message, code=code)
+    def __init__(self) -> None:
+        super().__init__("Another run of `towline restore` has worked on the stack meanwhile, so this one has stopped.")
 
 
 def last_restore(access: Table) -> Restore | None:
