@@ -3,7 +3,6 @@
 import json
 import os
 from collections import Counter
-from copy import copy
 from dataclasses import dataclass, field
 from functools import cache, partial
 from unittest.mock import patch
@@ -61,7 +60,9 @@ class Operator:
         return stack
 
     def _client(self, service):
-        client = copy(client_of(self.stack, service))
+        shared = client_of(self.stack, service)  # slow to make, and `copy.copy` fails on it
+        client = object.__new__(type(shared))
+        vars(client).update(vars(shared))
         client._make_api_call = partial(self._call, service, client._make_api_call)
         return client
 

@@ -194,7 +194,7 @@ def test_slips_are_refused(stack, command):
         ("--backup", back_up(stack, "firstleg"), 1, f"Its newest are: {command[2]}"),
         ("--to", "2999-01-01T00:00Z", 1, "is in the future"),
         ("--to", "2020-01-01T00:00Z", 1, "has no point-in-time recovery"),
-        ("--to", "2020-01-01T00:00", 2, "with an offset"),
+        ("--to", "2020-01-01T00:00", 2, "must be a time with"),
         ("--env", "local", 2, "one of --to, --backup and --from"),
     ]:
         assert cause in Operator(stack).restore("finance", option, value, "--yes", code=code)
@@ -391,7 +391,7 @@ def test_a_point_in_time_is_restored_in_order_with_requests_that_aws_takes_and_t
         if operation == "TransactWriteItems":
             return "write" if "ConditionCheck" in request["TransactItems"][0] else None
         if operation == "PutItem":
-            return "rewind" if "rewound" in json.dumps(request["Item"].get("d")) else None
+            return "rewind" if Key.of(request["Item"]) == BOOKMARK else None
         return (
             operation if re.match("Restore|Create|Delete|Invoke|PutFunction|Update|Disable|Enable", operation) else None
         )
