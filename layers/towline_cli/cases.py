@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from towline_cli.api import connect, path
+from towline_cli.api import Api, connect, path
 from towline_cli.checks import until
 from towline_cli.options import Command
 from towline_cli.output import fields, json_option, progress, say, show, show_list, table, wants_json
@@ -25,13 +25,13 @@ def filter_options(command: Command) -> Command:
     return json_option(command)
 
 
-def show_causes(causes: list[dict[str, Any]]) -> None:
+def show_causes(api: Api, causes: list[dict[str, Any]]) -> None:
     table(causes, ("count", "kind", "code", "oldestAt", "cause"), "No open cases.")
     for cause in causes:
         say()
         say(f"{cause['kind']} {cause['code']}: {cause['nextStep']}")
         say(f"  towline cases {cause['action']} --kind {cause['kind']} --code {cause['code']} --reason REASON")
-    for run in connect().get("/ops/v1/bulk")["items"]:
+    for run in api.get("/ops/v1/bulk")["items"]:
         say()
         say(f"{run['actor']} is running a bulk {run['action']}: {run['done']} of {run['total']} cases tried.")
         say(f"  towline cases cancel {run['bulkId']}")
@@ -49,7 +49,8 @@ def cases(ctx: click.Context, /, status: str, **filters: Any) -> None:
     elif wants_json() or status != "OPEN":
         ctx.invoke(list_, status=status, **filters)
     else:
-        show_causes(connect().get("/ops/v1/causes", **filters)["items"])
+        api = connect()
+        show_causes(api, api.get("/ops/v1/causes", **filters)["items"])
 
 
 @cases.command("list")

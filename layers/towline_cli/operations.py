@@ -21,7 +21,8 @@ OUTBOX_EVENTS_PER_CALL = 200
 @json_option
 def status() -> None:
     """Show what waits, what needs a person, and the alarms."""
-    state = connect().get("/ops/v1/status")
+    api = connect()
+    state = api.get("/ops/v1/status")
 
     def for_people() -> None:
         oldest, dead = state["oldest"], state["deadLetters"]
@@ -32,7 +33,7 @@ def status() -> None:
             | {"alarms": [alarm["name"] for alarm in state["alarms"] if alarm["state"] == "ALARM"]}
         )
         say()
-        show_causes(state["causes"])
+        show_causes(api, state["causes"])
         if state["vessels"]:
             say()
             table(state["vessels"], VESSEL_COLUMNS)

@@ -1,6 +1,5 @@
 """Commands that back up and restore a table, with the user's own AWS credentials."""
 
-import os
 import re
 import signal
 import sys
@@ -142,9 +141,9 @@ def _restore(stack: "Deployed", procedure: "Procedure", dry_run: bool, yes: bool
     written = _counting("Restoring", procedure.copy)
     procedure.start()
     say("The table is restored, and the stack runs. Reconciling.")
-    found, causes = _reconciled(stack)
+    api, found = _reconciled(stack)
     procedure.end()
-    return _report(procedure, written, found, causes)
+    return _report(procedure, written, found, api)
 
 
 def _counting(description: str, step: Callable[[Callable[[int], None]], T]) -> T:
@@ -178,23 +177,21 @@ def _kept(procedure: "Procedure") -> str | None:
     return f"The earlier state stays in the table {procedure.made_table} until this restore is done or you delete it."
 
 
-def _reconciled(stack: "Deployed") -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """Also gives the open cases' causes. It uses the admin token, since a restore of Access may take the user's."""
+def _reconciled(stack: "Deployed") -> tuple[Api, dict[str, Any]]:
+    """It uses the admin token, since a restore of Access may take the user's."""
     deadline = stack.clock.after(API_WAKING_SECONDS)
     while True:
-        token = stack.admin_token()
-        os.environ |= {"TOWLINE_URL": stack.url, "TOWLINE_TOKEN": token}  # `show_causes` connects by itself
-        api = Api(stack.url, token)
+        api = Api(stack.url, stack.admin_token())
         try:
-            return reconciled(api, repair=True), api.get("/ops/v1/causes")["items"]
+            return api, reconciled(api, repair=True)
         except (Unavailable, Unauthenticated):
             if stack.clock.now() > deadline:
                 raise
             stack.clock.sleep(API_RETRY_SECONDS)
 
 
-def _report(procedure: "Procedure", written: "Tally", found: dict[str, Any], causes: list[dict[str, Any]]) -> bool:
-    done = procedure.restore
+def _report(procedure: "Procedure", written: "Tally", found: dict[str, Any], api: Api) -> bool:
+    done, causes = procedure.restore, api.get("/ops/v1/causes")["items"]
     left = [each for each in found["differences"] if not each["mended"]]
     summary = {"checked": found["checked"], "mended": len(found["differences"]) - len(left), "notes": found["notes"]}
 
@@ -206,7 +203,7 @@ def _report(procedure: "Procedure", written: "Tally", found: dict[str, Any], cau
         say()
         table(left, ("kind", "subject", "detail"), "No differences are left.")
         say()
-        show_causes(causes)
+        show_causes(api, causes)
 
     result = {"table": done.table, "restored": True, "backup": done.backup} | _changes(written)
     show(result | summary | {"differences": left, "causes": causes}, for_people)

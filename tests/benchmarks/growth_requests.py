@@ -11,6 +11,8 @@ from tests.support.fees import DRAFT, TENANT, adjust, fee_path, publish
 from tests.support.vessels import report
 from tests.support.world import SERVICE
 from towline import exact_json
+from towline.billing import losses
+from towline.billing.model import MoneyFacts, Settlement
 from towline.firstleg.outbox import OutboxItem
 from towline.outbound import segment
 from towline.store.records import from_item
@@ -117,6 +119,13 @@ class Subjects:
     def paymentId(self):
         return self.settlementId
 
+    def lost_payment(self):
+        table, now = self.world.tables["finance"], self.world.clock.now()
+        entry = {"billId": self.billId, "scope": TENANT, "status": "STANDING", "recordedAt": now, "recordedBy": "clerk"}
+        lost = Settlement.model_validate(entry | {"settlementId": self.name, "amount": "1.00", "currency": "CNY"})
+        table.change(lambda work: losses.note(work, TENANT, MoneyFacts.of(lost)))
+        return {"kind": "payment", "id": self.name}
+
     def other_vessel(self):
         return self.api.post("/ops/v1/vessels", {"name": self.name})["vesselId"]
 
@@ -169,6 +178,8 @@ REQUESTS = {
     },
     "PUT /finance/v1/period": lambda s: {"body": {"closedThrough": "2026-01-31"}},
     "GET /finance/v1/period/check": lambda s: {"query": {"through": "2026-12-31"}},
+    **{f"POST /finance/v1/lost/{{kind}}/{{id}}/{action}": Subjects.lost_payment for action in ("enter", "release")},
+    "GET /ops/v1/audit/journals/{journal}": lambda s: {"journal": "access"},
     "GET /ops/v1/trace/{id}": lambda s: {"id": s.billId and s.eventId},
     "POST /ops/v1/reconcile": lambda s: {"body": {}},
     "POST /ops/v1/reconcile/outbox": lambda s: {"body": {"events": [s.envelope()]}},

@@ -357,3 +357,15 @@ def test_a_lost_head_is_mended_and_never_billable_twice(world, history):
     assert "MISSING" in [each["kind"] for each in reconciled(world.api)["differences"]]
     assert repair(world) == (["REFUSED"] if history == "refused" else [])
     assert state() == (({}, {"789": []}, [], []) if history == "voided" else before)
+
+
+def test_an_adjustment_that_finds_the_head_lost_is_held(world):
+    issue(world.api, fill(world, 1))
+    world.stored("finance").set(("fee#INBOUND#f0000", "head"), None)
+    for version in (1, 2):
+        adjust(world.api, "f0000", version, totalAmount=f"{version}00")
+        world.run()
+        assert (holds(world, "f0000"), codes(world)) == (["LOST_HEAD"], ["LOST-HEAD"])
+    repair(world)
+    released = world.api.post("/finance/v1/sources/INBOUND:f0000:3/release", {"reason": "Repaired"})
+    assert (released["holds"], codes(world), repair(world)) == (["EARLIER_VERSION_BILLED"], [], [])

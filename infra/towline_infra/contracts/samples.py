@@ -9,9 +9,9 @@ from urllib.parse import parse_qsl
 from towline import exact_json
 from towline.cases.messages import RetryMessage
 from towline.contract.delivery import EVENT_PATH, SERVICE_TOKEN_HEADER
-from towline.contract.envelope import EventType, FeeRef, canonical, canonical_hash
+from towline.contract.envelope import EventType, FeeRef, canonical, canonical_hash, event_id_for
 from towline.firstleg.model import Act, Draft, Version
-from towline.firstleg.outbox import OutboxItem, event_id_for, new_item
+from towline.firstleg.outbox import OutboxItem, new_item
 from towline.store.records import Item
 from towline_cli.demo.fees import DRAFT
 from towline_cli.demo.vessels import DECISION, REQUISITION

@@ -5,6 +5,8 @@ _BY_CODE = {
     "`towline reconcile --repair` puts the journal's entries back, and keeps what it found on record. Then dismiss.",
     "CLOSED-DAY": "The fee now stands on the first open day. `towline release` it, or void it in Firstleg. The case "
     "then closes by itself.",
+    "LOST-HEAD": "Run `towline reconcile --repair`, which marks the fee if it is on a bill. Then `towline release` it. "
+    "The case then closes by itself.",
     "RESTORED-ACCESS": "Revoked tokens are revoked again. Make again the tokens that were lost, and revoke any that "
     "was revoked in the last minute before the restore. Then dismiss.",
     "RESTORED-FINANCE": "Run `towline reconcile --repair`. Have the clerks enter or release what `towline lost` lists, "

@@ -87,6 +87,10 @@ def canonical(value: Any) -> bytes:
     return rfc8785.dumps(_as_doubles(value))
 
 
+def event_id_for(fee: FeeRef, event_type: EventType) -> str:
+    return f"FIRSTLEG_FEE:{fee.source_type}:{fee.parent_id}:{fee.fee_id}:{fee.fee_version}:{event_type}"
+
+
 def canonical_hash(value: Any) -> str:
     return digest(canonical(value))
 

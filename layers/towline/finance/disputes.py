@@ -6,10 +6,12 @@ from towline.audit.model import AUTOMATIC, Attribution
 from towline.cases.model import Finding
 from towline.cases.store import CaseStore
 from towline.contract.codes import Code
-from towline.contract.envelope import Event
+from towline.contract.envelope import Event, EventType, FeeRef, event_id_for, stored_event
 from towline.finance.arrival import Arrival
+from towline.finance.inbox_record import InboxRecord
 from towline.finance.model import Dispute, FeeHead
 from towline.finance.rules import Duplicate, Facts, NeedsSnapshot, Verdict, why_behind
+from towline.finance.store import inbox_key
 from towline.store.unit_of_work import UnitOfWork
 
 Outcome = Verdict | Duplicate | NeedsSnapshot
@@ -24,7 +26,7 @@ def hold(cases: CaseStore, work: UnitOfWork, head: FeeHead, dispute: Dispute, ca
     finding = Finding(
         case_id=_case_id(cases, head),
         kind=dispute,
-        code=Code.FIRSTLEG_BEHIND if dispute == "FIRSTLEG_BEHIND" else "CLOSED-DAY",
+        code=Code.FIRSTLEG_BEHIND if dispute == "FIRSTLEG_BEHIND" else dispute.replace("_", "-"),
         subject=head.source_id(head.latest),
         cause=cause + billed,
         tenant_id=head.tenant_id,
@@ -40,6 +42,14 @@ def lift(cases: CaseStore, work: UnitOfWork, head: FeeHead, by: Attribution = AU
         return head
     cases.close(work, _case_id(cases, head), "RESOLVED", by)
     return head.but(disputed=None)
+
+
+def had_a_head(work: UnitOfWork, fee: FeeRef) -> bool:
+    """Whether Finance accepted the version before, as far as the contract's way of spelling an `eventId` tells."""
+    before = fee.but(fee_version=fee.fee_version - 1)
+    work.load(keys := [inbox_key(event_id_for(before, kind)) for kind in EventType if before.fee_version])
+    records = filter(None, (work.get(InboxRecord, key) for key in keys))
+    return any(each.status == "ACCEPTED" and stored_event(each.envelope).fee == before for each in records)
 
 
 def heed(cases: CaseStore, work: UnitOfWork, arrival: Arrival, facts: Facts, outcome: Outcome) -> tuple[Facts, Outcome]:

@@ -14,6 +14,7 @@ Hold = Literal[
     "LOST_CHANGE",
     "FIRSTLEG_BEHIND",
     "CLOSED_DAY",
+    "LOST_HEAD",
 ]
 
 
@@ -42,6 +43,7 @@ def holds_on(head: FeeHead, supplier: Supplier | None, hold_on_gap: bool) -> lis
         "LOST_CHANGE": head.lacks_a_change,
         "FIRSTLEG_BEHIND": head.disputed == "FIRSTLEG_BEHIND",
         "CLOSED_DAY": head.disputed == "CLOSED_DAY",
+        "LOST_HEAD": head.disputed == "LOST_HEAD",
     }
     return [hold for hold, held in applies.items() if held]
 
@@ -63,6 +65,8 @@ def why_held(hold: Hold, head: FeeHead) -> str:
             return "was adjusted or voided, and Finance has lost that; run `towline reconcile --repair`"
         case "FIRSTLEG_BEHIND":
             return "is no longer in Firstleg as Finance has it; run `towline reconcile --repair`, or see its case"
+        case "LOST_HEAD":
+            return "may be on a bill, of which Finance lost the mark; run `towline reconcile --repair`, then release it"
         case "CLOSED_DAY":
             return "came while a restore had opened its closed day; void it, or release it on the first open day"
     if not source.counterparty_id:

@@ -181,7 +181,8 @@ class Inbox:
         post = facts.period.posting_date if facts.in_hindsight else partial(post_on, work)
         if verdict.voids:
             head = head.but(voided=True)
-        if facts.head and facts.head.disputed and facts.head.is_before(head.latest, head.voided):
+        passing = facts.head and facts.head.disputed not in (None, "LOST_HEAD")
+        if passing and facts.head and facts.head.is_before(head.latest, head.voided):
             disputes.lift(self.cases, work, facts.head)
             head = head.but(disputed=None)
         if verdict.snapshot and arrival.answer:
@@ -200,6 +201,11 @@ class Inbox:
         head = head.having_seen(max(event.envelope.sequence, facts.head.highest_sequence if facts.head else 0))
         if head is not facts.head:
             work.put(head)
+        if facts.head is None and disputes.had_a_head(work, event.fee):
+            cause = (
+                "Finance accepted an earlier version, and has lost its record of the fee, with the mark of its bill."
+            )
+            disputes.hold(self.cases, work, head, "LOST_HEAD", cause)
         return head.source_id(head.latest) if head.source and verdict.status == "ACCEPTED" else None
 
     def _write_record(

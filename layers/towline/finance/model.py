@@ -21,7 +21,7 @@ SourceStatus = Literal["AVAILABLE", "BILLED", "SUPERSEDED", "VOIDED"]
 Standing = Literal["pool", "held", "past"]
 """Whether a source may be billable, is held by its own state, or is done with."""
 
-Dispute = Literal["FIRSTLEG_BEHIND", "CLOSED_DAY"]
+Dispute = Literal["FIRSTLEG_BEHIND", "CLOSED_DAY", "LOST_HEAD"]
 
 _SOURCE_ID = re.compile(r"(INBOUND|CONTAINER):(.{1,128}):([1-9][0-9]{0,9})")
 
@@ -201,6 +201,7 @@ def confirmed(head: FeeHead | None, fee: FeeRef, tenant_id: str) -> tuple[FeeHea
         gap=fee.fee_version > (head.latest if head else 0) + 1,
         claim=head.claim if head else None,
         awaited=head.awaited if head else None,
+        disputed="LOST_HEAD" if head and head.disputed == "LOST_HEAD" else None,
         lost_bills=head.lost_bills if head else {},
     )
     if head is None or head.source is None:

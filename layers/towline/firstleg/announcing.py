@@ -4,9 +4,9 @@ from itertools import count
 
 from towline.audit.model import Attribution
 from towline.audit.store import audit
-from towline.contract.envelope import EventType, FeeRef
+from towline.contract.envelope import EventType, FeeRef, event_id_for
 from towline.firstleg.model import Act, Sequence, Version
-from towline.firstleg.outbox import OutboxItem, event_id_for, new_item
+from towline.firstleg.outbox import OutboxItem, new_item
 from towline.firstleg.rules import Publication
 from towline.firstleg.store import outbox_key, sequence_key
 from towline.settings import Rollout

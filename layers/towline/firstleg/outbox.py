@@ -32,10 +32,6 @@ class OutboxItem(Job):
     delivered_at: Instant | None = None
 
 
-def event_id_for(fee: FeeRef, event_type: EventType) -> str:
-    return f"FIRSTLEG_FEE:{fee.source_type}:{fee.parent_id}:{fee.fee_id}:{fee.fee_version}:{event_type}"
-
-
 def new_item(
     event_id: str, event_type: EventType, version: Version, sequence: int, trace_id: str, now: datetime, held: bool
 ) -> OutboxItem:
