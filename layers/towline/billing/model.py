@@ -104,7 +104,7 @@ class Bill(Party, OfBill):
     faults: tuple[Fault, ...] = ()
     """Why it failed, or is being undone."""
     entered_again: bool = False
-    """After a restore, which may have lost the sources of its lines too."""
+    """After it or its marks on its fees were lost, as the sources of its lines may have been."""
 
     @property
     def version(self) -> int:

@@ -38,7 +38,11 @@ def check(table: Table, service: Bills, records: Sequence[Record], repair: bool)
 def _mark_its_fees(table: Table, service: Bills, found: Bill) -> None:
     def begin(work: UnitOfWork) -> Bill:
         bill = current(work, found)
-        return bill if bill.progress or bill.status != "ISSUED" else service.align(work, bill)
+        if bill.progress or bill.status != "ISSUED":
+            return bill
+        work.load(keys := list(map(head_key_of, lines_of(work, bill, bill.version))))
+        marked = all((head := work.get(FeeHead, key)) and head.claim for key in keys)
+        return bill if marked else service.align(work, bill.but(entered_again=True))
 
     service.finish(table.change(begin), table.clock.after(REQUEST_START_SECONDS))
 
