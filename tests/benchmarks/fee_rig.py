@@ -12,6 +12,7 @@ from towline_infra.contracts.samples import api_event
 
 BATCH = 25
 ENVIRONMENT = {
+    "JOURNAL_BUCKET": "journal",
     "AWS_REGION": "us-east-1",
     "AWS_ACCESS_KEY_ID": "testing",
     "AWS_SECRET_ACCESS_KEY": "testing",

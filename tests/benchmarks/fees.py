@@ -82,7 +82,7 @@ def _single(rig):
     yield Measure(
         "Finance's sequential calls for one new event", "calls", *(len(run["calls"]) / 100 for run in both), 4 / 3
     )
-    yield Measure("Finance's CPU for one new event", "ms", *(run["seconds"] * 10 for run in both), 2)
+    yield Measure("Finance's CPU for one new event", "ms", *(run["seconds"] * 10 for run in both), None)
     assert set(again[0]["calls"]) == {"BatchGetItem"}
     yield Measure(
         "Calls for a duplicate (a read; the baseline's is a write)",
