@@ -211,3 +211,17 @@ def test_a_dismissal_does_not_cover_the_next_revisions_failure_or_conflict(world
         voyage.sync(writer, wait=None)
         assert kind in {case["kind"] for case in world.cases()}
         world.api.post("/ops/v1/bulk", {"action": "dismiss", "reason": "Seen"})
+
+
+@pytest.mark.parametrize("state", ["APPLIED", "REJECTED"])
+@pytest.mark.parametrize("later", [False, True])
+def test_each_verdict_is_audited_once(world, voyage, ship, erp, state, later):
+    world.api.put("/ops/v1/service-tokens/erp", {"token": "theirs"})
+    erp.answer = httpx.Response(202 if later else {"APPLIED": 200, "REJECTED": 422}[state])
+    written = ship.put("report", "r", report())
+    voyage.sync(wait=None)
+    for _ in range(2):
+        verdict(voyage, state)
+    [entry] = world.api.get("/ops/v1/audit", subject=f"{voyage.id}:report:r")["items"]
+    assert (entry["action"], entry["actor"] == "towline") == (f"{state}_BY_ERP", not later)
+    assert entry["detail"].startswith(f"Revision 1 ({written.revision_id})")

@@ -37,9 +37,9 @@ def give(work: UnitOfWork, vessel_id: str, name: Base, result: Result, by: Attri
     work.put(record.but(result=result))
     for checksum, slot in record.packets:
         log_store.append(work, vessel_id, receipt=Receipt.of(checksum, {slot: result}))
-    if result.state == "REJECTED":
-        subject = document_subject(vessel_id, record.revision.type, record.revision.id)
-        audit(work, subject, "REJECTED_BY_ERP", by, detail=result.message)
+    subject = document_subject(vessel_id, record.revision.type, record.revision.id)
+    revision = f"Revision {record.revision.number} ({name.revision_id})"
+    audit(work, subject, f"{result.state}_BY_ERP", by, detail=": ".join(filter(None, (revision, result.message))))
     return result
 
 
