@@ -40,7 +40,7 @@ __all__ = ["ship"]  # the group is whole only with this command
 @click.option("--password-file", type=click.File("rb"), help="Its first line. Default: $TOWLINE_SHIP_PASSWORD.")
 @db_option
 def serve(host: str, port: int, url: str | None, interval: float, password_file: IO[bytes] | None) -> None:
-    """Sync in the background, and serve the crew's page and a local HTTP API."""
+    """Sync and make daily backups in the background, and serve the crew's page and a local HTTP API."""
     from towline.vessel.crew.server import CrewServer
 
     with CrewServer(db_path(), host, port, url, interval, _password(password_file)) as server:

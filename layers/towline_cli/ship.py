@@ -11,6 +11,7 @@ import click
 from towline.errors import Invalid, Refused, TooLarge, Unavailable
 from towline.vessel.documents.types import MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Document, Ship
+from towline.vessel.ship.views import DocumentName, Restored, Unsent
 from towline_cli.document_files import body_options, read_body
 from towline_cli.files import json_values, read_object, replacing
 from towline_cli.options import A_FILE, Command
@@ -19,6 +20,7 @@ from towline_cli.output import fields, json_option, progress, say, show, show_li
 DEFAULT_DB = "ship.db"
 DOCUMENT_COLUMNS = ("type", "id", "revision", "state", "reason")
 STOCK_COLUMNS = ("itemId", "physical", "book", "difference", "unit", "countedAt")
+STATUS_CHECKS_UP_TO_BYTES = 32 * 1024 * 1024
 MAX_LINE_BYTES = 4 * MAX_DOCUMENT_BYTES  # escapes and spaces make a line longer than its document
 
 
@@ -56,7 +58,8 @@ def on_board(name: str | None = None) -> Callable[[Command], click.Command]:
 
 def summary(document: Document) -> dict[str, Any]:
     conflict = "In conflict: see `towline ship conflicts`" if document.conflict else None
-    reason = (document.receipt and document.receipt.message) or conflict
+    damage = "Damaged on board: see `towline ship status`" if document.damaged else None
+    reason = damage or (document.receipt and document.receipt.message) or conflict
     return document.model_dump(include={*DOCUMENT_COLUMNS}) | {"reason": reason}
 
 
@@ -141,8 +144,17 @@ def stock(vessel: Ship) -> None:
 
 @on_board()
 def status(vessel: Ship) -> None:
-    """Show what is open, and when the shore last answered."""
-    show(vessel.status().model_dump())
+    """Show what is open or damaged, and when the shore last answered."""
+    show(vessel.status(STATUS_CHECKS_UP_TO_BYTES).model_dump())
+
+
+@on_board()
+def check(vessel: Ship) -> None:
+    """Read the whole database, and mend what can be mended on board. Exits 1 if damage is left."""
+    found = vessel.check()
+    show(found.model_dump())
+    if set(found.alerts) - {"BACKUP_FAILED"}:
+        click.get_current_context().exit(1)
 
 
 @on_board()
@@ -180,13 +192,15 @@ def receive_file(vessel: Ship, file: IO[bytes]) -> None:
 @on_board()
 @click.argument("file", type=A_FILE)
 def backup(vessel: Ship, file: Path) -> None:
-    """Make a consistent copy, even while the database is in use. It holds the key."""
+    """Make a verified copy, even while the database is in use. It holds the key."""
     vessel.backup(file)
     show({"file": str(file), "bytes": file.stat().st_size})
 
 
 @on_board()
-@click.option("--enrolment", required=True, type=click.File("rb"), help="What `towline vessel rotate-key` wrote.")
+@click.option(
+    "--enrolment", required=True, type=click.File("rb"), help="From `towline vessel rotate-key` or `replace`."
+)
 def rekey(vessel: Ship, enrolment: IO[bytes]) -> None:
     """Take a new key."""
     vessel.rekey(read_object(enrolment))
@@ -199,8 +213,45 @@ def rekey(vessel: Ship, enrolment: IO[bytes]) -> None:
 def restore(file: Path) -> None:
     """Go back to a backup. The present file and key are kept, and the next sync fetches what the shore has."""
     restored = Ship.restore(db_path(), file)
-    kept = f" The file before it, with anything that was never sent, is now {restored.kept}." if restored.kept else ""
-    show(restored, lambda: say(f"Restored.{kept} Run `towline ship sync` next."))
+    show(restored, lambda: _say_restored(restored))
+
+
+def _say_restored(restored: Restored) -> None:
+    say(f"Restored. The file before it is now {restored.kept}." if restored.kept else "Restored.")
+    _name("These were never sent, and are only in that file:", restored.unsent)
+    _say_unreadable(restored)
+    if restored.unsent:
+        say(f'To bring them over, run: towline ship recover "{restored.kept}" --db "{db_path()}"')
+    say("Run `towline ship sync` next.")
+
+
+def _say_unreadable(found: Unsent) -> None:
+    _name("These are damaged in that file. After a sync, write again what is missing of them:", found.unreadable)
+    if not found.complete:
+        say("That file is too damaged to tell what was never sent. After a sync, write again what is missing.")
+
+
+def _name(heading: str, documents: list[DocumentName]) -> None:
+    if documents:
+        say(heading)
+    for each in documents:
+        say(f"  {each.type} {each.id}")
+
+
+@on_board()
+@click.argument("file", type=A_FILE)
+def recover(vessel: Ship, file: Path) -> None:
+    """Bring over what was never sent, from the FILE that `restore` kept. Exits 1 if some of it is damaged."""
+    found = vessel.recover(file)
+
+    def for_people() -> None:
+        say(f"Documents brought over: {len(found.unsent)}.")
+        _name("The next sync sends them:", found.unsent)
+        _say_unreadable(found)
+
+    show(found, for_people)
+    if found.unreadable or not found.complete:
+        click.get_current_context().exit(1)
 
 
 @on_board()

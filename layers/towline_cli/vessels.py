@@ -126,5 +126,5 @@ def exchange(file: IO[bytes], out: Path) -> None:
 @out_option
 @json_option
 def replace(vessel_id: str, reason: str | None, out: Path | None) -> None:
-    """Let a new database take the place of a lost one, which is refused from then on."""
+    """Issue a new key for the database that takes the place of a lost one. Every earlier key ends at once."""
     _enrol(lambda: _act(vessel_id, "replace", {"reason": reason}), out)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.vessels import Voyage, report
+from tests.support.vessels import Voyage, flip, report
 from towline.errors import Refused
 from towline.vessel.crew.app import create_app
 from towline.vessel.crew.background import BackgroundSync, pause_after
@@ -91,3 +91,14 @@ def test_a_conflict_is_shown_and_resolved(world, tmp_path):
     client.post("/api/v1/conflicts/report/r", json={"keep": conflict["versions"][1]["revisionId"]})
     assert (restored.get("report", "r").body["text"], restored.conflicts()) == ("first", [])
     voyage.close()
+
+
+def test_a_damaged_document_spoils_no_list_and_no_search(ship):
+    ship.put_many(("local_item", name, {"name": f"Фильтр масляный {name}"}) for name in "ab")
+    flip(ship, "revisions", "body", "id = 'a'", bit=7)
+    ship.db.sql("UPDATE revisions SET body = substr(body, 2) WHERE id = 'a'")
+    client = client_of(ship)
+    assert [each["damaged"] for each in client.get("/api/v1/documents").json["data"]["items"]] == [True, False]
+    assert [each["id"] for each in client.get("/api/v1/catalogue?q=фильтр").json["data"]["items"]] == ["b"]
+    assert client.get("/api/v1/documents/local_item/a").json["code"] == "VSL-DB-003"
+    assert client.get("/api/v1/status").json["data"]["alerts"] == ["COPY_LOST"]

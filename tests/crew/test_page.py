@@ -1,12 +1,25 @@
 import json
 import subprocess
+from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, chromium, overflows, watched_page
 from tests.support.stack import TOWLINE, local_stack
+from tests.support.vessels import flip, report, zero_page
 from towline.vessel.ship import Ship
+from towline_cli.checks import until
 from towline_cli.demo.link import Link
+
+
+@contextmanager
+def serving(path, link):
+    options = ["--db", path, "--port", "0", "--url", link.url, "--json"]
+    with subprocess.Popen([TOWLINE, "ship", "serve", *options], stdout=subprocess.PIPE) as server:
+        try:
+            yield json.loads(server.stdout.readline())["url"]
+        finally:
+            server.terminate()
 
 
 def order_with_no_link(page, link, api, vessel, folder):
@@ -77,14 +90,31 @@ def test_a_part_is_ordered_with_no_link_and_the_answers_come_back(tmp_path):
         with Ship.create(tmp_path / "ship.db", enrolment) as ship:
             assert ship.sync(wait=60).done
         link.down = True
-        options = ["--db", tmp_path / "ship.db", "--port", "0", "--url", link.url, "--json"]
-        with subprocess.Popen([TOWLINE, "ship", "serve", *options], stdout=subprocess.PIPE) as server:
-            try:
-                url = json.loads(server.stdout.readline())["url"]
-                with watched_page(browser, url, {"width": 1100, "height": 560}, locale="ru-RU") as page:
-                    page.goto(url)
-                    order_with_no_link(page, link, stack.api, vessel, tmp_path)
-                    report_a_repair_in_english(page, tmp_path)
-                    fill_in_the_other_forms(page)
-            finally:
-                server.terminate()
+        with (
+            serving(tmp_path / "ship.db", link) as url,
+            watched_page(browser, url, {"width": 1100, "height": 560}, locale="ru-RU") as page,
+        ):
+            page.goto(url)
+            order_with_no_link(page, link, stack.api, vessel, tmp_path)
+            report_a_repair_in_english(page, tmp_path)
+            fill_in_the_other_forms(page)
+
+
+def test_the_server_backs_up_by_itself_and_the_page_shows_damage_in_both_languages(world, tmp_path):
+    with Ship.create(path := tmp_path / "ship.db", world.api.post("/ops/v1/vessels", {"name": "Аврора"})) as ship:
+        ship.put("report", "r", report())
+        flip(ship, "revisions", "body", "id = 'r'")
+    with Link() as link, chromium() as browser:
+        link.down = True
+        with serving(path, link) as url, watched_page(browser, url, locale="ru-RU") as page:
+            until("the daily backup", lambda: any(tmp_path.glob("ship.db.backups/*.db")))
+            page.goto(f"{url}/#reports")
+            expect(page.get_by_role("alert")).to_contain_text("повреждён до отправки")
+            expect(page.get_by_role("article")).to_contain_text("документ на борту повреждён")
+            page.screenshot(path=tmp_path / "damage.png")
+        zero_page(Ship.open(path), "confirmed")
+        with serving(path, link) as url, watched_page(browser, url, locale="ru-RU") as page:
+            page.goto(url)
+            expect(page.get_by_role("alert").first).to_contain_text("база данных повреждена")
+            page.get_by_role("button", name="English").click()
+            expect(page.get_by_role("alert").first).to_contain_text("database is damaged")

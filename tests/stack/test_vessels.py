@@ -2,6 +2,7 @@
 
 import json
 import random
+import shlex
 import subprocess
 import sys
 import threading
@@ -13,7 +14,7 @@ import pytest
 from tests.benchmarks.documents import Documents
 from tests.benchmarks.link_baselines import baseline_shore, one_by_one
 from tests.support.stack import local_stack, loopback_server, towline
-from tests.support.vessels import report, requisition
+from tests.support.vessels import report, requisition, zero_page
 from towline.vessel.ship import Ship
 from towline_cli.checks import until
 from towline_cli.demo.link import Link
@@ -82,6 +83,21 @@ def test_refusals_name_their_cause_and_exit_as_documented(run):
     assert "is down" in run("ship", "sync", "--url", link.url, code=3)
     run("vessel", "revoke", run("ship", "status", "--json")["vesselId"])
     assert "revoked" in run("ship", "sync", code=1)
+
+
+def test_a_damaged_database_is_noticed_restored_and_loses_nothing(run, tmp_path):
+    run("ship", "backup", "good.db")
+    run("ship", "put", "report", "never-sent", "-", stdin=json.dumps(report()))
+    zero_page(Ship.open(tmp_path / "ship.db"), "confirmed")
+    assert run("ship", "status", "--json")["alerts"] == ["FILE_DAMAGED"]
+    assert "No backup was made" in run("ship", "backup", "bad.db", code=1)
+    assert "ship restore" in run("ship", "check", code=1)
+    said = run("ship", "restore", "good.db")
+    assert ("report never-sent" in said, (tmp_path / "bad.db").exists()) == (True, False)
+    run(*shlex.split(said.partition("run: towline")[2].splitlines()[0]))
+    run("ship", "sync", "--wait", 120)
+    assert run("ship", "get", "report", "never-sent", "--json")["state"] == "APPLIED"
+    assert run("ship", "check", "--json")["troubles"] == []
 
 
 def test_a_ship_loads_no_aws_package():

@@ -27,6 +27,28 @@ def defect(description="Течь"):
     return {"equipmentId": "PUMP-2", "description": description}
 
 
+def flip(ship, table, column, where, bit=0):
+    """Changes one bit of a stored value, as a disk might. Bits are counted from the value's middle."""
+    row, kind, data = ship.db.sql(
+        f"SELECT rowid, typeof({column}), CAST({column} AS BLOB) FROM {table} WHERE {where}"
+    ).fetchone()
+    data = bytearray(data)
+    data[(len(data) // 2 + bit // 8) % len(data)] ^= 1 << bit % 8
+    ship.db.sql(f"UPDATE {table} SET {column} = CAST(? AS {kind}) WHERE rowid = ?", (data, row))
+
+
+def zero_page(ship, page):
+    """Closes the ship, and zeroes a page of its file: by its number, or the first of a table or an index."""
+    size, number = (
+        ship.db.value("PRAGMA page_size"),
+        ship.db.value("SELECT rootpage FROM sqlite_schema WHERE name = ?", page),
+    )
+    ship.close()
+    with ship.db.path.open("r+b") as file:
+        file.seek(((number or page) - 1) * size)
+        file.write(bytes(size))
+
+
 class Voyage:
     def __init__(self, world, folder, name="Полярная звезда"):
         self.world, self.folder, self.api = world, folder, world.api
@@ -49,6 +71,9 @@ class Voyage:
     def new_database(self):
         self._ships.append(Ship.create(self._next_path(), self.enrolment, self.world.clock))
         return self._ships[-1]
+
+    def replace(self):
+        self.enrolment = self.api.post(f"/ops/v1/vessels/{self.id}/replace", {"reason": "Disk lost"})
 
     def copy(self):
         """A backup of the ship as it is now, opened as a ship of its own."""

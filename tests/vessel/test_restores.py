@@ -1,5 +1,6 @@
 """Each row of the table of restores."""
 
+import io
 import shutil
 import sqlite3
 from contextlib import closing
@@ -7,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.refusals import refused
-from tests.support.vessels import Voyage, defect, report
+from tests.support.vessels import Voyage, defect, flip, report, requisition, zero_page
 from towline.vessel.ship import Ship
 
 LONG = "Осмотр и регулировка клапанов. " * 10
@@ -142,12 +143,12 @@ def test_a_replaced_database_is_filled_from_the_shore_and_the_old_one_is_refused
     write(voyage, ship, "1", "2")
     write(voyage, ship, "1", text=LONG + "!")
     voyage.erp_writes("defect", "d", defect())
-    world.api.post(f"/ops/v1/vessels/{voyage.id}/replace", {"reason": "Disk lost"})
-    with refused("VSL-DB-001", "replaced"):
+    voyage.replace()
+    with refused("VSL-KEY-001", "ship rekey"):
         voyage.sync()
     new = voyage.new_database()
     assert voyage.sync(new).open == 0
-    assert (texts(new), new.get("defect", "d").state, kinds(world)) == (texts(ship), "RECEIVED", ["OTHER_DATABASE"])
+    assert (texts(new), new.get("defect", "d").state, kinds(world)) == (texts(ship), "RECEIVED", [])
     write(voyage, new, "1", text="from the new disk")
     assert (voyage.ashore("report", "1")["revision"], voyage.ashore("report", "1")["conflict"]) == (3, False)
 
@@ -187,3 +188,174 @@ def test_a_bad_backup_is_refused_and_changes_nothing(world, voyage, ship, tmp_pa
         with refused("INVALID", cause):
             Ship.restore(ship.db.path, tmp_path / source)
     assert list(texts(ship)) == ["r"]
+
+
+def send_a_difference_from_a_pruned_packet(world, voyage, ship):
+    """Returns the shore's table from before all that."""
+    earlier = dict(world.stored("vessel").items)
+    world.clock.skip(-365 * 86400)
+    write(voyage, ship, "r")
+    world.clock.skip(365 * 86400)
+    voyage.sync()
+    assert ship.db.value("SELECT count(*) FROM chunks") == 0
+    ship.put("report", "r", report(LONG + "!"))
+    ship.put("requisition", "q", requisition())
+    assert voyage.sync().open == 0
+    return earlier
+
+
+@pytest.mark.parametrize("by_file", [False, True])
+def test_a_wrong_clock_and_a_restored_shore_strand_nothing(world, voyage, ship, by_file):
+    world.stored("vessel").restore(send_a_difference_from_a_pruned_packet(world, voyage, ship))
+    for _ in range(3 if by_file else 0):
+        voyage.receive_file(voyage.exchange_file(voyage.send_file()))
+    assert by_file or voyage.sync().done
+    assert ([each.state for each in ship.documents()], kinds(world)) == (["APPLIED"] * 2, ["SHORE_RESTORED"])
+    assert (texts_ashore(voyage), "q" in voyage.all_ashore()) == ({"r": LONG + "!"}, True)
+    assert [each["revision"] for each in voyage.ashore("report", "r")["history"]] == [1, 2]
+
+
+def strand_as_the_first_release_did(world, voyage, ship, monkeypatch):
+    """It sent the difference again as it was, and forgot the base."""
+    world.stored("vessel").restore(send_a_difference_from_a_pruned_packet(world, voyage, ship))
+    monkeypatch.setattr("towline.vessel.ship.mending._settle", lambda *_: None)
+    ship.db.revisions.empty_packet(1)
+    voyage.sync(wait=None)
+    assert [each.state for each in ship.documents()] == ["TRANSFERRED"] * 2
+
+
+def test_what_an_earlier_release_stranded_arrives_after_the_upgrade(world, voyage, ship, monkeypatch):
+    strand_as_the_first_release_did(world, voyage, ship, monkeypatch)
+    monkeypatch.undo()
+    assert (voyage.sync().open, texts_ashore(voyage)) == (0, {"r": LONG + "!"})
+    voyage.sync()
+    world.run(after=3600)
+    assert (voyage.sync().rejected, world.status()["retrying"]) == (0, 0)
+    voyage.replace()
+    new = voyage.new_database()
+    assert (voyage.sync(new).open, texts(new), new.status().troubles) == (0, texts(ship), [])
+
+
+def test_the_shore_says_so_once_a_base_cannot_come_and_not_before(world, voyage, ship, monkeypatch):
+    strand_as_the_first_release_did(world, voyage, ship, monkeypatch)
+    world.run(after=60)
+    assert world.status()["retrying"] == 1
+    voyage.sync(wait=None)
+    world.run(after=3600)
+    [receipt] = voyage.receipts().values()
+    assert "save it again" in receipt.refusal
+
+
+@pytest.mark.parametrize("days", [-365, 365])
+def test_setting_the_clock_during_a_sync_does_not_change_how_long_it_waits(world, voyage, ship, days):
+    voyage.jobs_run = False
+    ship.put("report", "r", report())
+    steps, started = [days * 86400], world.clock.now()
+    voyage.sync(wait=30, report=lambda *_: world.clock.skip(steps.pop() if steps else 5))
+    assert 30 <= (world.clock.now() - started).total_seconds() - days * 86400 < 60
+
+
+def test_a_replacement_revives_no_revoked_vessel(world, voyage):
+    world.api.post(f"/ops/v1/vessels/{voyage.id}/revoke")
+    with refused("REFUSED", "rotate-key"):
+        voyage.replace()
+    assert world.api.get("/ops/v1/vessels")["items"][0]["revoked"]
+
+
+def test_a_replacement_ends_the_keys_of_a_rotation_too(world, voyage, ship):
+    ship.rekey(world.api.post(f"/ops/v1/vessels/{voyage.id}/rotate-key"))
+    voyage.replace()
+    with refused("VSL-KEY-001"):
+        voyage.sync()
+
+
+@pytest.mark.parametrize("new_database", ["synced", "sent a file", "never used", "gone"])
+def test_a_backup_from_before_a_replacement_goes_on(world, voyage, ship, tmp_path, new_database):
+    write(voyage, ship, "sent")
+    ship.put("report", "packed", report())
+    voyage.send_file()
+    ship.backup(backup := tmp_path / "backup.db")
+    voyage.replace()
+    with voyage.new_database() as new:
+        if new_database in ("synced", "gone"):
+            write(voyage, new, "sent", text="from the new disk")
+        if new_database == "sent a file":
+            voyage.exchange_file(voyage.send_file(new))
+    if new_database == "gone":
+        new.db.path.unlink()
+    Ship.restore(new.db.path, backup)
+    with Ship.open(new.db.path, world.clock) as restored:
+        if new_database == "gone":
+            with refused("VSL-KEY-001", "ship rekey"):
+                voyage.sync(restored)
+            voyage.replace()
+            restored.rekey(voyage.enrolment)
+        write(voyage, restored, "after")
+        assert (texts(restored), len(texts(restored))) == (texts_ashore(voyage), 3)
+
+
+def test_a_backup_keeps_its_identity_over_a_stray_database_and_over_a_replaced_one(world, voyage, ship, tmp_path):
+    write(voyage, ship, "1")
+    voyage.replace()
+    write(voyage, new := voyage.new_database(), "2")
+    new.backup(backup := tmp_path / "backup.db")
+    voyage.enrolment = world.api.post(f"/ops/v1/vessels/{voyage.id}/rotate-key")
+    with refused("VSL-DB-001"):
+        voyage.sync(stray := voyage.new_database())
+    for path in (stray.db.path, ship.db.path):
+        Ship.restore(path, backup)
+        with Ship.open(path, world.clock) as restored:
+            assert (voyage.sync(restored).done, restored.db.id) == (True, new.db.id)
+
+
+def names(documents):
+    return sorted(each.id for each in documents)
+
+
+@pytest.mark.parametrize("sync_first", [False, True])
+def test_restore_names_what_was_never_sent_and_recover_brings_it_over(world, voyage, ship, tmp_path, sync_first):
+    write(voyage, ship, "edited", "disputed")
+    ship.put("report", "in the backup", report())
+    ship.backup(backup := tmp_path / "backup.db")
+    write(voyage, ship, "sent", "edited", text="second")
+    (photo := tmp_path / "photo").write_bytes(bytes.fromhex(world.clock.random_id(50_000)))
+    ship.put("report", "photo unsent", report(), attach=[photo])
+    voyage.sync(max_bytes=5000)
+    ship.put("report", "packed", report())
+    voyage.send_file()
+    for name in ("edited", "disputed", "recorded"):
+        ship.put("report", name, report("last"))
+    restored = Ship.restore(ship.db.path, backup)
+    never_sent = ["disputed", "edited", "packed", "photo unsent", "recorded"]
+    assert (names(restored.unsent), restored.unreadable, restored.complete) == (never_sent, [], True)
+    ship.put("report", "disputed", report("after the restore"))
+    assert not sync_first or voyage.sync().done
+    assert [names(ship.recover(restored.kept).unsent) for _ in range(2)] == [never_sent, []]
+    assert (names(ship.conflicts()), voyage.sync().open) == (["disputed"], 0)
+    assert (texts_ashore(voyage)["edited"], len(texts(ship)), texts(ship)) == ("last", 7, texts_ashore(voyage))
+    assert voyage.attachment("report", "photo unsent", "photo") == photo.read_bytes()
+    ship.read_attachment("report", "photo unsent", "photo", io.BytesIO())
+
+
+@pytest.mark.parametrize("part", ["settings", "by_document", "unclosed", "log", "chunks"])
+def test_what_was_never_sent_comes_out_of_a_damaged_file(voyage, ship, tmp_path, part):
+    ship.backup(backup := tmp_path / "backup.db")
+    for name in ("sound", "flipped"):
+        ship.put("report", name, report())
+    flip(ship, "revisions", "body", "id = 'flipped'")
+    zero_page(ship, part)
+    restored = Ship.restore(ship.db.path, backup)
+    with Ship.open(ship.db.path) as ship:
+        for found in (restored, ship.recover(restored.kept)):
+            assert (names(found.unsent), names(found.unreadable), found.complete) == (["sound"], ["flipped"], True)
+        assert (voyage.sync(ship).done, list(texts_ashore(voyage))) == (True, ["sound"])
+
+
+def test_a_file_that_cannot_be_read_is_not_said_to_hold_nothing_unsent(world, voyage, ship, tmp_path):
+    ship.backup(backup := tmp_path / "backup.db")
+    (path := tmp_path / "noise.db").write_bytes(b"noise" * 1000)
+    assert not Ship.restore(path, backup).complete
+    with closing(Voyage(world, tmp_path)) as other:
+        for source, cause in [(other.ship.db.path, "file of the vessel"), (ship.db.path, "itself")]:
+            with refused("INVALID", cause):
+                ship.recover(source)

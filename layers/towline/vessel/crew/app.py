@@ -16,7 +16,6 @@ from towline.vessel.crew.background import BackgroundSync
 from towline.vessel.crew.guard import admit
 from towline.vessel.documents.types import MAX_ATTACHMENT_BYTES, MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Ship
-from towline.vessel.ship.store.database import explaining
 
 STATIC = Path(__file__).with_name("static")
 DOCUMENT = "<kind>/<path:name>"
@@ -72,7 +71,7 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
         def decorate(view: View) -> None:
             @wraps(view)
             def answer(**parts: str) -> Response:
-                with Ship.open(path) as ship, explaining(path):
+                with Ship.open(path) as ship, ship.db.noting_damage():
                     result = view(ship, **parts)
                 if wakes:
                     sync.wake()

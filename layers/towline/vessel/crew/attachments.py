@@ -23,6 +23,7 @@ def change(ship: Ship, kind: str, document_id: str, name: str, content: IO[bytes
             with file.open("wb") as out:
                 shutil.copyfileobj(content, out)
         attach, detach = ([], [name]) if content is None else ([file], [])
+        ship.get(kind, document_id)  # mends it, if it is damaged
         with ship.db.transaction():
             body = ship.register.get(kind, document_id).body
             ship.register.write(kind, document_id, body, attach, detach, urgent=False)

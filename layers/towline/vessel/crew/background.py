@@ -75,9 +75,9 @@ class BackgroundSync:
         self.link = before.but(syncing=True)
         try:
             with Ship.open(self._path) as ship:
-                was = ship.status()
+                was = ship.status(check_up_to_bytes=0)
                 result = ship.sync(self._url)
-                reached = result.done or ship.status().last_contact != was.last_contact
+                reached = result.done or ship.status(check_up_to_bytes=0).last_contact != was.last_contact
             has_work = bool(result.open) or not result.done
             link = LinkState(state="up" if reached else "down", cause=result.cause)
             link_changed = (link.state == "down") != (before.state == "down")

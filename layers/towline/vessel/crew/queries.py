@@ -34,15 +34,17 @@ def page(ship: Ship, asked: Listing) -> Page[Document]:
             raise Invalid("cursor: pass the nextCursor of the page before, with the same order.")
         after = [first] if newest else [first, second]
     items: list[Document] = []
-    size, cursor = 0, None
+    size, cursor, next_cursor = 0, None, None
     with ship.db.transaction(write=False):
         for seq, kind, name in ship.db.revisions.page(asked.type, newest, after, asked.limit + 1):
             if len(items) == asked.limit or size > PAGE_CHARACTERS:
-                return Page(items=items, next_cursor=cursor)
+                next_cursor = cursor
+                break
             row = ship.register.heads(kind, name)[0]
             items.append(ship.register.view(row))
             size, cursor = size + len(row.body), f"{seq}/" if newest else f"{kind}/{name}"
-    return Page(items=items)
+    items = [ship.shown(each.type, each.id) if each.damaged else each for each in items]
+    return Page(items=items, next_cursor=next_cursor)
 
 
 def _folded(text: str) -> str:
@@ -69,7 +71,7 @@ def answers(ship: Ship, documents: list[Document]) -> dict[str, list[Document]]:
     for asking, (kind, field) in ANSWERS.items():
         if ids := [each.id for each in documents if each.type == asking]:
             for name, asker in ship.db.revisions.referring(kind, field, ids):
-                found.setdefault(asker, []).append(ship.get(kind, name))
+                found.setdefault(asker, []).append(ship.shown(kind, name))
     return found
 
 

@@ -10,6 +10,7 @@ from towline.errors import Refused
 from towline.vessel.crew.app import create_app
 from towline.vessel.crew.background import BackgroundSync
 from towline.vessel.crew.guard import is_loopback
+from towline.vessel.crew.upkeep import Upkeep
 from towline.vessel.documents.types import MAX_ATTACHMENT_BYTES
 from towline.vessel.ship.api import Ship, shore_url
 
@@ -30,6 +31,7 @@ class CrewServer:
             raise Refused(f"Cannot listen on {host}, port {port} ({error}). Choose another --host or --port.") from None
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         self._sync = BackgroundSync(path, url, interval)
+        self._upkeep = Upkeep(path)
         self._server = create_server(
             create_app(path, self._sync, password),
             sockets=[listener],
@@ -39,6 +41,7 @@ class CrewServer:
 
     def __enter__(self) -> Self:
         self._sync.start()
+        self._upkeep.start()
         return self
 
     def run(self) -> None:
@@ -47,4 +50,5 @@ class CrewServer:
 
     def __exit__(self, *_: object) -> None:
         self._sync.stop()
+        self._upkeep.stop()
         self._server.close()

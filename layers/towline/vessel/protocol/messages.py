@@ -19,6 +19,8 @@ class Want(Model):
     checksum: Checksum
     offset: int = Field(default=0, ge=0)
     catalogue: bool = False
+    again: bool = False
+    """The ship had it, and its copy is damaged. That is no sign of a restore."""
 
 
 class Message(Model):

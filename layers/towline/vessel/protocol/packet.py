@@ -35,6 +35,8 @@ MAX_BASE_BYTES = 8 * 1024 * 1024
 SHORE = "shore"
 _PLAIN = 255
 _BASE_BYTES = DOCUMENT_KEY_BYTES + REVISION_ID_BYTES
+MAX_HEADER_BYTES = 2 + MAX_BASES * _BASE_BYTES
+"""All that `bases_of` looks at."""
 
 
 class Attachment(Model):
@@ -115,7 +117,7 @@ def read(data: bytes, held: Mapping[Base, str]) -> Packet:
         raise Invalid("The packet builds on a revision that has not arrived yet.", code=Code.BASE_MISSING)
     content = data[2 + len(bases) * _BASE_BYTES :]
     if data[1] != _PLAIN:
-        content = decompress(content, MAX_CONTENT_BYTES, "The packet", [held[base].encode() for base in bases])
+        content = _expanded(content, [held[base].encode() for base in bases])
     try:
         head, _, rest = content.decode().partition("\n")
         manifest = Manifest.model_validate_json(head, by_name=False)
@@ -126,6 +128,18 @@ def read(data: bytes, held: Mapping[Base, str]) -> Packet:
     if rest.count("\n") + 1 != len(manifest.revisions):
         raise _damaged("it has not one body for each revision")
     return Packet(manifest, rest.split("\n"))
+
+
+def _expanded(content: bytes, bases: Sequence[bytes]) -> bytes:
+    try:
+        return decompress(content, MAX_CONTENT_BYTES, "The packet", bases)
+    except Invalid as error:
+        if not bases or error.code != Code.DAMAGED:
+            raise
+    raise _damaged(
+        "it builds on an earlier document whose copy on the ship is damaged. "
+        "A later release of Towline than 0.1.0 mends that on board: upgrade it, then change the document and save it"
+    )
 
 
 def must_wait(error: Invalid) -> bool:

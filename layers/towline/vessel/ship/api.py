@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
 
 from towline.clock import Clock
-from towline.errors import Invalid, NotFound, TowlineError
+from towline.errors import Invalid, NotFound, Refused, TowlineError
 from towline.settings import base_url
+from towline.vessel.codes import Code
 from towline.vessel.documents import stock
 from towline.vessel.protocol.enrolment import Enrolment
-from towline.vessel.ship import backups
+from towline.vessel.ship import backups, health, recovery, restoring
 from towline.vessel.ship.register import Register
 from towline.vessel.ship.store import Store, database
-from towline.vessel.ship.store.blobs import BlobState
-from towline.vessel.ship.views import Conflict, Document, Imported, Restored, Status, SyncResult
+from towline.vessel.ship.views import Conflict, Document, Imported, Restored, Status, SyncResult, Unsent
 
 if TYPE_CHECKING:
     import httpx
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from towline.vessel.ship.exchange import Exchange
 
 AnyPath = str | PathLike[str]
+QUICK_CHECK_BYTES = 4 * 1024 * 1024
+MAX_TROUBLES = 20
 
 
 class Ship:
@@ -43,7 +45,7 @@ class Ship:
     @staticmethod
     def restore(path: AnyPath, backup: AnyPath, clock: Clock | None = None) -> Restored:
         """Goes back to a backup, whether the database is in use, damaged or gone."""
-        return backups.restore(Path(path), Path(backup), clock or Clock())
+        return restoring.restore(Path(path), Path(backup), clock or Clock())
 
     def close(self) -> None:
         self.db.close()
@@ -82,25 +84,55 @@ class Ship:
         return Imported(written=results.count(True), unchanged=results.count(False))
 
     def get(self, type: str, id: str) -> Document:
+        """Raises for a damaged document that cannot be mended aboard."""
+        if not (document := self.shown(type, id)).damaged:
+            return document
         with self.db.transaction(write=False):
             return self.register.get(type, id)
 
+    def shown(self, type: str, id: str) -> Document:
+        """Like `get`, but a damaged document is returned as such."""
+        with self.db.transaction(write=False):
+            document = self.register.view(self.register.heads(type, id)[0])
+        if not document.damaged:
+            return document
+        health.check_document(self.db, type, id)
+        with self.db.transaction(write=False):
+            return self.register.view(self.register.heads(type, id)[0])
+
     def documents(self, type: str | None = None) -> Iterator[Document]:
         """In order of type and ID, one at a time."""
-        with database.explaining(self.db.path):
+        with self.db.noting_damage():
             if type:
                 self.db.types.named(type)
-            yield from map(self.register.view, self.db.revisions.shown(type))
+            for row in self.db.revisions.shown(type):
+                if row.is_sound:
+                    yield self.register.view(row)
+                else:  # this connection is in the middle of a read, and cannot write
+                    with Ship.open(self.db.path, self.db.clock) as writer:
+                        mended = writer.shown(row.type, row.id)
+                    yield mended
 
     def read_attachment(self, type: str, id: str, name: str, into: IO[bytes]) -> None:
+        """Writes nothing unless the attachment matches its checksum."""
+        checksum = next((each.checksum for each in self.get(type, id).attachments if each.name == name), "")
         with self.db.transaction(write=False):
-            checksums = [each.checksum for each in self.register.heads(type, id)[0].attachments if each.name == name]
-            row = self.db.blobs.named(checksums[0]) if checksums else None
-            if row is None or row.state not in (BlobState.KEPT, BlobState.WHOLE):
-                raise NotFound(f"This ship holds no whole attachment {name!r} of that document.")
-            into.writelines(self.db.blobs.chunks(row.seq))
+            row = self.db.blobs.named(checksum)
+            if row and row.is_here and self.db.blobs.is_sound(row):
+                into.writelines(self.db.blobs.chunks(row.seq))
+                return
+        if row and row.is_here:
+            health.note(self.db, [], [row])
+        with self.db.transaction(write=False):
+            if (row := self.db.blobs.named(checksum)) and row.trouble:
+                raise Refused(f"{name}: {row.trouble}", code=Code.COPY_DAMAGED)
+        raise NotFound(f"This ship holds no whole attachment {name!r} of that document.")
 
     def conflicts(self) -> list[Conflict]:
+        with self.db.transaction(write=False):
+            names = self.db.revisions.in_conflict()
+        for kind, name in names:
+            health.check_document(self.db, kind, name)
         with self.db.transaction(write=False):
             return self.register.conflicts()
 
@@ -111,12 +143,33 @@ class Ship:
 
     def stock(self) -> list[stock.StockDifference]:
         """Physical against book stock."""
-        counts = (each.body for each in self.documents("stock_count") if each.state != "REJECTED")
-        return stock.differences(counts, (each.body for each in self.documents("book_stock")))
 
-    def status(self) -> Status:
+        def bodies(kind: str) -> Iterator[dict[str, Any]]:
+            for each in self.documents(kind):
+                if each.damaged:  # a sum without it would be wrong
+                    with Ship.open(self.db.path, self.db.clock) as other:
+                        each = other.get(kind, each.id)
+                if each.state != "REJECTED":
+                    yield each.body
+
+        return stock.differences(bodies("stock_count"), bodies("book_stock"))
+
+    def check(self) -> Status:
+        """Reads the whole file, and mends what can be mended aboard. The status says what is left."""
+        health.check_and_record(self.db)
+        return self.status(check_up_to_bytes=0)
+
+    def status(self, check_up_to_bytes: int = QUICK_CHECK_BYTES) -> Status:
+        """A file up to that size is checked now. Of a larger one, it shows the damage that has been found."""
+        faults = []
+        if self.db.size <= check_up_to_bytes:
+            try:
+                health.check(self.db)
+            except database.FileDamaged as error:  # the file may not have taken the note
+                faults.append(health.Trouble("FILE_DAMAGED", str(error)))
         with self.db.transaction(write=False):
             enrolment, (unclosed, rejected, conflicts) = self.db.enrolment, self.db.revisions.counts()
+            troubles = list(dict.fromkeys([*faults, *health.troubles(self.db)]))
             return Status(
                 database_id=self.db.id,
                 vessel_id=enrolment.vessel_id,
@@ -128,7 +181,9 @@ class Ship:
                 last_contact=self.db.setting("lastContact"),
                 bytes_sent=self.db.setting("bytesSent") or 0,
                 bytes_received=self.db.setting("bytesReceived") or 0,
-                troubles=self.exchange.troubles(),
+                last_check=self.db.setting("lastCheck"),
+                alerts=list(dict.fromkeys(each.alert for each in troubles if each.alert)),
+                troubles=[each.text for each in troubles[:MAX_TROUBLES]],
             )
 
     def sync(
@@ -173,10 +228,15 @@ class Ship:
         read_replies(self.exchange, file)
 
     def backup(self, target: AnyPath) -> None:
-        self.db.backup(Path(target))
+        """A verified copy. If anything is damaged, it raises and leaves no file."""
+        backups.backup(self.db, Path(target))
+
+    def recover(self, kept: AnyPath) -> Unsent:
+        """Brings over what was never sent from the file that a restore kept. Doing so twice changes nothing."""
+        return recovery.recover(self.db, Path(kept))
 
     def rekey(self, enrolment: Enrolment | Mapping[str, Any]) -> None:
-        """Takes the enrolment that a key rotation issued. The key before it still opens replies on their way."""
+        """Takes the enrolment of a rotation or a replacement. The key before it still opens replies on their way."""
         new = _enrolment(enrolment)
         with self.db.transaction():
             old = self.db.enrolment

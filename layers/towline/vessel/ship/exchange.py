@@ -9,10 +9,10 @@ from towline.vessel.documents.fleet_types import fingerprint
 from towline.vessel.protocol import frames
 from towline.vessel.protocol.blobs import Blob, Chunk, Range, gaps, with_range
 from towline.vessel.protocol.messages import MAX_CHUNKS, Reply, Request, Want
+from towline.vessel.ship.mending import mend
 from towline.vessel.ship.packing import pack
 from towline.vessel.ship.store import Store
 from towline.vessel.ship.store.blobs import ATTACHMENT, BlobRow, BlobState
-from towline.vessel.ship.unpacking import unpack_arrived
 
 KEEP_CLOSED_DAYS = 90
 CHUNK_OVERHEAD_BYTES = 120
@@ -26,6 +26,10 @@ def _gaps(row: BlobRow, sent: Sent) -> list[Range]:
     return list(gaps(sent.get(row.checksum, row.held_ashore), row.size))
 
 
+def _want(row: BlobRow) -> Want:
+    return Want(checksum=row.checksum, offset=row.bytes_here, catalogue=row.log != "log", again=bool(row.trouble))
+
+
 class Exchange:
     def __init__(self, db: Store) -> None:
         self.db, self._blobs = db, db.blobs
@@ -33,6 +37,7 @@ class Exchange:
     def pack(self, everything: bool = False) -> None:
         """Routine documents are not packed while a packet still waits. A packet never changes, and one large
         packet costs less than the many small ones that each try on a dead link would leave."""
+        mend(self.db)
         with self.db.transaction():
             packets = [row for row in self._blobs.unsent() if row.priority != ATTACHMENT]
         blocked = not everything and any(_gaps(row, {}) for row in packets)
@@ -46,7 +51,7 @@ class Exchange:
         """Carries up to so many bytes of what is owed, most urgent first. The caller sets `room` and `linger`."""
         with self.db.transaction():
             wanted = self._blobs.wanted(min(MAX_CHUNKS, 1 + data_bytes // (4 * WANT_BYTES)))
-            wants = [Want(checksum=row.checksum, offset=row.bytes_here, catalogue=row.log != "log") for row in wanted]
+            wants = [_want(row) for row in wanted]
             unclosed, _, _ = self.db.revisions.counts()
             return Request(
                 database=self.db.id,
@@ -65,8 +70,8 @@ class Exchange:
             missing = _gaps(row, sent)
             if not missing and row.checksum in sent:
                 continue
-            if row.database and not row.held_ashore and not self._blobs.is_sound(row):
-                self._damaged(row)
+            if not row.held_ashore and row.checksum not in sent and not self._blobs.is_sound(row):
+                self._blobs.discard(row)
                 continue
             blob = Blob(checksum=row.checksum, size=row.size, database=row.database, number=row.number)
             for start, end in missing or [(0, 0)]:  # with nothing missing, it asks whether the blob is stored yet
@@ -98,10 +103,6 @@ class Exchange:
     def bytes_to_send(self) -> int:
         return sum(end - start for row in self._blobs.unsent() for start, end in _gaps(row, {}))
 
-    def troubles(self) -> list[str]:
-        rows = self._blobs.troubled()
-        return [f"{'Packet' if row.database else 'Attachment'} {row.checksum}: {row.trouble}" for row in rows]
-
     def seal(self, request: Request) -> bytes:
         enrolment = self.db.enrolment
         return frames.seal(request, enrolment.vessel_id, enrolment.key)
@@ -118,9 +119,12 @@ class Exchange:
 
     def take(self, reply: Reply) -> None:
         if reply.refusal:
+            with self.db.transaction():
+                self.db.set("refused", True)
             raise Refused(reply.refusal.message, code=reply.refusal.code)
         with self.db.transaction():
             self.db.set("lastContact", self.db.now())
+            self.db.set("refused", False)
             if reply.types is not None:
                 enrolment = self.db.enrolment  # a type that the fleet has dropped stays known, since its documents do
                 self.db.set("enrolment", enrolment.but(types=enrolment.types | reply.types).model_dump_json())
@@ -132,28 +136,14 @@ class Exchange:
                     copy.follow(page)
             for row in filter(None, map(self._blobs.named, reply.damaged)):
                 if row.state is BlobState.WHOLE and not self._blobs.is_sound(row):
-                    self._damaged(row)
+                    self._blobs.discard(row)
             for chunk in reply.chunks:
                 self._blobs.take(chunk)
-        unpack_arrived(self.db)
-
-    def _damaged(self, row: BlobRow) -> None:
-        if row.database:
-            self._repack(row)
-        else:
-            trouble = "Its copy on this ship is damaged. Attach the file again."
-            self._blobs.set_state(row.seq, BlobState.DAMAGED, trouble)
-
-    def _repack(self, row: BlobRow) -> None:
-        """The packet's bytes are gone, but its revisions are not: they go into a new one."""
-        self.db.revisions.empty_packet(row.seq)
-        self._blobs.drop_bytes(row.seq, BlobState.WANTED)
+        mend(self.db)
 
     def tidy(self) -> None:
-        """Only after a reply that accepted the ship's cursor and had nothing more to say."""
+        """Drops the bytes of old packets. They are only a spare copy, so a wrong clock here loses nothing."""
         before = iso(self.db.clock.now() - timedelta(days=KEEP_CLOSED_DAYS))
         with self.db.transaction():
             for row in self._blobs.prunable(before):
                 self._blobs.drop_bytes(row.seq, BlobState.PRUNED)
-            for row in self._blobs.unsent(BlobState.PRUNED):
-                self._repack(row)  # the shore was restored to before it

@@ -6,6 +6,7 @@ from typing import IO
 from towline.errors import Invalid
 from towline.vessel.protocol import frames
 from towline.vessel.protocol.messages import MAX_DATA_BYTES, MAX_LONG_POLL_SECONDS
+from towline.vessel.ship import health
 from towline.vessel.ship.exchange import Exchange, Sent
 
 FRAME_OVERHEAD_BYTES = 400
@@ -16,6 +17,7 @@ def write_requests(exchange: Exchange, into: IO[bytes], max_bytes: int | None) -
     """Only the last frame asks for the log, so that the answer carries it once."""
     if max_bytes is not None and max_bytes < SMALLEST_FILE_BYTES:
         raise Invalid(f"A file needs about {SMALLEST_FILE_BYTES} bytes; allow at least that many.")
+    health.check_unsent(exchange.db)
     exchange.pack(everything=True)
 
     def sealed() -> Iterator[bytes]:

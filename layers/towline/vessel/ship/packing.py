@@ -1,11 +1,13 @@
 """Forms packets from the revisions that stand. One that was replaced before it left the ship is never sent."""
 
+from collections.abc import Sequence
+
 from towline.vessel.protocol import packet
 from towline.vessel.protocol.blobs import Blob
 from towline.vessel.protocol.names import checksum_of, document_key
 from towline.vessel.protocol.packet import MAX_BASE_BYTES, MAX_BASES, MAX_REPLACES, MAX_SHIP_REVISIONS, SHORE, Base
-from towline.vessel.ship.store import Store
-from towline.vessel.ship.store.blobs import ROUTINE, URGENT, BlobState
+from towline.vessel.ship.store import Store, Tables
+from towline.vessel.ship.store.blobs import ROUTINE, URGENT, BlobRow, BlobState
 from towline.vessel.ship.store.revisions import RevisionRow
 
 FULL_PACKET_BYTES = 512 * 1024
@@ -13,54 +15,75 @@ SMALLEST_BASE_BYTES = 160  # naming a base costs 21 bytes
 SIMILAR_BASES = 2
 
 
-def pack(db: Store, urgent: bool) -> int:
-    """Forms one packet, if there is anything to put in it, and returns its size."""
+def pack(db: Store, urgent: bool) -> bool:
+    """Forms one packet, and says whether anything waited for one."""
     rows, size = list[RevisionRow](), 0
     for row in db.revisions.to_pack(urgent, MAX_SHIP_REVISIONS):
         size += len(row.body.encode()) + len(row.attachments_json)
         if rows and size > FULL_PACKET_BYTES:
             break
         rows.append(row)
-    if not rows:
-        return 0
-    rows.sort(key=lambda row: row.type)  # like next to like compresses better
+    if sound := sound_among(db, rows):
+        sound.sort(key=lambda row: row.type)  # like next to like compresses better
+        _form(db, sound, _bases(db, sound), URGENT if urgent else ROUTINE)
+    return bool(rows)
+
+
+def pack_anew(db: Store, old: BlobRow) -> None:
+    """Puts all that a packet held into one that builds on nothing, and so can be read whatever the shore has lost."""
+    rows = sound_among(db, db.revisions.in_packet(old.seq))
+    db.revisions.empty_packet(old.seq)
+    db.blobs.drop_bytes(old.seq, BlobState.PRUNED)
+    if rows:
+        _form(db, rows, {}, old.priority)
+
+
+def sound_among(db: Store, rows: list[RevisionRow]) -> list[RevisionRow]:
+    """The others are marked as damaged."""
+    for row in rows:
+        if not row.is_sound:
+            db.revisions.mark_damaged(row.seq)
+    return [row for row in rows if row.is_sound]
+
+
+def _form(db: Store, rows: list[RevisionRow], bases: dict[Base, str], priority: int) -> None:
     db.add("lastPacket", 1)
-    revisions = [_revision(db, row) for row in rows]
+    revisions = [as_sent(row, replaced_by(db, row)) for row in rows]
     manifest = packet.Manifest(sender=db.id, recipient=SHORE, number=db.setting("lastPacket"), revisions=revisions)
-    data = packet.form(packet.Packet(manifest, [row.body for row in rows]), _bases(db, rows))
+    data = packet.form(packet.Packet(manifest, [row.body for row in rows]), bases)
     blob = Blob(checksum=checksum_of(data), size=len(data), database=db.id, number=manifest.number)
-    seq = db.blobs.add(blob, "ship", URGENT if urgent else ROUTINE, BlobState.WHOLE, data)
+    seq = db.blobs.add(blob, "ship", priority, BlobState.WHOLE, data)
     for slot, row in enumerate(rows):
         db.revisions.put_in_packet(row.seq, seq, slot)
         for attachment in row.attachments:
             db.blobs.mark_named(attachment)
-    return len(data)
 
 
-def _revision(db: Store, row: RevisionRow) -> packet.Revision:
+def as_sent(row: RevisionRow, replaces: Sequence[str]) -> packet.Revision:
     return packet.Revision(
         type=row.type,
         id=row.id,
         number=row.number,
         revision_id=row.revision_id,
-        replaces=_replaced_by(db, row) if row.is_edit else (),
+        replaces=tuple(replaces[:MAX_REPLACES]),
         attachments=tuple(row.attachments),
     )
 
 
-def _replaced_by(db: Store, row: RevisionRow) -> tuple[str, ...]:
-    """All that the revision replaces, back to the last that the shore applied. Where there are too many to name,
-    those that were sent come first."""
+def replaced_by(db: Tables, row: RevisionRow, past_applied: bool = False) -> list[str]:
+    """All that the revision replaces, back to the last that the shore applied. Those that were sent come first,
+    since there may be too many to name."""
+    if not row.replaces:
+        return []
     family = db.revisions.family(row.type, row.id)
-    found = list(family[str(row.revision_id)].replaces)
+    found = row.replaces
     seen = set(found)
     for revision_id in found:
-        if revision_id in family and family[revision_id].verdict != "APPLIED":
+        if revision_id in family and (past_applied or family[revision_id].verdict != "APPLIED"):
             earlier = [each for each in family[revision_id].replaces if each not in seen]
             seen.update(earlier)
             found += earlier
-    found.sort(key=lambda each: each in family and not family[each].is_packed)
-    return tuple(found[:MAX_REPLACES])
+    return sorted(found, key=lambda each: each in family and not family[each].is_packed)
 
 
 def _bases(db: Store, rows: list[RevisionRow]) -> dict[Base, str]:
@@ -69,7 +92,9 @@ def _bases(db: Store, rows: list[RevisionRow]) -> dict[Base, str]:
     for row in sorted(rows, key=lambda row: -len(row.body)):
         if len(bases) == MAX_BASES or len(row.body) < SMALLEST_BASE_BYTES:
             break
-        for base in db.revisions.last_confirmed(row.type, row.id, SIMILAR_BASES)[: MAX_BASES - len(bases)]:
+        for base in sound_among(db, db.revisions.last_confirmed(row.type, row.id, SIMILAR_BASES))[
+            : MAX_BASES - len(bases)
+        ]:
             name, size = Base(document_key(base.type, base.id), str(base.revision_id)), len(base.body.encode())
             if name not in bases and SMALLEST_BASE_BYTES <= size <= min(room, 8 * len(row.body)):
                 bases[name], room = base.body, room - size

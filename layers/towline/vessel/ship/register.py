@@ -10,6 +10,7 @@ from towline.vessel.codes import Code
 from towline.vessel.documents.types import MAX_ATTACHMENTS, State, body_text, is_urgent, same_content
 from towline.vessel.protocol.log import Result
 from towline.vessel.protocol.packet import Attachment
+from towline.vessel.ship.health import revision_trouble
 from towline.vessel.ship.store import Store
 from towline.vessel.ship.store.revisions import RevisionRow
 from towline.vessel.ship.views import AttachmentState, Conflict, ConflictSide, Document
@@ -27,12 +28,14 @@ class Register:
         body = self._db.types.accept(kind, name, text, "ship")
         shown = self._db.revisions.heads(kind, name)[:1]
         before = shown[0].attachments if shown else []
+        if shown and not shown[0].is_sound:
+            self._db.revisions.mark_damaged(shown[0].seq)
+            before = [each for each in before if self._db.blobs.named(each.checksum)]
         attachments = self._changed(before, attach, detach) if attach or detach else before
         urgent = urgent or is_urgent(kind, body)
-        same_body = shown and (text == shown[0].body or same_content(body, exact_json.loads(shown[0].body)))
-        if same_body and attachments == before:
+        if shown and attachments == before and _has_body(shown[0], text, body):
             if urgent:
-                self._db.revisions.make_urgent(shown[0])
+                self._db.revisions.make_urgent(shown[0].seq)
             return False
         self._db.revisions.add(kind, name, text, attachments, urgent, replaced=shown)
         return True
@@ -54,7 +57,14 @@ class Register:
         return rows
 
     def get(self, kind: str, name: str) -> Document:
-        return self.view(self.heads(kind, name)[0])
+        return self.view(self._sound(self.heads(kind, name)[0]))
+
+    def _sound(self, row: RevisionRow) -> RevisionRow:
+        if row.is_sound:
+            return row
+        marked = (revision_trouble(self._db, each).text for each in self._db.revisions.damaged() if each.seq == row.seq)
+        unmarked = f"{row.type} {row.id}: Its copy on this ship is damaged. Run `towline ship check`."
+        raise Refused(next(marked, unmarked), code=Code.COPY_DAMAGED)
 
     def view(self, row: RevisionRow) -> Document:
         state = _state(row)
@@ -64,11 +74,12 @@ class Register:
             revision=row.number,
             revision_id=row.revision_id,
             state=state,
-            body=exact_json.loads(row.body),
+            body=exact_json.loads(row.body) if row.is_sound else {},
             receipt=Result(state=state, message=row.message) if state in ("APPLIED", "REJECTED") else None,
-            attachments=[self._attachment_state(each) for each in row.attachments],
+            attachments=[self._attachment_state(each) for each in row.attachments if row.is_sound],
             conflict=row.in_conflict,
             written_at=row.written_at,
+            damaged=not row.is_sound,
         )
 
     def _attachment_state(self, file: Attachment) -> AttachmentState:
@@ -104,6 +115,7 @@ class Register:
             attachments=document.attachments,
             conflict=document.conflict,
             written_at=document.written_at,
+            damaged=document.damaged,
             keep=keep,
         )
 
@@ -114,9 +126,14 @@ class Register:
             raise Refused("This document is in no conflict.")
         for word, row in choices.items():
             if keep in (word, row.revision_id):
+                self._sound(row)
                 self._db.revisions.add(row.type, row.id, row.body, row.attachments, row.urgent, list(choices.values()))
                 return
         raise Invalid(f"Keep one of: {', '.join(choices)}. `towline ship conflicts` shows them.")
+
+
+def _has_body(row: RevisionRow, text: str, body: Any) -> bool:
+    return row.is_sound and (text == row.body or same_content(body, exact_json.loads(row.body)))
 
 
 def _state(row: RevisionRow) -> State:

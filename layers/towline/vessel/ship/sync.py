@@ -10,6 +10,7 @@ from towline.outbound import Answer, call
 from towline.vessel.codes import Code
 from towline.vessel.protocol.frames import MAX_FRAME_BYTES
 from towline.vessel.protocol.messages import MAX_LONG_POLL_SECONDS, PATH, Reply, Request
+from towline.vessel.ship import health
 from towline.vessel.ship.exchange import Exchange, Sent
 from towline.vessel.ship.pace import Pace
 
@@ -20,8 +21,10 @@ OVERHEAD_BYTES = 1000
 """An allowance for the HTTP headers, frames and cursors of one exchange."""
 SMALLEST_MAX_BYTES = 1500
 RECEIPT_LONG_POLL_SECONDS = 2
+NEW_KEY = " Nothing is lost: get a new enrolment from the office, and run `towline ship rekey` with it."
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 30
 MAX_IDLE_EXCHANGES = 3
+LONGEST_STEP_SECONDS = 2 * TIMEOUTS.total_seconds
 
 
 def link_client(url: str) -> httpx.Client:
@@ -43,7 +46,7 @@ class Sync:
             raise Invalid(f"One exchange needs about {SMALLEST_MAX_BYTES} bytes; allow at least that many.")
         self._exchange, self._client, self._url = exchange, client, url
         self._db, self._clock = exchange.db, exchange.db.clock
-        self._deadline = None if wait is None else self._clock.after(wait)
+        self._wait, self._waited, self._last_reading = wait, 0.0, self._clock.now()
         self._max_bytes, self._allowances = max_bytes, 0
         self._pace = Pace.model_validate_json(self._db.setting("pace") or "{}").resumed()
         self.requests = self.bytes_sent = self.bytes_received = 0
@@ -65,10 +68,10 @@ class Sync:
                 idle, pause = (idle + 1, pause) if asked == last_asked else (0, FIRST_PAUSE_SECONDS)
                 last_asked = asked
                 if not self._more_at_once(request, reply):
-                    if self._deadline is None or not self._exchange.awaits_the_shore():
-                        return None
+                    if self._wait is None or not self._exchange.awaits_the_shore():
+                        return self._lost_aboard()
                     cause = "The shore has everything, and its receipts have not come yet."
-                elif idle < MAX_IDLE_EXCHANGES and (self._deadline is None or self._seconds_left() > 0):
+                elif idle < MAX_IDLE_EXCHANGES and (self._wait is None or self._seconds_left() > 0):
                     continue
                 else:
                     cause = "There is more to exchange."
@@ -78,7 +81,16 @@ class Sync:
             pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
 
     def _seconds_left(self) -> float:
-        return self._clock.until(self._deadline) if self._deadline else 0
+        """The clock may be set meanwhile. A step back, or one longer than any request, is no time that has passed."""
+        now = self._clock.now()
+        step, self._last_reading = (now - self._last_reading).total_seconds(), now
+        if 0 < step <= LONGEST_STEP_SECONDS:
+            self._waited += step
+        return 0 if self._wait is None else self._wait - self._waited
+
+    def _lost_aboard(self) -> str | None:
+        with self._db.transaction(write=False):
+            return next((each.text for each in health.troubles(self._db) if each.alert == "COPY_LOST"), None)
 
     def _more_at_once(self, request: Request, reply: Reply) -> bool:
         if any(page and (page.more or page.landmarks is not None) for page in (reply.log, reply.catalogue)):
@@ -125,7 +137,7 @@ class Sync:
         return request.but(room=room, linger=long_poll)
 
     def _timeouts(self) -> Timeouts:
-        if self._deadline is None:
+        if self._wait is None:
             return TIMEOUTS
         most = max(self._seconds_left(), 0) + SHORTEST_WAIT_SECONDS
         return Timeouts(*(min(most, usual) for usual in TIMEOUTS))
@@ -137,7 +149,8 @@ class Sync:
         except TowlineError:
             said = answer.json_object() or {}
         if said.get("code") in (Code.BAD_KEY, Code.UNKNOWN_VERSION):
-            raise Refused(f"The shore refused: {said.get('message')}", code=said["code"])
+            advice = NEW_KEY if said["code"] == Code.BAD_KEY else ""
+            raise Refused(f"The shore refused: {said.get('message')}{advice}", code=said["code"])
         raise Unavailable(f"something other than the shore's reply came back (HTTP {answer.status})")
 
     def _account(self, sent: int, received: int) -> None:

@@ -3,31 +3,44 @@
 from towline import exact_json
 from towline.errors import Invalid, TowlineError
 from towline.vessel.protocol import packet
-from towline.vessel.protocol.lineage import Lineage
 from towline.vessel.protocol.log import Receipt, Result
 from towline.vessel.ship.store import Store
 from towline.vessel.ship.store.blobs import BlobRow, BlobState
 
 
-def unpack_arrived(db: Store) -> None:
-    """Each in a transaction of its own. A packet may be the base that an earlier one waits for."""
-    while True:
-        with db.transaction(write=False):
-            arrived = db.blobs.arrived()
-        unpacked = [row for row in arrived if _unpack(db, row.checksum)]
-        if not unpacked:
-            return
+def unpack_arrived(db: Store) -> bool:
+    """Each in a transaction of its own. Says whether any was read."""
+    with db.transaction(write=False):
+        arrived = db.blobs.arrived()
+    unpacked = [row for row in arrived if _unpack(db, row.checksum)]
+    return bool(unpacked)
+
+
+def read_packet(db: Store, row: BlobRow) -> packet.Packet:
+    """A damaged base counts as missing until it is mended."""
+    data, bodies = b"".join(db.blobs.chunks(row.seq)), {}
+    for name in packet.bases_of(data):
+        base = db.revisions.packed(name.revision_id)
+        if base and base.is_sound:
+            bodies[name] = base.body
+        elif base:
+            db.revisions.mark_damaged(base.seq)
+    return packet.read(data, bodies)
 
 
 def _unpack(db: Store, checksum: str) -> bool:
     with db.transaction():
-        row = db.blobs.named(checksum)
+        row, rejection = db.blobs.named(checksum), None
         if row is None or row.state is not BlobState.ARRIVED:  # another program was first
             return False
-        data, rejection = b"".join(db.blobs.chunks(row.seq)), None
+        if not db.blobs.is_sound(row):
+            db.blobs.discard(row)
+            return False
+        if row.origin == "ship" and db.blobs.is_refused(checksum):  # the shore took nothing from it
+            db.blobs.set_state(row.seq, BlobState.WHOLE)
+            return True
         try:
-            bases = {base: db.revisions.packed_body(base.revision_id) for base in packet.bases_of(data)}
-            content = packet.read(data, {base: body for base, body in bases.items() if body is not None})
+            content = read_packet(db, row)
         except Invalid as error:
             if packet.must_wait(error):
                 db.blobs.set_state(row.seq, BlobState.ARRIVED, str(error))
@@ -62,15 +75,10 @@ def _recover(db: Store, row: BlobRow, content: packet.Packet) -> None:
     for slot, (revision, body) in enumerate(content):
         if not revision.revision_id or not _is_an_object(body):
             continue
-        family = db.revisions.family(revision.type, revision.id)
-        if known := family.get(revision.revision_id):
+        if known := db.revisions.family(revision.type, revision.id).get(revision.revision_id):
             db.revisions.put_in_packet(known.seq, row.seq, slot)
         else:
-            lineage = Lineage(
-                heads=tuple(revision_id for revision_id, each in family.items() if each.is_head),
-                replaced=tuple(earlier for each in family.values() for earlier in each.replaces),
-            ).with_revision(revision.revision_id, revision.replaces)
-            db.revisions.add_recovered(row.seq, slot, revision, body, lineage.heads)
+            db.revisions.add_recovered(row.seq, slot, revision, body)
         for attachment in revision.attachments:
             db.blobs.mark_named(attachment)
     db.revisions.close_by_logged_receipts(row.seq, row.checksum)

@@ -1,11 +1,14 @@
 """What the ship's API returns."""
 
-from typing import Any
+from typing import Any, Literal
 
 from towline.model import Model
 from towline.vessel.documents.types import State
 from towline.vessel.protocol.log import Result
 from towline.vessel.protocol.packet import Attachment
+
+Alert = Literal["FILE_DAMAGED", "COPY_LOST", "COPY_DAMAGED", "BACKUP_FAILED"]
+"""The file needs a restore; something must be written again; the shore has the sound copy; the daily backup failed."""
 
 
 class AttachmentState(Attachment):
@@ -24,6 +27,8 @@ class Document(Model):
     attachments: list[AttachmentState]
     conflict: bool
     written_at: str
+    damaged: bool = False
+    """Its copy aboard fails its checksum, so the body and the attachments are left empty."""
 
 
 class Imported(Model):
@@ -44,6 +49,9 @@ class Status(Model):
     last_contact: str | None
     bytes_sent: int
     bytes_received: int
+    last_check: str | None
+    """When `check` or a backup last read the whole file."""
+    alerts: list[Alert]
     troubles: list[str]
 
 
@@ -70,6 +78,22 @@ class Conflict(Model):
     versions: list[ConflictSide]
 
 
-class Restored(Model):
+class DocumentName(Model):
+    type: str
+    id: str
+
+
+class Unsent(Model):
+    """What only an earlier file holds."""
+
+    unsent: list[DocumentName]
+    """Documents of which the shore had not confirmed the last revision, or an attachment."""
+    unreadable: list[DocumentName]
+    """Documents that are damaged there. The next sync fetches what the shore has of them."""
+    complete: bool
+    """False if the file is so damaged that these lists may leave documents out."""
+
+
+class Restored(Unsent):
     kept: str | None
     """Where the file that was replaced is now."""

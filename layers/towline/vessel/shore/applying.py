@@ -28,10 +28,15 @@ from towline.vessel.shore.blob_store import (
     upload_key,
 )
 from towline.vessel.shore.jobs import POST, ShoreJob, ShoreJobs
+from towline.vessel.shore.log_store import Contact
 from towline.vessel.shore.register import DocumentRecord, Register, RevisionRecord, document_record_key, revision_key
 
 DOCUMENTS_PER_TRANSACTION = 32
 APPLIED = Result(state="APPLIED")
+BASE_LOST = (
+    "This was sent as its difference from a revision that the shore has lost, so it cannot be read. "
+    "Change the document and save it again."
+)
 
 
 class Applier:
@@ -76,9 +81,12 @@ class Applier:
         try:
             content = self._read(stored)
         except Invalid as error:
-            if packet.must_wait(error):  # a base may come by itself, and a later release does not
-                return Outcome("REFUSED" if error.code == Code.UNKNOWN_VERSION else "FAILED", error.code, str(error))
-            self._finish(stored, Receipt.refusing(checksum, str(error)), (), error.code)
+            if error.code == Code.UNKNOWN_VERSION:
+                return Outcome("REFUSED", error.code, str(error))
+            if error.code == Code.BASE_MISSING and self._base_may_come(stored):
+                return Outcome("FAILED", error.code, str(error))
+            cause = BASE_LOST if error.code == Code.BASE_MISSING else str(error)
+            self._finish(stored, Receipt.refusing(checksum, cause), (), error.code)
             return DONE
         results: dict[int, Result | None] = {}
         sound = []
@@ -97,6 +105,27 @@ class Applier:
                     arrivals += (Base(record.name.document_key, each) for each in record.announces)
         self._finish(stored, Receipt.of(checksum, results), tuple(arrivals))
         return DONE
+
+    def _base_may_come(self, waiting: StoredBlob) -> bool:
+        """It will not once the ship has sent all that it has, and no packet is left that could be applied."""
+        vessel_id, work = waiting.log, UnitOfWork(self._table)
+        head, contact = log_store.head_of(work, vessel_id), work.get(Contact, log_store.contact_key(vessel_id))
+        if contact is None or contact.all_sent_at < head.position:
+            return True
+        entries = [each.entry for each in log_store.entries_after(self._table, vessel_id, head.in_doubt_through)]
+        stored = {each.stored.checksum for each in entries if each.stored and each.stored.is_packet}
+        unapplied = stored - {each.receipt.packet for each in entries if each.receipt}
+        others = self._table.get_many(StoredBlob, (blob_key(vessel_id, each) for each in unapplied)).values()
+        if any(map(self._has_its_bases, (waiting, *others))):
+            return True
+        return log_store.head_of(UnitOfWork(self._table), vessel_id).position != head.position
+
+    def _has_its_bases(self, stored: StoredBlob) -> bool:
+        try:
+            bases = set(packet.bases_of(self._blobs.read(stored, 0, packet.MAX_HEADER_BYTES)))
+        except Invalid:
+            return False
+        return bases == self._register.revisions(stored.log, bases).keys()
 
     def _read(self, stored: StoredBlob) -> Packet:
         data = self._blobs.read(stored)

@@ -26,6 +26,7 @@ VESSELS = "vessels"
 VESSEL_ID_BYTES = 5
 DEFAULT_OVERLAP_SECONDS = 120 * 86400  # longer than a voyage
 MAX_KEYS = 20
+_TO_TAKE_OVER = "If that one is lost, run `towline vessel replace` ashore, and `towline ship rekey` with its file."
 
 Imo = Annotated[str, Field(pattern=r"^(IMO ?)?[0-9]{7}$", coerce_numbers_to_str=True)]
 
@@ -48,6 +49,7 @@ class Vessel(Record):
     """Its keys, the newest first. None are left once the vessel is revoked."""
     database_id: str | None = None
     replaced_databases: tuple[str, ...] = ()
+    """Those that 0.1.0 replaced. It left them their key, so they are refused by name."""
 
     def keys_at(self, now: datetime) -> list[VesselKey]:
         return [each for each in self.issued if each.expires_at is None or each.expires_at > now]
@@ -113,11 +115,12 @@ class Fleet:
         return self._change(vessel_id, "KEYS_REVOKED", by, lambda vessel: vessel.but(issued=()))
 
     def replace(self, vessel_id: str, by: Attribution) -> Enrolment:
-        """Frees the vessel for the next database that makes contact."""
+        """Ends every key at once, and frees the vessel for the first database that makes contact with the new one."""
 
         def unbind(vessel: Vessel) -> Vessel:
-            replaced = (*vessel.replaced_databases, *filter(None, [vessel.database_id]))
-            return vessel.but(database_id=None, replaced_databases=replaced, issued=vessel.issued or (_new_key(),))
+            if not vessel.issued:
+                raise Refused("The vessel is revoked. To let it back in, run `towline vessel rotate-key` first.")
+            return vessel.but(database_id=None, replaced_databases=(), issued=(_new_key(),))
 
         return self._enrolment(self._change(vessel_id, "DATABASE_REPLACED", by, unbind))
 
@@ -133,12 +136,11 @@ class Fleet:
 
         bound = self.table.change(first_contact, [vessel])
         if database_id in bound.replaced_databases:
-            raise Refused("An operator has replaced this database with another.", code=Code.OTHER_DATABASE)
+            message = "An operator has replaced this database with another."
+            raise Refused(f"{message} {_TO_TAKE_OVER}", code=Code.OTHER_DATABASE)
         if bound.database_id != database_id:
             message = f"The vessel is bound to the database {bound.database_id}, and this is {database_id}."
-            raise Refused(
-                f"{message} If that one is lost, run `towline vessel replace` ashore.", code=Code.OTHER_DATABASE
-            )
+            raise Refused(f"{message} {_TO_TAKE_OVER}", code=Code.OTHER_DATABASE)
 
     def _change(self, vessel_id: str, action: str, by: Attribution, change: Callable[[Vessel], Vessel]) -> Vessel:
         def commit(work: UnitOfWork) -> Vessel:

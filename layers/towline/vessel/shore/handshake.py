@@ -41,6 +41,8 @@ class Handshake:
         }
         contact = contact.but(at=self._clock.now(), open=request.open, **progress)
         contact = contact.but(has_refused=contact.has_refused or bool(request.rejections))
+        if not (request.chunks or request.wants):
+            contact = contact.but(all_sent_at=max(contact.all_sent_at, request.log.position))
         work.put(self._unless_ship_was_restored(work, contact, request))
         for receipt in request.rejections:
             self._note_rejection(work, vessel_id, receipt)
@@ -59,7 +61,9 @@ class Handshake:
                 work.put(head.but(in_doubt_through=head.position))
 
     def _unless_ship_was_restored(self, work: UnitOfWork, contact: Contact, request: Request) -> Contact:
-        keys = [blob_key(contact.vessel_id, want.checksum) for want in request.wants if not want.catalogue]
+        keys = [
+            blob_key(contact.vessel_id, want.checksum) for want in request.wants if not (want.catalogue or want.again)
+        ]
         work.load(keys)
         wanted = filter(None, (work.get(StoredBlob, key) for key in keys))
         own = [

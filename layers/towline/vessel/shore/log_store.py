@@ -45,6 +45,8 @@ class Contact(Record):
     restore_case: str | None = None
     restore_noticed_at: int = 0
     """The last position of the log when that case opened: asking for packets up to it is the same restore."""
+    all_sent_at: int = 0
+    """The ship's position in the log when it last had nothing to send or to ask for."""
 
 
 def head_key(log: str) -> Key:

@@ -94,7 +94,7 @@ def revoke_vessel(service: Shore, caller: Caller, params: VesselParams, body: Ma
 
 @ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/replace", "operator", shared=True)
 def replace_database(service: Shore, caller: Caller, params: VesselParams, body: MaybeReasoned) -> Enrolment:
-    """Lets a new database take the place of a lost one. It is filled from the shore."""
+    """Issues a new key for the database that takes the place of a lost one. Every earlier key ends at once."""
     return service.fleet.replace(params.vessel_id, body.by(caller.name))
 
 

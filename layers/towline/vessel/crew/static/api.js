@@ -29,6 +29,7 @@ export async function call(method, parts, query, body) {
   const response = await fetch(address(parts, query), sent).catch(() => Promise.reject(new Error(t("noService"))));
   if (response.status === 413) throw new Error(t("tooLarge"));
   const reply = JSON.parse((await response.text()).replace(TOKEN, quoted));
+  if (reply.code === "VSL-DB-002") throw new Error(`${t("FILE_DAMAGED")}. ${reply.message}`);
   if (reply.code !== "200") throw new Error(`${t("refused")} ${reply.message}`);
   return reply.data;
 }

@@ -16,12 +16,13 @@ const TABS = {
 const TONES = { unknown: "", up: "good", down: "warn", stopped: "bad" };
 const currentTab = () => Object.keys(TABS).find((name) => location.hash === `#${name}`) ?? "orders";
 
-function Link({ status: { link, lastContact, open, troubles } }) {
+function Link({ status: { link, lastContact, open, alerts, troubles } }) {
   const { run } = useAction();
   const sync = () => run(() => call("POST", ["sync"]).finally(refreshAll));
   const awaiting = Number(open) > 0 && ` · ${t("open")}: ${open}`;
   const causes = [link.cause, ...troubles].filter(Boolean).map((cause) => html`<p>${cause}</p>`);
-  return html`<div class="note row link ${TONES[link.state]}">
+  const alert = (name) => html`<p class="note bad" role="alert"><b>${t(name)}</b></p>`;
+  return html`${alerts.map(alert)}<div class="note row link ${TONES[link.state]}">
     <div><b role="status">${t(`link.${link.state}`)}</b>
       <p>${t("lastContact")}: ${lastContact ? when(lastContact) : t("never")}${awaiting}</p>
       ${causes.length > 0 && html`<details><summary>${t("details")}</summary>${causes}</details>`}

@@ -23,7 +23,8 @@ function said(names, field, value) {
   return named(names, field, value);
 }
 
-function Content({ of: { type, id, body, attachments }, names }) {
+function Content({ of: { type, id, body, attachments, damaged }, names }) {
+  if (damaged) return html`<p class="note bad">${t("damaged")}</p>`;
   const { lines, partsUsed, values, ...rest } = body;
   const parts = lines ?? partsUsed;
   const facts = Object.entries(rest)
@@ -45,6 +46,7 @@ function Content({ of: { type, id, body, attachments }, names }) {
 }
 
 function Answer({ of, names }) {
+  if (of.damaged) return html`<${Content} of=${of} />`;
   if (of.type !== "supply_decision") {
     return html`<div class="note">${t("completedAt")}: ${when(of.body.completedAt)} <${State} of=${of} /></div>`;
   }

@@ -42,6 +42,23 @@ const WORDS = {
     "Sending has stopped. Your documents are kept; tell the office",
     "Отправка остановлена. Документы сохранены, сообщите в офис",
   ],
+  FILE_DAMAGED: [
+    "The ship's database is damaged. Restore it from a backup, and tell the office",
+    "Судовая база данных повреждена. Восстановите её из резервной копии и сообщите в офис",
+  ],
+  COPY_LOST: [
+    "A document or a file was damaged before it was sent. Write it or attach it again",
+    "Документ или файл повреждён до отправки. Введите или приложите его заново",
+  ],
+  COPY_DAMAGED: [
+    "A document or a file is damaged on board. A sound copy will come from shore",
+    "Документ или файл на борту повреждён. Исправная копия придёт с берега",
+  ],
+  BACKUP_FAILED: [
+    "The daily backup failed. The earlier ones are kept",
+    "Не удалось сделать ежедневную резервную копию. Прежние копии сохранены",
+  ],
+  damaged: ["This document is damaged on board.", "Этот документ на борту повреждён."],
   lastContact: ["Last contact", "Последний сеанс"],
   never: ["none yet", "ещё не было"],
   open: ["Awaiting an answer", "Ждут ответа"],

@@ -9,12 +9,24 @@ from towline.vessel.ship.store.log import LogCopy
 from towline.vessel.ship.store.revisions import Revisions
 
 
-class Store(Database):
-    """The database in use, with its tables. They leave transactions to their callers."""
+class Tables(Database):
+    """Any ship's file, such as a backup or a damaged one. The tables leave transactions to their callers."""
 
     def __init__(self, path: Path, clock: Clock) -> None:
         super().__init__(path, clock)
-        with explaining(path):
-            self.sql("PRAGMA journal_mode = WAL")  # a backup that was copied into place has none
         self.blobs, self.revisions = Blobs(self), Revisions(self)
+
+
+class Store(Tables):
+    """The database in use."""
+
+    def __init__(self, path: Path, clock: Clock) -> None:
+        super().__init__(path, clock)
+        try:
+            with explaining(path):
+                self.sql("PRAGMA journal_mode = WAL")  # a backup that was copied into place has none
+                self.id = self.setting("databaseId")
+        except BaseException:
+            self.close()
+            raise
         self.log, self.catalogue = (LogCopy(self, self.blobs, self.revisions, name) for name in ("log", "catalogue"))

@@ -1,8 +1,9 @@
 """The bytes of packets and attachments on the ship."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -19,9 +20,11 @@ from towline.vessel.ship.store.revisions import OPEN
 
 CHUNK_BYTES = 256 * 1024
 URGENT, ROUTINE, ATTACHMENT = range(3)  # the priorities, in the order of sending
+FETCHED_AGAIN = "Its copy on this ship is damaged. The next sync fetches it from the shore."
 # SQLite uses a partial index only where the query spells out the index's condition.
 UNFINISHED = "INDEXED BY unfinished WHERE state IN ('wanted', 'arrived', 'damaged')"
 _UNSENT = "INDEXED BY unsent WHERE position IS NULL AND origin = 'ship'"
+_REFUSES = "(json_extract(receipt, '$.refusal') IS NOT NULL)"
 
 
 class BlobState(StrEnum):
@@ -30,10 +33,11 @@ class BlobState(StrEnum):
     KEPT     -> WHOLE    a packet names the attachment, so it may be sent
     WANTED   -> ARRIVED  all of a packet has come; an attachment is WHOLE at once
     ARRIVED  -> WHOLE    its documents are read
-    WHOLE    -> PRUNED   a packet is long closed; its row stays, so that the ship does not ask for it again
+    WHOLE    -> PRUNED   a packet is long closed, fails its checksum, or was packed anew; its row stays, so that the
+                         ship does not ask for it again
+    PRUNED   -> WANTED   a revision from the packet is damaged
     WHOLE    -> DAMAGED  an attachment fails its checksum; attaching the file again makes it WHOLE
-    WHOLE    -> WANTED   a packet fails its checksum, and its revisions are packed anew
-    PRUNED   -> WANTED   likewise, where a restored shore has lost the packet
+    DAMAGED  -> WANTED   the shore has the attachment, or no document names it any more
     """
 
     KEPT = "kept"
@@ -59,6 +63,14 @@ class BlobRow(NamedTuple):
     position: int | None
     trouble: str | None
 
+    @property
+    def is_here(self) -> bool:
+        return self.state in (BlobState.KEPT, BlobState.WHOLE)
+
+
+def _too_large(file: Path) -> TooLarge:
+    return TooLarge(f"{file} is larger than the limit of 100 MB for an attachment.", code=Code.OVER_LIMIT)
+
 
 class Blobs:
     def __init__(self, db: Database) -> None:
@@ -73,9 +85,9 @@ class Blobs:
         rows = self._rows("WHERE checksum = ?", checksum)
         return rows[0] if rows else None
 
-    def unsent(self, state: BlobState = BlobState.WHOLE) -> list[BlobRow]:
+    def unsent(self) -> list[BlobRow]:
         """The ship's own that the log does not show as stored, most urgent first."""
-        return self._rows(f"{_UNSENT} AND state = ? ORDER BY turn, seq", state)
+        return self._rows(f"{_UNSENT} AND state = 'whole' ORDER BY turn, seq")
 
     def wanted(self, most: int) -> list[BlobRow]:
         clauses = f"{UNFINISHED} AND state = 'wanted' AND position IS NOT NULL ORDER BY turn, seq LIMIT ?"
@@ -85,7 +97,28 @@ class Blobs:
         return self._rows(f"{UNFINISHED} AND state = 'arrived' ORDER BY seq")
 
     def troubled(self) -> list[BlobRow]:
-        return self._rows(f"{UNFINISHED} AND trouble IS NOT NULL LIMIT 20")
+        return self._rows(f"{UNFINISHED} AND (trouble IS NOT NULL OR state = 'damaged')")
+
+    def held(self) -> list[BlobRow]:
+        """All whose bytes are here."""
+        return self._rows("WHERE state IN ('kept', 'arrived', 'whole')")
+
+    def unsettled_packets(self) -> list[BlobRow]:
+        """The ship's own that are still to be stored, or that hold open revisions which no receipt has taken up."""
+        has_content = "(state = 'whole' OR EXISTS (SELECT 1 FROM revisions WHERE parcel = parcels.seq))"
+        unsent = self._rows(f"{_UNSENT} AND database IS NOT NULL AND {has_content} ORDER BY turn, seq")
+        return unsent + self._rows(
+            f"WHERE seq IN (SELECT parcel FROM revisions INDEXED BY unclosed WHERE {OPEN} AND parcel IS NOT NULL)"
+            " AND position IS NOT NULL AND state IN ('whole', 'pruned') AND NOT EXISTS"
+            f" (SELECT 1 FROM log WHERE packet = parcels.checksum AND NOT {_REFUSES})"
+        )
+
+    def is_refused(self, checksum: str) -> bool:
+        """The shore has said that it cannot read the packet."""
+        return bool(self._db.value(f"SELECT 1 FROM log WHERE packet = ? AND {_REFUSES}", checksum))
+
+    def has_packets_of(self, database: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM parcels WHERE database = ?", database))
 
     def prunable(self, before: str) -> list[BlobRow]:
         """Packets that were logged before that time, and hold nothing open."""
@@ -124,6 +157,13 @@ class Blobs:
         self._db.sql("DELETE FROM chunks WHERE parcel = ?", (seq,))
         self._db.sql("UPDATE parcels SET have = 0, state = ?, trouble = ? WHERE seq = ?", (state, trouble, seq))
 
+    def discard(self, row: BlobRow) -> None:
+        """For a blob that fails its checksum. What a packet that has been read held is in its revisions too."""
+        if row.state is BlobState.ARRIVED:
+            self.drop_bytes(row.seq, BlobState.WANTED, FETCHED_AGAIN)
+        else:
+            self.drop_bytes(row.seq, BlobState.PRUNED if row.database else BlobState.DAMAGED)
+
     def mark_named(self, attachment: Attachment) -> None:
         """A packet names the attachment: it is sent if it is here, and otherwise asked for."""
         if (row := self.named(attachment.checksum)) is None:
@@ -131,18 +171,26 @@ class Blobs:
         elif row.state is BlobState.KEPT:
             self.set_state(row.seq, BlobState.WHOLE)
 
+    def mark_lost(self, attachment: Attachment) -> None:
+        self.mark_named(attachment)
+        self._db.sql("UPDATE parcels SET state = 'damaged' WHERE checksum = ?", (attachment.checksum,))
+
     def attach(self, file: Path) -> Attachment:
+        with file.open("rb") as stream:
+            if file.stat().st_size > MAX_ATTACHMENT_BYTES:
+                raise _too_large(file)
+            return self.keep(file, iter(partial(stream.read, CHUNK_BYTES), b""))
+
+    def keep(self, file: Path, chunks: Iterable[bytes]) -> Attachment:
         """Copies a file in, a chunk at a time. The same bytes are kept and sent once."""
         seq = self.add(Blob(checksum="-" * 24, size=0), "ship", ATTACHMENT, BlobState.KEPT)
         digest, size = sha256(), 0
-        with file.open("rb") as stream:
-            while chunk := stream.read(CHUNK_BYTES):
-                if max(size + len(chunk), file.stat().st_size) > MAX_ATTACHMENT_BYTES:
-                    message = f"{file} is larger than the limit of 100 MB for an attachment."
-                    raise TooLarge(message, code=Code.OVER_LIMIT)
-                self._append(seq, size, chunk)
-                digest.update(chunk)
-                size += len(chunk)
+        for chunk in chunks:
+            if size + len(chunk) > MAX_ATTACHMENT_BYTES:
+                raise _too_large(file)
+            self._append(seq, size, chunk)
+            digest.update(chunk)
+            size += len(chunk)
         attachment = Attachment.read({"name": file.name, "size": size, "sha256": digest.hexdigest()}, Code.BAD_DOCUMENT)
         if known := self.named(attachment.checksum):
             self.drop_bytes(known.seq, BlobState.KEPT if known.state is BlobState.KEPT else BlobState.WHOLE)
@@ -167,7 +215,8 @@ class Blobs:
             self.drop_bytes(row.seq, BlobState.WANTED, "It came damaged from the shore, and is asked for again.")
 
     def chunks(self, seq: int) -> Iterator[bytes]:
-        return (row[0] for row in self._db.sql("SELECT data FROM chunks WHERE parcel = ? ORDER BY offset", (seq,)))
+        query = "SELECT CAST(data AS BLOB) FROM chunks WHERE parcel = ? ORDER BY offset"
+        return (row[0] or b"" for row in self._db.sql(query, (seq,)))
 
     def is_sound(self, row: BlobRow) -> bool:
         digest = sha256()

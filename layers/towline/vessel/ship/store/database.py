@@ -2,9 +2,10 @@
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,27 @@ from typing import Any
 from towline.clock import Clock
 from towline.errors import Invalid, Refused, TowlineError, Unavailable
 from towline.model import iso
+from towline.vessel.codes import Code
 from towline.vessel.documents.fleet_types import types_with
 from towline.vessel.documents.types import Types
 from towline.vessel.protocol.enrolment import Enrolment
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = 0x544F574C  # "TOWL"
 BUSY_SECONDS = 30
 DATABASE_ID_BYTES = 6
+CHECKSUM = "crc32(CAST(number || replaces || attachments || body AS BLOB))"
+"""Of a row of `revisions`."""
+
+
+class FileDamaged(TowlineError):
+    """SQLite cannot read a part of the file."""
+
+    code = Code.FILE_DAMAGED
+
+    @classmethod
+    def of(cls, path: Path, fault: object) -> "FileDamaged":
+        return cls(f"{path} is damaged, or is no ship's database ({fault}). Restore a backup: `towline ship restore`.")
 
 
 @contextmanager
@@ -31,14 +45,29 @@ def explaining(path: Path) -> Iterator[None]:
         if code == sqlite3.SQLITE_BUSY:
             raise Unavailable(f"Another program is holding {path}. Nothing was written; try again.") from error
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            message = f"{path} is damaged, or is no ship's database ({error}). Restore a sound backup."
-            raise TowlineError(message) from error
+            raise FileDamaged.of(path, error) from error
         raise TowlineError(f"{path} cannot be used ({error}). Check its permissions and the free space.") from error
 
 
 def _connect(path: Path, mode: str = "rw") -> sqlite3.Connection:
     uri = f"{path.resolve().as_uri()}?mode={mode}"
-    return sqlite3.connect(uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    connection = sqlite3.connect(uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    connection.text_factory = partial(bytes.decode, errors="replace")  # so that damaged text fails no whole query
+    connection.create_function("crc32", 1, lambda data: zlib.crc32(data or b""), deterministic=True)
+    return connection
+
+
+def _schema(version: int) -> str:
+    return files(__package__).joinpath(f"schema-{version}.sql").read_text(encoding="utf-8")
+
+
+def must_be_new(path: Path) -> None:
+    if path.exists():
+        raise _name_taken(path)
+
+
+def _name_taken(path: Path) -> Refused:
+    return Refused(f"{path} exists, and is never overwritten. Choose another name.")
 
 
 @contextmanager
@@ -47,7 +76,7 @@ def _new_file(path: Path) -> Iterator[None]:
     try:
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     except FileExistsError:
-        raise Refused(f"{path} exists, and is never overwritten. Choose another name.") from None
+        raise _name_taken(path) from None
     try:
         with explaining(path):
             yield
@@ -58,7 +87,7 @@ def _new_file(path: Path) -> Iterator[None]:
 
 
 def create(path: Path, enrolment: Enrolment, clock: Clock) -> None:
-    schema = files(__package__).joinpath("schema-1.sql").read_text(encoding="utf-8")
+    schema = _schema(1) + _schema(2)
     settings = {"databaseId": clock.random_id(DATABASE_ID_BYTES), "enrolment": enrolment.model_dump_json()}
     with _new_file(path), closing(_connect(path)) as connection:
         versions = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
@@ -83,7 +112,8 @@ class Database:
             try:
                 self._check_format()
                 self.sql("PRAGMA synchronous = FULL")
-                self.id: str = self.setting("databaseId")
+                if mode == "rw" and self.value("PRAGMA user_version") == 1:
+                    self._upgrade()
             except BaseException:
                 self._connection.close()
                 raise
@@ -91,15 +121,43 @@ class Database:
     def _check_format(self) -> None:
         if self.value("PRAGMA application_id") != APPLICATION_ID:
             raise Invalid(f"{self.path} is no ship's database.")
-        if (found := self.value("PRAGMA user_version")) != FORMAT:
+        if (found := self.value("PRAGMA user_version")) not in (1, FORMAT):
             raise Invalid(f"{self.path} has format {found}, and this release knows {FORMAT}. Upgrade Towline.")
 
-    def must_be_sound(self) -> None:
-        with explaining(self.path):
-            if (found := self.value("PRAGMA quick_check(1)")) != "ok":
-                raise Invalid(f"{self.path} is damaged ({found}). Choose another backup.")
+    def _upgrade(self) -> None:
+        try:
+            self._to_format_2(with_checksums=True)
+        except FileDamaged:  # what is left in it must stay readable
+            self._to_format_2(with_checksums=False)
 
-    def backup(self, target: Path) -> None:
+    def _to_format_2(self, with_checksums: bool) -> None:
+        with self.transaction():
+            if self.value("PRAGMA user_version") != 1:  # another program was first
+                return
+            for statement in _schema(2).split(";"):
+                self.sql(statement)
+            self.sql("PRAGMA user_version = 2")
+            if with_checksums:
+                self.sql(f"UPDATE revisions SET checksum = CASE WHEN json_valid(body) THEN {CHECKSUM} ELSE -1 END")
+
+    @cached_property
+    def id(self) -> str:
+        with explaining(self.path):
+            return str(self.setting("databaseId"))
+
+    @property
+    def size(self) -> int:
+        with explaining(self.path):
+            return int(self.value("PRAGMA page_count") * self.value("PRAGMA page_size"))
+
+    def must_be_sound(self, indexes_too: bool = True) -> None:
+        """Reads every page. SQLite knows its own structure, and nothing of what a row should hold."""
+        with explaining(self.path):
+            found = self.value("PRAGMA integrity_check(1)" if indexes_too else "PRAGMA quick_check(1)")
+        if found != "ok":
+            raise FileDamaged.of(self.path, found.splitlines()[-1])
+
+    def copy_to(self, target: Path) -> None:
         """A consistent copy while the database is in use, as one file that needs no other beside it."""
         with _new_file(target), closing(_connect(target)) as copy:
             self._connection.backup(copy)
@@ -113,8 +171,20 @@ class Database:
         self._connection.close()
 
     @contextmanager
+    def noting_damage(self) -> Iterator[None]:
+        """Damage that any work meets is noted for `status`, if the file still takes the note."""
+        try:
+            with explaining(self.path):
+                yield
+        except FileDamaged as error:
+            with suppress(sqlite3.Error):
+                if not self.setting("fileDamage"):
+                    self.set("fileDamage", str(error))
+            raise
+
+    @contextmanager
     def transaction(self, write: bool = True) -> Iterator[None]:
-        with explaining(self.path):
+        with self.noting_damage():
             self.sql("BEGIN IMMEDIATE" if write else "BEGIN")
             with self._connection:
                 yield

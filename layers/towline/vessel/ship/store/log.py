@@ -43,7 +43,8 @@ class LogCopy:
             "INSERT INTO log VALUES (?, ?, ?, ?, ?)",
             (self._name, position, entry.tag, receipt and receipt.packet, receipt and receipt.model_dump_json()),
         )
-        if receipt and (row := self._blobs.named(receipt.packet)):
+        # A packet that the shore could not read may be packed anew, so its refusal closes nothing yet.
+        if receipt and not receipt.refusal and (row := self._blobs.named(receipt.packet)):
             self._revisions.close_by(row.seq, receipt, position)
         if blob := entry.stored or entry.erp:
             if self._blobs.named(blob.checksum) is None:

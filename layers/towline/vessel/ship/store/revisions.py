@@ -1,26 +1,31 @@
 """Every revision that the ship wrote, and the standing revision of each of the ERP's documents."""
 
 import json
+import re
+import zlib
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple
 
 from towline import exact_json
+from towline.vessel.protocol.lineage import Lineage
 from towline.vessel.protocol.log import Receipt, Verdict
-from towline.vessel.protocol.names import REVISION_ID_BYTES, random_name
+from towline.vessel.protocol.names import REVISION_ID_BYTES, name_bytes, random_name
 from towline.vessel.protocol.packet import Attachment, Revision
-from towline.vessel.ship.store.database import Database
+from towline.vessel.ship.store.database import CHECKSUM, Database
 
 OPEN = "rank IS NOT NULL AND verdict IS NULL"
+_SOUND = f"ifnull(checksum = {CHECKSUM}, 1)"
+_NOT_MARKED = "seq NOT IN (SELECT seq FROM damaged)"
+_REVISION_ID = re.compile(r"[A-Za-z0-9_-]{12}")
 _IN_CONFLICT = "SELECT DISTINCT type, id FROM revisions INDEXED BY in_conflict WHERE rank > 0"
-_SELECT = """
-    SELECT seq, type, id, number, revision_id, replaces != '[]', attachments, urgent, written_at, parcel, verdict,
-        message, body, (SELECT position FROM parcels WHERE seq = parcel),
-        EXISTS (SELECT 1 FROM revisions AS rival WHERE (type, id) = (revisions.type, revisions.id) AND rank > 0)
-    FROM revisions
-"""
+_HAS_RIVAL = "EXISTS (SELECT 1 FROM revisions AS rival WHERE (type, id) = (revisions.type, revisions.id) AND rank > 0)"
+_COLUMNS = (
+    "seq, type, id, number, revision_id, replaces, attachments, urgent, written_at, parcel, verdict, message, body,"
+    f" (SELECT position FROM parcels WHERE seq = parcel), {_SOUND}"
+)
 _INSERT = (
     "INSERT INTO revisions (type, id, number, revision_id, replaces, attachments, body, written_at,"
-    " rank, urgent, parcel, slot, verdict) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    " rank, urgent, parcel, slot, verdict, checksum) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 )
 
 
@@ -30,7 +35,7 @@ class RevisionRow(NamedTuple):
     id: str
     number: int
     revision_id: str | None
-    is_edit: bool
+    replaces_json: str
     attachments_json: str
     urgent: bool
     written_at: str
@@ -39,12 +44,32 @@ class RevisionRow(NamedTuple):
     message: str | None
     body: str
     log_position: int | None
-    in_conflict: bool
+    is_sound: bool
+    in_conflict: bool = False
+
+    @property
+    def replaces(self) -> list[str]:
+        return _REVISION_ID.findall(self.replaces_json)
 
     @property
     def attachments(self) -> list[Attachment]:
         text = self.attachments_json
-        return [] if text == "[]" else [Attachment.model_validate(each) for each in json.loads(text)]
+        try:
+            return [] if text == "[]" else [Attachment.model_validate(each) for each in json.loads(text)]
+        except ValueError:
+            if self.is_sound:
+                raise
+            return []
+
+
+class DamagedRevision(NamedTuple):
+    seq: int
+    type: str
+    id: str
+    stands: bool
+    from_erp: bool
+    packet: str | None
+    slot: int
 
 
 class Relative(NamedTuple):
@@ -57,16 +82,37 @@ class Relative(NamedTuple):
     verdict: str | None
 
 
+def _checksum(number: int, replaces: str, attachments: str, body: str) -> int:
+    return zlib.crc32(f"{number}{replaces}{attachments}{body}".encode())
+
+
+def _content(revision: Revision, body: str) -> tuple[int, str, str, str]:
+    return revision.number, json.dumps(revision.replaces), exact_json.dumps(revision.attachments), body
+
+
 class Revisions:
     def __init__(self, db: Database) -> None:
         self._db = db
 
     def _rows(self, clauses: str, *values: object) -> Iterator[RevisionRow]:
-        return map(RevisionRow._make, self._db.sql(_SELECT + clauses, values))
+        return map(RevisionRow._make, self._db.sql(f"SELECT {_COLUMNS}, {_HAS_RIVAL} FROM revisions {clauses}", values))
 
     def heads(self, kind: str, name: str) -> list[RevisionRow]:
         """The revision shown, and then any in conflict with it."""
         return list(self._rows("WHERE type = ? AND id = ? AND rank IS NOT NULL ORDER BY rank", kind, name))
+
+    def at(self, seq: int) -> RevisionRow | None:
+        """It reads no index, which may be damaged, and so does not tell a conflict."""
+        row = self._db.sql(f"SELECT {_COLUMNS} FROM revisions WHERE seq = ?", (seq,)).fetchone()
+        return RevisionRow(*row) if row else None
+
+    def in_packet(self, blob: int) -> list[RevisionRow]:
+        return list(self._rows("WHERE parcel = ? ORDER BY slot", blob))
+
+    def standing(self, by_index: bool) -> list[tuple[int, str, str]]:
+        """The seq, type and ID of each. In a damaged file, one of the two ways may still work."""
+        source = "INDEXED BY by_document" if by_index else "NOT INDEXED"
+        return self._db.sql(f"SELECT seq, type, id FROM revisions {source} WHERE rank IS NOT NULL").fetchall()
 
     def shown(self, kind: str | None) -> Iterator[RevisionRow]:
         if kind:
@@ -85,7 +131,7 @@ class Revisions:
         """The type, the ID and those fields of the body, for each document of the types, or those with the IDs."""
         columns = ", ".join(f"json_extract(body, '$.{field}')" for field in fields)
         marks = ", ".join("?" for _ in kinds)
-        query = f"SELECT type, id, {columns} FROM revisions WHERE type IN ({marks}) AND rank = 0"
+        query = f"SELECT type, id, {columns} FROM revisions WHERE type IN ({marks}) AND rank = 0 AND json_valid(body)"
         if ids is None:
             return self._db.sql(query, kinds)
         return self._db.sql(f"{query} AND id IN (SELECT value FROM json_each(?))", (*kinds, exact_json.dumps(ids)))
@@ -93,13 +139,14 @@ class Revisions:
     def referring(self, kind: str, field: str, ids: list[str]) -> list[tuple[str, str]]:
         """The ID of each document whose field holds one of the IDs, and which one, oldest first."""
         query = (
-            f"SELECT id, json_extract(body, '$.{field}') AS target FROM revisions"
+            f"SELECT id, CASE WHEN json_valid(body) THEN json_extract(body, '$.{field}') END AS target FROM revisions"
             " WHERE type = ? AND rank = 0 AND target IN (SELECT value FROM json_each(?)) ORDER BY seq"
         )
         return self._db.sql(query, (kind, exact_json.dumps(ids))).fetchall()
 
     def to_pack(self, urgent: bool, limit: int) -> Iterator[RevisionRow]:
-        return self._rows(f"WHERE {OPEN} AND parcel IS NULL AND urgent = ? ORDER BY seq LIMIT ?", urgent, limit)
+        clauses = f"WHERE {OPEN} AND parcel IS NULL AND urgent = ? AND {_NOT_MARKED} ORDER BY seq LIMIT ?"
+        return self._rows(clauses, urgent, limit)
 
     def last_confirmed(self, kind: str, name: str, similar: int) -> list[RevisionRow]:
         """The document's own last confirmed revision, and otherwise the last confirmed ones of its type."""
@@ -111,11 +158,14 @@ class Revisions:
         """By revision ID, in order of rank."""
         columns = "revision_id, replaces, seq, rank IS NOT NULL, parcel IS NOT NULL, verdict"
         rows = self._db.sql(f"SELECT {columns} FROM revisions WHERE type = ? AND id = ? ORDER BY rank", (kind, name))
-        return {revision_id: Relative(json.loads(replaces), *rest) for revision_id, replaces, *rest in rows}
+        return {revision_id: Relative(_REVISION_ID.findall(replaces), *rest) for revision_id, replaces, *rest in rows}
 
-    def packed_body(self, revision_id: str) -> str | None:
-        query = "SELECT body FROM revisions WHERE revision_id = ? AND parcel IS NOT NULL"
-        return cast(str | None, self._db.value(query, revision_id))
+    def packed(self, revision_id: str) -> RevisionRow | None:
+        return next(self._rows("WHERE revision_id = ? AND parcel IS NOT NULL", revision_id), None)
+
+    def is_confirmed(self, revision_id: str) -> bool:
+        query = "SELECT 1 FROM revisions WHERE revision_id = ? AND parcel IS NOT NULL AND verdict = 'APPLIED'"
+        return bool(self._db.value(query, revision_id))
 
     def last_written(self) -> str:
         query = "SELECT revision_id FROM revisions WHERE revision_id IS NOT NULL ORDER BY seq DESC LIMIT 1"
@@ -125,7 +175,10 @@ class Revisions:
         return self._db.sql(f"{_IN_CONFLICT} ORDER BY type, id").fetchall()
 
     def any_open(self, to_pack: bool = False) -> bool:
-        return bool(self._db.value(f"SELECT 1 FROM revisions WHERE {OPEN} {'AND parcel IS NULL' if to_pack else ''}"))
+        """A damaged revision that is in no packet waits for the crew, and is left out."""
+        unpacked = f"parcel IS NULL AND {_NOT_MARKED}"
+        which = unpacked if to_pack else f"(parcel IS NOT NULL OR {unpacked})"
+        return bool(self._db.value(f"SELECT 1 FROM revisions WHERE {OPEN} AND {which}"))
 
     def counts(self) -> tuple[int, int, int]:
         """Documents that are open, rejected, and in conflict."""
@@ -141,42 +194,84 @@ class Revisions:
         """Writes a revision of the ship's own."""
         for row in replaced:
             self._db.sql("UPDATE revisions SET rank = NULL WHERE seq = ?", (row.seq,))
-        number = max((row.number for row in replaced), default=0) + 1
+        number = max([0, *(row.number for row in replaced)]) + 1
         names = kind, name, number, random_name(self._db.clock, REVISION_ID_BYTES)
         replaces = json.dumps([row.revision_id for row in replaced])
         files = exact_json.dumps(attachments) if attachments else "[]"
-        self._db.sql(_INSERT, (*names, replaces, files, body, self._db.now(), 0, urgent, None, None, None))
+        checksum = _checksum(number, replaces, files, body)
+        self._db.sql(_INSERT, (*names, replaces, files, body, self._db.now(), 0, urgent, None, None, None, checksum))
 
     def add_from_erp(self, blob: int, slot: int, revision: Revision, body: str) -> None:
         """It takes the place of the document, unless that came in a packet which the log named later."""
         name = (revision.type, revision.id)
         if not self._db.value("SELECT 1 FROM revisions WHERE type = ? AND id = ? AND parcel > ?", *name, blob):
-            self._db.sql("DELETE FROM revisions WHERE type = ? AND id = ? AND verdict = 'RECEIVED'", name)
-            self._insert(blob, slot, revision, body, rank=0, verdict="RECEIVED")
+            earlier = "FROM revisions WHERE type = ? AND id = ? AND verdict = 'RECEIVED'"
+            self._db.sql(f"DELETE FROM damaged WHERE seq IN (SELECT seq {earlier})", name)
+            self._db.sql(f"DELETE {earlier}", name)
+            self._insert(blob, slot, revision, body, verdict="RECEIVED")
 
-    def add_recovered(self, blob: int, slot: int, revision: Revision, body: str, heads: Sequence[str]) -> None:
-        name = (revision.type, revision.id)
-        self._insert(blob, slot, revision, body, rank=None, verdict=None)
+    def add_recovered(self, blob: int | None, slot: int | None, revision: Revision, body: str) -> int:
+        """One of the ship's own that this file had lost. It takes its place in the document's history."""
+        name, family = (revision.type, revision.id), self.family(revision.type, revision.id)
+        lineage = Lineage(
+            heads=tuple(revision_id for revision_id, each in family.items() if each.is_head),
+            replaced=tuple(earlier for each in family.values() for earlier in each.replaces),
+        ).with_revision(str(revision.revision_id), revision.replaces)
+        seq = self._insert(blob, slot, revision, body, verdict=None)
         self._db.sql("UPDATE revisions SET rank = NULL WHERE type = ? AND id = ? AND rank IS NOT NULL", name)
-        for rank, head in enumerate(heads):
+        for rank, head in enumerate(lineage.heads):
             change = "UPDATE revisions SET rank = ? WHERE type = ? AND id = ? AND revision_id = ?"
             self._db.sql(change, (rank, *name, head))
+        return seq
 
-    def _insert(self, blob: int, slot: int, new: Revision, body: str, rank: int | None, verdict: str | None) -> None:
-        names = new.type, new.id, new.number, new.revision_id
-        lists = json.dumps(new.replaces), exact_json.dumps(new.attachments)
-        self._db.sql(_INSERT, (*names, *lists, body, self._db.now(), rank, False, blob, slot, verdict))
+    def _insert(self, blob: int | None, slot: int | None, new: Revision, body: str, verdict: str | None) -> int:
+        number, *texts = content = _content(new, body)
+        place = 0, False, blob, slot, verdict
+        values = new.type, new.id, number, new.revision_id, *texts, self._db.now(), *place, _checksum(*content)
+        return self._db.sql(_INSERT, values).lastrowid or 0
 
-    def make_urgent(self, row: RevisionRow) -> None:
+    def make_urgent(self, seq: int) -> None:
         """Its packet too, if it has one."""
-        self._db.sql("UPDATE revisions SET urgent = 1 WHERE seq = ?", (row.seq,))
-        self._db.sql("UPDATE parcels SET turn = 0 WHERE seq = ?", (row.blob,))
+        self._db.sql("UPDATE revisions SET urgent = 1 WHERE seq = ?", (seq,))
+        self._db.sql("UPDATE parcels SET turn = 0 WHERE seq = (SELECT parcel FROM revisions WHERE seq = ?)", (seq,))
 
     def put_in_packet(self, seq: int, blob: int, slot: int) -> None:
         self._db.sql("UPDATE revisions SET parcel = ?, slot = ? WHERE seq = ? AND parcel IS NULL", (blob, slot, seq))
 
     def empty_packet(self, blob: int) -> None:
         self._db.sql("UPDATE revisions SET parcel = NULL, slot = NULL WHERE parcel = ?", (blob,))
+
+    def unsound(self) -> list[int]:
+        """Reads every revision, and returns those that fail their checksum and are not marked as damaged."""
+        return [row[0] for row in self._db.sql(f"SELECT seq FROM revisions WHERE NOT {_SOUND} AND {_NOT_MARKED}")]
+
+    def mark_damaged(self, seq: int) -> None:
+        self._db.sql("REPLACE INTO damaged VALUES (?)", (seq,))
+
+    def doubt(self, seq: int) -> None:
+        """It counts as damaged until it has been read from its packet again."""
+        self._db.sql("UPDATE revisions SET checksum = -1 WHERE seq = ?", (seq,))
+        self.mark_damaged(seq)
+
+    def damaged(self) -> list[DamagedRevision]:
+        """Oldest first, as a base is older than what builds on it."""
+        query = (
+            "SELECT seq, type, id, rank IS NOT NULL, verdict IS 'RECEIVED',"
+            " (SELECT checksum FROM parcels WHERE seq = parcel), slot"
+            " FROM damaged CROSS JOIN revisions USING (seq) ORDER BY seq"
+        )
+        return list(map(DamagedRevision._make, self._db.sql(query)))
+
+    def mend(self, seq: int, revision: Revision, body: str) -> None:
+        content = _content(revision, body)
+        change = "UPDATE revisions SET number = ?, replaces = ?, attachments = ?, body = ?, checksum = ? WHERE seq = ?"
+        self._db.sql(change, (*content, _checksum(*content), seq))
+        self._db.sql("DELETE FROM damaged WHERE seq = ?", (seq,))
+
+    def naming(self, checksum: str) -> list[RevisionRow]:
+        """The standing revisions with that attachment."""
+        start = name_bytes(checksum).hex()
+        return list(self._rows("WHERE rank IS NOT NULL AND instr(attachments, ?)", start))
 
     def close_by(self, blob: int, receipt: Receipt, position: int) -> None:
         """A receipt closes the revisions of its packet, and no later ones."""

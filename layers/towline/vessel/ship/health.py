@@ -1,0 +1,88 @@
+"""Looks for damage in the ship's file, and says what is known of it."""
+
+from typing import NamedTuple
+
+from towline.vessel.ship.mending import mend
+from towline.vessel.ship.store import Store, Tables
+from towline.vessel.ship.store.blobs import FETCHED_AGAIN, BlobRow
+from towline.vessel.ship.store.revisions import DamagedRevision
+from towline.vessel.ship.views import Alert
+
+
+class Trouble(NamedTuple):
+    alert: Alert | None
+    text: str
+
+
+def unnoticed_damage(db: Tables) -> tuple[list[int], list[BlobRow]]:
+    """Reads the whole file. Returns the revisions and blobs that fail their checksums, or raises `FileDamaged`."""
+    with db.transaction(write=False):
+        db.must_be_sound()
+        return db.revisions.unsound(), [row for row in db.blobs.held() if not db.blobs.is_sound(row)]
+
+
+def check(db: Store) -> None:
+    """Notes what it finds, and mends what it can. A sound file is not written to."""
+    note(db, *unnoticed_damage(db))
+    if db.setting("fileDamage"):
+        with db.transaction():
+            db.set("fileDamage", None)
+
+
+def check_and_record(db: Store) -> None:
+    check(db)
+    with db.transaction():
+        db.set("lastCheck", db.now())
+
+
+def check_document(db: Store, kind: str, name: str) -> None:
+    with db.transaction(write=False):
+        unsound = [row.seq for row in db.revisions.heads(kind, name) if not row.is_sound]
+    note(db, unsound, [])
+
+
+def note(db: Store, revisions: list[int], blobs: list[BlobRow]) -> None:
+    """Each is looked at again, since another program may have mended it meanwhile."""
+    if not (revisions or blobs):
+        return
+    with db.transaction():
+        for revision in filter(None, map(db.revisions.at, revisions)):
+            if not revision.is_sound:
+                db.revisions.mark_damaged(revision.seq)
+        for row in blobs:
+            if db.blobs.named(row.checksum) == row and not db.blobs.is_sound(row):
+                db.blobs.discard(row)
+    mend(db)
+
+
+def check_unsent(db: Store) -> None:
+    """Before a file is written, which has no second request in which to send what was packed anew."""
+    with db.transaction():
+        for row in db.blobs.unsent():
+            if row.database and not db.blobs.is_sound(row):
+                db.blobs.discard(row)
+
+
+def troubles(db: Store) -> list[Trouble]:
+    """All that has been noted, the worst first. It reads little, however large the file is."""
+    found = [Trouble("FILE_DAMAGED", text) for text in filter(None, [db.setting("fileDamage")])]
+    found += (revision_trouble(db, each) for each in db.revisions.damaged() if each.stands)
+    found += filter(None, map(_blob_trouble, db.blobs.troubled()))
+    found += (Trouble("BACKUP_FAILED", text) for text in filter(None, [db.setting("backupFailure")]))
+    return sorted(found, key=lambda each: each.alert not in ("FILE_DAMAGED", "COPY_LOST"))
+
+
+def revision_trouble(db: Store, revision: DamagedRevision) -> Trouble:
+    name, row = f"{revision.type} {revision.id}", db.blobs.named(revision.packet or "")
+    if row and row.position:
+        return Trouble("COPY_DAMAGED", f"{name}: {FETCHED_AGAIN}")
+    if revision.from_erp:
+        return Trouble("COPY_DAMAGED", f"{name}: Its copy on this ship is damaged. Ask the office to write it again.")
+    return Trouble("COPY_LOST", f"{name}: Its copy on this ship is damaged, and the shore has none. Write it again.")
+
+
+def _blob_trouble(row: BlobRow) -> Trouble | None:
+    if row.database:  # where a packet is fetched for a damaged revision, that revision is the trouble
+        return None if row.trouble == FETCHED_AGAIN else Trouble(None, f"Packet {row.checksum}: {row.trouble}")
+    alert: Alert = "COPY_DAMAGED" if row.position else "COPY_LOST"
+    return Trouble(alert, f"Attachment {row.checksum}: {row.trouble or 'Its copy on this ship is damaged.'}")
