@@ -2,9 +2,12 @@
 
 from towline.jobs.runner import Runner
 from towline.vessel.protocol.lineage import Lineage
+from towline.vessel.ship import Ship, mending, packing, recovery, restoring
 from towline.vessel.ship.store.log import LogCopy
 from towline.vessel.ship.store.revisions import Revisions
+from towline.vessel.shore import verdicts
 from towline.vessel.shore.applying import Applier
+from towline.vessel.shore.fleet import Fleet
 from towline.vessel.shore.transport import Transport
 
 PLANTED = {
@@ -18,4 +21,12 @@ PLANTED = {
     "a stored packet without its job": (Transport._take_one, "if chunk.is_packet:", "if chunk.number % 3:"),
     "a revision announced for each packet": (Applier._apply, "record.packets[0] == new.packets[0]", "True"),
     "a job that is dropped when it fails": (Runner._record, 'if outcome.state == "DONE":', "if True:"),
+    "a pruned packet that is not sent again": (mending._settle, "bases is None or not", "bases is not None and not"),
+    "a damaged revision that is packed or built on": (packing.sound_among, " if row.is_sound]", "]"),
+    "a damaged revision that is never fetched": (mending._content, "BlobState.WANTED", "BlobState.PRUNED"),
+    "an attachment that is handed out unchecked": (Ship.read_attachment, " and self.db.blobs.is_sound(row)", ""),
+    "a recovery that leaves a document behind": (recovery._bring_over, "if not _is_known(db, row):", "if False:"),
+    "a restore that goes back to a replaced database": (restoring._settings_to_keep, "if is_bound", "if False"),
+    "a replacement that keeps the lost key": (Fleet.replace, "(_new_key(),)", "(_new_key(), *vessel.issued)"),
+    "a verdict that is audited only if it rejects": (verdicts.give, "audit(", "result.message and audit("),
 }

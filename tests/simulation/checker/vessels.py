@@ -20,8 +20,9 @@ def of_vessels(history, items, objects, ships):
     stuck = {each["subject"] for each in shore["job"]}
     yield from (f"unfinished: {subject} has no case" for subject in stuck - open_subjects(shore))
     if stuck:
-        yield from (f"unfinished: {subject} after its replay" for subject in stuck if not broken)
+        yield from (f"unfinished: {subject} after its replay" for subject in stuck)
         return
+    yield from _damage(by, shore)
 
     def ancestors(revision_id):
         return {each for parent in puts[revision_id]["parents"] for each in (parent, *ancestors(parent))}
@@ -35,6 +36,8 @@ def of_vessels(history, items, objects, ships):
     owed = {each for ship in ships for each in ship["writes"]} | {
         each["revisionId"] for each in by["receipt"] if not broken
     }
+    for each in by["recovered"] if not broken else ():
+        owed |= {written for written in each["writes"] if puts[written]["id"] not in each["unreadable"]}
     yield from (
         f"lost: the revision {each} of {puts[each]['id']}"
         for each in owed
@@ -57,12 +60,39 @@ def of_vessels(history, items, objects, ships):
         if not announced[each] or (announced[each] > 1 and puts[each]["id"] not in contested):
             yield f"{'twice' if announced[each] else 'lost'}: the feed has {each} {announced[each]} times"
     yield from _verdicts(by, puts, arrived, [each for each in standing if puts[each]["id"] not in conflicts])
+    if by["mode"][0]["pushed"]:
+        yield from _audited(shore, arrived)
     files = {hashlib.sha256(body).hexdigest() for (_, key), body in objects.items() if key.startswith("parcels/")}
     for each in standing & {each for ship in ships for each in ship["writes"]}:
         if set(puts[each]["files"].values()) - files and not by["ship restored"]:
             yield f"lost: an attachment of {each}"
     for ship in ships:
         yield from _aboard(ship["path"], heads, puts, arrived, by["erp"], broken)
+
+
+def _damage(by, shore):
+    """A flipped bit costs only what had no other copy, and never a neighbour."""
+    if by["the lost disk was let in"]:
+        yield "wrong: the key of a replaced database still works"
+    if any(each["got"] != each["wanted"] for each in by["read"]):
+        yield "wrong: a damaged attachment was handed out"
+    if any(entry["entry"].get("receipt", {}).get("refusal") for entry in shore["entry"]):
+        yield "wrong: the shore was sent a packet that it cannot read"
+    yield from (f"unfinished: the ship still says {each['text']}" for each in by["trouble"])
+    spare_may_be_gone = by["flipped data"] or by["shore restored"]
+    only_copies = {each["revisionId"] for each in by["flipped body"] if spare_may_be_gone or not each["packed"]}
+    yield from (
+        f"lost: {each['revisionId']} was given up, and had a sound copy"
+        for each in by["written again"]
+        if each["revisionId"] not in only_copies
+    )
+
+
+def _audited(shore, arrived):
+    for revision_id, each in arrived.items():
+        actions = [entry["action"] for entry in shore["audit"] if revision_id in entry.get("detail", "")]
+        if actions != ([each["result"]["state"] + "_BY_ERP"] if "result" in each else []):
+            yield f"wrong: the audit has {actions} for {revision_id}"
 
 
 def _verdicts(by, puts, arrived, undisputed):
@@ -86,21 +116,29 @@ def _verdicts(by, puts, arrived, undisputed):
     )
 
 
+def _parsed(body):
+    try:
+        return json.loads(body)
+    except ValueError:
+        return {}
+
+
 def _aboard(path, heads, puts, arrived, erp, broken):
     with closing(sqlite3.connect(path)) as ship:
+        ship.text_factory = lambda text: text.decode(errors="replace")
         rows = ship.execute(
             "SELECT type, id, revision_id, verdict, body FROM revisions WHERE rank IS NOT NULL"
         ).fetchall()
     own = defaultdict(set)
     for _, name, revision_id, verdict, body in (row for row in rows if row[0] == "report"):
         own[name].add(revision_id)
-        if json.loads(body) != puts[revision_id]["body"]:
+        if _parsed(body) != puts[revision_id]["body"]:
             yield f"wrong: the ship has another body for {revision_id}"
         if verdict != arrived.get(revision_id, {}).get("result", {}).get("state"):
             yield f"diverged: the ship's receipt for {revision_id} is {verdict}"
     if own != heads and not (broken and all(own[name] & some for name, some in heads.items())):
         yield f"diverged: the ship has {dict(own)}, and the shore {heads}"
-    theirs = {name: json.loads(body) for kind, name, _, _, body in rows if kind != "report"}
+    theirs = {name: _parsed(body) for kind, name, _, _, body in rows if kind != "report"}
     for each in erp:
         if each["text"] not in theirs.get(each["id"], {}).values():
             yield f"diverged: the ship lacks the ERP's last {each['id']}"
