@@ -10,6 +10,7 @@ import pytest
 from tests.support.refusals import refused
 from tests.support.vessels import Voyage, defect, flip, report, requisition, zero_page
 from towline.vessel.ship import Ship
+from towline.vessel.shore.fleet import Vessel, vessel_key
 
 LONG = "Осмотр и регулировка клапанов. " * 10
 
@@ -359,3 +360,30 @@ def test_a_file_that_cannot_be_read_is_not_said_to_hold_nothing_unsent(world, vo
         for source, cause in [(other.ship.db.path, "file of the vessel"), (ship.db.path, "itself")]:
             with refused("INVALID", cause):
                 ship.recover(source)
+
+
+def test_a_difference_is_not_refused_while_its_base_waits_to_be_applied(world, voyage, ship, monkeypatch):
+    earlier = dict(world.stored("vessel").items)
+    write(voyage, ship, "r")
+    ship.put("report", "r", report(LONG + "!"), urgent=True)  # so that it overtakes its base
+    voyage.sync()
+    world.stored("vessel").restore(earlier)
+    monkeypatch.setattr("towline.vessel.ship.mending._settle", lambda *_: None)
+    voyage.jobs_run = False
+    for _ in range(2):
+        voyage.sync(wait=None)
+    _, base = world.messages("vessel").values()
+    base["shows"] = world.clock.after(100)
+    world.run()
+    assert (world.status()["retrying"], voyage.receipts()) == (1, {})
+    world.run(after=3600)
+    assert (voyage.sync().open, texts_ashore(voyage)) == (0, {"r": LONG + "!"})
+
+
+def test_a_database_that_the_first_release_replaced_stays_refused(world, voyage, ship):
+    def as_it_did(work):
+        work.put(work.get(Vessel, vessel_key(voyage.id)).but(replaced_databases=(ship.db.id,)))
+
+    world.case_store("fleet").table.change(as_it_did)
+    with refused("VSL-DB-001", "replaced"):
+        voyage.sync()

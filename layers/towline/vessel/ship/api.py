@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from towline.vessel.ship.exchange import Exchange
 
 AnyPath = str | PathLike[str]
-QUICK_CHECK_BYTES = 4 * 1024 * 1024
+QUICK_CHECK_BYTES = 2 * 1024 * 1024
 MAX_TROUBLES = 20
 
 
