@@ -92,6 +92,7 @@ class Vessels(Play):
         restores = {self.backup: 2, self.restore_ship: 1.5, self.restore_shore: 1, self.lose_disk: 0.3}
         ordinary = {self.write: 8, self.sync: 7, self.erp_writes: 2, self.by_file: 2, self.resolve: 0.5}
         ordinary |= {self.set_clock: 2, self.read_attachments: 2, self.sync_twice_a_year_apart: 1.5}
+        ordinary |= {self.send_all_the_way: 3}
         ordinary |= {self.flip_a_bit: 2.5, self.check: 0.5} if self.rots else {}
         restores |= {self.restore_in_place: 0.8}
         return super().actions() | ordinary | (restores if self.random.random() < 0.75 else {})
@@ -99,6 +100,13 @@ class Vessels(Play):
     def shown(self, ship, name):
         with suppress(NotFound):
             return ship.shown("report", name)
+
+    def send_all_the_way(self):
+        """The other actions seldom bring a document as far as the ERP while faults last."""
+        self.write()
+        self.sync()
+        for queue in self.queues:
+            self.world.run_queue(queue)
 
     def set_clock(self):
         self.random.choice(self.live).db.clock.set_wrong(self.random.choice(WRONG_DAYS))
@@ -135,7 +143,7 @@ class Vessels(Play):
 
     def write_again_what_is_lost(self, ship):
         """What the status names as damaged, with no copy ashore."""
-        lost = " ".join(each for each in ship.check().troubles if "the shore has none" in each)
+        lost = " ".join(each for each in ship.status().troubles if "the shore has none" in each)
         for conflict in ship.conflicts() if lost else ():
             self.keep_a_sound_version(ship, conflict)
         for document in list(ship.documents("report")):
@@ -267,6 +275,7 @@ class Vessels(Play):
     def restore_and_recover(self):
         """As the manual says. The backup may be from before a replacement."""
         path, writes, _ = self.backups.pop(self.random.randrange(len(self.backups)))
+        self.write()
         ship = self.live[0]
         kept = Ship.restore(ship.db.path, path, ship.db.clock).kept
         self.history.append({"operation": "ship restored", "givenUp": True})
@@ -317,7 +326,7 @@ class Vessels(Play):
             before = dict(self.world.stored("vessel").items)
             for ship in self.live:
                 self.sync(ship)
-                if self.rots:
+                if ship.check().alerts:
                     self.write_again_what_is_lost(ship)
                     self.sync(ship)
             if turn == 0:

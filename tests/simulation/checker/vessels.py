@@ -36,8 +36,9 @@ def of_vessels(history, items, objects, ships):
     owed = {each for ship in ships for each in ship["writes"]} | {
         each["revisionId"] for each in by["receipt"] if not broken
     }
-    for each in by["recovered"] if not broken else ():
-        owed |= {written for written in each["writes"] if puts[written]["id"] not in each["unreadable"]}
+    restores = [each for each in history if each["operation"] == "recovered" or each.get("givenUp")]
+    if restores and (last := restores[-1])["operation"] == "recovered" and not broken:
+        owed |= {written for written in last["writes"] if puts[written]["id"] not in last["unreadable"]}
     yield from (
         f"lost: the revision {each} of {puts[each]['id']}"
         for each in owed
