@@ -110,7 +110,10 @@ class CannedAws:
 
     def _TransactWriteItems(self, request):
         for action in request["TransactItems"]:
-            self._write(*action.values(), 2)
+            if check := action.get("ConditionCheck"):  # it is charged as a write
+                self.units["write"] += 2 * _units(self._stored(check["TableName"], check["Key"]), 1024)
+            else:
+                self._write(*action.values(), 2)
         return 200, {}
 
 

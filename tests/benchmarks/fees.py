@@ -53,6 +53,7 @@ def _backlog(rig, name, **mix):
     for _ in range(ROUNDS):
         sides = rig.backlog(EVENTS, **mix)
         runs.append([_timed(rig.aws, partial(rig.drain, side, images)) for side, images in enumerate(sides)])
+        assert not any("shelf" in item for item in rig.aws.tables["firstleg"].values() if item["t"]["S"] == "outbox")
     count, both = len(sides[0]), _best(runs)
     yield Measure(f"Calls per event, {name}", "calls", *(len(run["calls"]) / count for run in both), 10)
     yield Measure(f"CPU per event, {name}", "ms", *(run["seconds"] / count * 1000 for run in both), 5)

@@ -28,6 +28,7 @@ HEADLINES = {"GET /finance/v1/pool": "one page of the pool", "GET /ops/v1/status
 REPORTS = {
     "GET /finance/v1/period/check": "period check",
     "GET /finance/v1/pool/export": "export of one customer's pool",
+    "GET /ops/v1/audit/verify": "verifying one journal",
     "GET /erp/v1/vessels/{vesselId}/stock": "stock report",
 }
 """These are linear in what they report."""

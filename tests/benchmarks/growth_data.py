@@ -4,9 +4,10 @@ import zlib
 from dataclasses import dataclass
 
 from tests.support.billing import issue
-from tests.support.fees import event, publish
+from tests.support.fees import TENANT, event, publish
 from tests.support.vessels import Voyage, report
 from tests.support.world import World
+from towline.billing.transfers import adopt_old_settlements
 from towline.operations.sweeper import RECONCILE_EVERY_SECONDS, DailyRun
 from towline.store.records import Key, key_of, to_item
 from towline.vessel.protocol.names import document_key
@@ -114,4 +115,8 @@ def scene_of(size, folder):
         world.stored(name).inserted.clear()
     _put(world.stored("access"), DailyRun(due=world.clock.after(RECONCILE_EVERY_SECONDS), etag="filled"))
     voyage.sync()
+    while not world.platform.journal("finance").bookmark().taken_in:  # what an upgrade does once
+        world.clock.skip(600)
+        world.sweep()
+    adopt_old_settlements(world.tables["finance"], TENANT)
     return Scene(world, voyage)

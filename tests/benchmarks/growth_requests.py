@@ -15,6 +15,7 @@ from towline.billing import losses
 from towline.billing.model import MoneyFacts, Settlement
 from towline.firstleg.outbox import OutboxItem
 from towline.outbound import segment
+from towline.paging import cursor_at
 from towline.store.records import from_item
 from towline.vessel.protocol import frames
 
@@ -181,7 +182,7 @@ REQUESTS = {
     **{f"POST /finance/v1/lost/{{kind}}/{{id}}/{action}": Subjects.lost_payment for action in ("enter", "release")},
     "GET /ops/v1/audit/journals/{journal}": lambda s: {"journal": "access"},
     "GET /ops/v1/trace/{id}": lambda s: {"id": s.billId and s.eventId},
-    "POST /ops/v1/reconcile": lambda s: {"body": {}},
+    "POST /ops/v1/reconcile": lambda s: {"body": {"cursor": cursor_at("finance ")}},
     "POST /ops/v1/reconcile/outbox": lambda s: {"body": {"events": [s.envelope()]}},
     "POST /ops/v1/tokens": lambda s: {"body": {"name": s.name, "role": "erp"}},
     "POST /ops/v1/shared-tokens/{name}/rotate": lambda s: {"name": "admin", "body": {}},

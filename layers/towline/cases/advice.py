@@ -39,14 +39,15 @@ _BY_CODE = {
     "them publish a version above Finance's, or `towline release` the source. The case then closes by itself.",
     "FIN-TIME-001": "The fee's date is in a closed period. Adjust it in Firstleg and dismiss, or reopen the "
     "period and replay.",
-    "VSL-DB-001": "Find out which database this is, and stop it if it is a stray or was replaced. Only if the bound "
-    "one is lost, run `towline vessel replace`. Then dismiss.",
+    "VSL-DB-001": "Find out which database this is, and stop it if it is a stray. Only if the bound one is lost, run "
+    "`towline vessel replace`, and `towline ship rekey` on board with its file. Then dismiss.",
     "VSL-DOC-004": "Ask the crew to run `towline ship conflicts` and choose. The case then closes by itself.",
     "VSL-PKT-001": "The ship keeps its documents. If this repeats, check its disk and its release. Then dismiss.",
     "VSL-PKT-002": "Both packets were applied. Check that only one copy of the ship's database is in use, then "
     "dismiss.",
     "VSL-PKT-003": "The ship runs a later release. Upgrade the shore, then replay.",
-    "VSL-PKT-004": "The packet builds on one that has not come. Replay after the ship's next sync.",
+    "VSL-PKT-004": "The packet builds on a revision that the shore lacks. If it was refused, dismiss: the ship sends "
+    "its documents again, but on 0.1.0 the crew must change and save them. If not, replay after the ship's next sync.",
     "VSL-RST-001": "The ship is being given back what it lost. Check that only one copy of it is in use, then dismiss.",
     "VSL-RST-002": "Have the ERP write again what the cause says, then dismiss. Ships send their own documents again.",
 }
