@@ -132,12 +132,12 @@ def firstleg(platform: Platform) -> LambdaHandler:
 
 
 def relay(platform: Platform) -> LambdaHandler:
-    from towline.cases.recovery import Recoverer
     from towline.cases.service import CaseService
     from towline.firstleg import trace
     from towline.firstleg.finance_client import FinanceClient
     from towline.firstleg.outbox import WAITING
     from towline.firstleg.reconciliation import PublishedFees
+    from towline.firstleg.recovery import FirstlegRecoverer
     from towline.firstleg.relay import Relay, from_stream
     from towline.jobs.runner import Runner
     from towline.jobs.worker import Worker
@@ -150,7 +150,7 @@ def relay(platform: Platform) -> LambdaHandler:
     client = FinanceClient(platform.http("finance"), url, token, takes_batches=not foreign, clock=platform.clock)
     runner = Runner(Relay(client, settings.rollout), platform.schedule("firstleg"), cases, settings.retry)
     service, fees = CaseService(cases, [runner], WAITING), PublishedFees(cases.table, runner, settings.rollout)
-    journals = platform.journals(cases, firstleg=Recoverer())
+    journals = platform.journals(cases, firstleg=FirstlegRecoverer())
     served = _served(service, journals, partial(trace.steps, cases.table), [fees.check]) | {FirstlegFees: fees}
     worker = Worker(service, [runner], served, {"finance": platform.queue("finance")}, [journals.sweep])
 

@@ -55,7 +55,7 @@ def _report(found: dict[str, Any], summary: str) -> None:
         table(found["heads"], ("journal", "number", "digest"))
         say()
         table(found["differences"], ("kind", "subject", "detail"), "Nothing was changed, removed or added.")
-        say(summary.format(f"{found['entries']:,}"))
+        say(summary.format(f"{found['entries']:,}") if found["sound"] else "The audit is NOT verified.")
 
     show(found, for_people)
     click.get_current_context().exit(0 if found["sound"] else 1)

@@ -214,7 +214,7 @@ def test_any_cursor_gives_a_page_or_is_called_invalid(filled, route, data):
     except Invalid as error:
         assert "cursor" in str(error)
     else:
-        assert "items" in page
+        assert "nextCursor" in page
 
 
 @given(

@@ -13,6 +13,7 @@ from tests.formats.record import TEXT, readings
 from tests.support.billing import bill_of, issue, reissue, settle, void_bill
 from tests.support.fees import event, publish, statuses
 from tests.support.refusals import refused
+from tests.support.restores import repair
 from tests.support.vessels import Voyage
 from tests.support.world import World
 from towline import bootstrap, exact_json
@@ -20,6 +21,7 @@ from towline.budgets import FUNCTION_SECONDS
 from towline.store.records import KINDS, from_item, to_item
 from towline.vessel.protocol import compression
 from towline.vessel.ship import Ship
+from towline_cli.lost import enter_all
 from towline_cli.operations import reconciled
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*"))
@@ -110,3 +112,14 @@ def test_a_stored_bill_and_its_settlement_keep_their_ids_and_go_on(voyage):
     clerk.post("/finance/v1/bills/B/settlements/S/reverse", {"reason": "A slip"})
     assert void_bill(clerk)["status"] == "VOIDED"
     assert [each for each in reconciled(api)["differences"] if each["kind"] == "BILL"] == []
+
+
+def test_a_restore_to_before_a_stored_bill_and_close_loses_neither(voyage):
+    world, api = voyage.world, voyage.api
+    before = bill_of(api), api.get("/finance/v1/bills/B/settlements"), api.get("/finance/v1/period")
+    world.sweep()
+    world.stored("finance").restore({})
+    repair(world)
+    assert enter_all(api)[1] == []
+    assert (bill_of(api), api.get("/finance/v1/bills/B/settlements"), api.get("/finance/v1/period")) == before
+    assert api.get("/finance/v1/suppliers/S-1")["name"] == "港口"

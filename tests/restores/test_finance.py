@@ -369,3 +369,64 @@ def test_an_adjustment_that_finds_the_head_lost_is_held(world):
     repair(world)
     released = world.api.post("/finance/v1/sources/INBOUND:f0000:3/release", {"reason": "Repaired"})
     assert (released["holds"], codes(world), repair(world)) == (["EARLIER_VERSION_BILLED"], [], [])
+
+
+def test_undoing_a_restore_does_not_count_a_released_payment_twice(world):
+    with lost_to_a_restore(world, "finance"):
+        issue(world.api, source_ids := fill(world, 1))
+        settle(world.api, 600)
+        world.sweep()
+        before_the_restore = dict(world.stored("finance").items)
+    repair(world)
+    confirm(world)
+    decide(world, "release", "bill", "B")
+    decide(world, "release", "payment", "S")
+    issue(world.api, source_ids, "again")
+    settle(world.api, 600, bill="again")
+    world.sweep()
+    world.stored("finance").restore(before_the_restore)
+    repair(world)
+    assert enter_all(world.api)[1] == []
+    assert [bill_of(world.api, bill)["outstanding"] for bill in ("B", "again")] == ["0.00", "0.00"]
+    assert (world.api.get("/finance/v1/payments/S", tenantId="123")["amount"], repair(world)) == (
+        "600.00",
+        ["RESTORED"],
+    )
+
+
+def test_a_reversal_task_comes_back_on_its_own_day(world):
+    source_ids = fill(world, 2)
+    with lost_to_a_restore(world, "finance"):
+        issue(world.api, source_ids)
+        void(world.api, "f0000")
+        world.run()
+        close(world, "2026-08-31")
+        adjust(world.api, "f0001", totalAmount="7")
+    repair(world)
+    enter_all(world.api)
+    found = {task["sourceId"]: task["postingDate"] for task in world.api.each("/finance/v1/reversals", tenantId="123")}
+    assert found == dict(zip(source_ids, ["2026-08-10", "2026-09-01"], strict=True))
+
+
+def test_what_both_tables_lost_comes_back_from_the_journal(world):
+    fill(world, 2)
+    with lost_to_a_restore(world, "firstleg", "finance"):
+        adjust(world.api, "f0000", totalAmount="60")
+        void(world.api, "f0001")
+        publish(world.api)
+        publish(world.api, "unbilled")
+        world.run()
+        issue(world.api, ["INBOUND:f0000:2", V1])
+    found = {each["subject"] for each in reconciled(world.api)["differences"] if each["kind"] == "LOST"}
+    assert found >= {"INBOUND:f0000:2", "INBOUND:f0001:1", "INBOUND:unbilled:1", "B"}
+    repair(world)
+    assert enter_all(world.api)[1] == []
+    confirm(world)
+    assert (pool(world.api), reconciled(world.api)["differences"]) == (["INBOUND:unbilled:1"], [])
+    assert_books_agree(world.api)
+
+
+def test_a_fee_of_a_lost_bill_cannot_be_added_to_another(restored):
+    repair(restored)
+    with refused("FIN-BILL-005", "is on the bill B"):
+        restored.api.put("/finance/v1/lost-bills/C", {"tenantId": "123", "sourceIds": [V1], "reason": "A slip"})

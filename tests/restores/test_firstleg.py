@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.billing import fill, issue, pool
 from tests.support.fees import (
+    DRAFT,
     VOIDED,
     Peer,
     adjust,
@@ -158,3 +159,35 @@ def test_a_repair_that_outlasts_a_request_goes_on_in_the_next(world, table):
     dynamodb.transact_write_items = lambda **request: (world.clock.skip(seconds), write(**request))[1]
     found = reconciled(world.api, repair=True)["differences"]
     assert (sum(each["mended"] for each in found), pool(world.api)) == (200, source_ids)
+
+
+def test_a_change_of_name_since_the_restore_does_not_bring_the_old_amount_back(behind):
+    adjust(behind.api, feeItemName="Renamed")
+    behind.run()
+    repair(behind)
+    [source] = behind.api.each("/finance/v1/pool", tenantId="123")
+    assert (source["totalAmount"], source["snapshot"]["feeItemName"]) == ("2000.00", "Renamed")
+    assert of_the_fee(behind) == ["FIN-EVT-002"]
+
+
+def test_an_old_draft_that_is_approved_again_does_not_replace_what_finance_has(world):
+    world.api.put(fee_path(), DRAFT)
+    with lost_to_a_restore(world, "firstleg"):
+        publish(world.api, totalAmount="58")
+    world.api.post(f"{fee_path()}/approve")
+    world.run()
+    repair(world)
+    assert [each["totalAmount"] for each in world.api.each("/finance/v1/pool", tenantId="123")] == ["58.00"]
+
+
+def test_an_adjustment_that_does_not_know_of_a_void_is_held(world):
+    publish(world.api)
+    with lost_to_a_restore(world, "firstleg"):
+        void(world.api)
+    adjust(world.api, feeItemName="Renamed")
+    world.run()
+    repair(world)
+    assert (holds(world), of_the_fee(world)) == (["LOST_VOID"], ["LOST-VOID"])
+    void(world.api, version=2)
+    world.run()
+    assert of_the_fee(world) == []

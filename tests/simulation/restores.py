@@ -33,7 +33,9 @@ class Restores(Fees):
                 backups.append(self.backup())
                 self.calm()
                 self.storm(self.random.randint(0, 20))
-                self.restore(self.random.choice(backups))
+                earlier = self.random.choice(backups)
+                backups.append(self.backup())  # restoring this one undoes the restore
+                self.restore(earlier)
                 self.storm(self.random.randint(0, 25))
                 self.calm()
             self.settle()

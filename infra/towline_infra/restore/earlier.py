@@ -14,7 +14,7 @@ from towline_infra.restore import backups
 ACTIVE_SECONDS = 24 * 3600
 
 OWN_KINDS = {
-    "firstleg": "fee outbox sequence version",
+    "firstleg": "fee lost-fee outbox sequence version",
     "finance": "adoption bill displaced dropped head inbox lines lost period period-copy refund reminder "
     "reversal settlement source supplier tenant transfer",
     "vessel": "contact document drawer entry job log number parcel receipt revision upload",

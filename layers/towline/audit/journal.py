@@ -6,7 +6,7 @@ entries and the bookmark note that. So a segment that the bookmark has not reser
 
 import gzip
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import islice
@@ -17,14 +17,16 @@ from towline.audit.store import AUDIT, BOOKMARK, UNJOURNALED, entry_key
 from towline.aws.bucket import Bucket
 from towline.budgets import WORKER_SECONDS
 from towline.model import Record, iso
-from towline.store.records import INDEX_SORT, Key, model_of, shards
+from towline.store.records import Key, key_of, model_of, shards
 from towline.store.table import KeyRange, OnDamage, Table, readable
 from towline.store.unit_of_work import UnitOfWork, WriteConflict
 
 MAX_SEGMENT_ENTRIES = 500
-MAX_SEGMENT_ATTACHMENTS = 50  # and those of one more entry
+MAX_SEGMENT_PAGES = 50  # attached records beyond each entry's first, which are a bill's pages of lines
 LATEST_ARRIVAL = timedelta(minutes=15)
 """No entry shows so long after its own time, and no function of the release before runs so long into an upgrade."""
+
+WithFacts = Callable[[AuditEntry], AuditEntry]
 
 
 def _passed_over(_: object) -> None:
@@ -62,13 +64,13 @@ class Journal:
             return False
         return self.bookmark().etag == bookmark.etag  # or else it has only moved on meanwhile
 
-    def copy(self, deadline: datetime, damaged: OnDamage = _passed_over) -> bool:
+    def copy(self, deadline: datetime, damaged: OnDamage = _passed_over, with_facts: WithFacts = lambda it: it) -> bool:
         """Writes segments until nothing waits. False where the table must first be recovered from a restore."""
         bookmark, began = self.bookmark(), iso(self._clock.now())
         if bookmark.recovering or self.is_ahead(bookmark):
             return False
         with suppress(WriteConflict):  # another sweep is at it
-            while (bookmark := self._reserve(bookmark, damaged)).reserved:
+            while (bookmark := self._reserve(bookmark, damaged, with_facts)).reserved:
                 bookmark = self._write(bookmark, bookmark.reserved)
                 complete = bookmark.complete_at and iso(bookmark.complete_at) >= began
                 if bookmark.reserved or complete or self._clock.now() >= deadline:
@@ -95,9 +97,9 @@ class Journal:
         found = self.table.items(keys := list(keys))
         return list(readable(AuditEntry, (found[key] for key in keys if key in found), damaged))
 
-    def _reserve(self, bookmark: Bookmark, damaged: OnDamage) -> Bookmark:
+    def _reserve(self, bookmark: Bookmark, damaged: OnDamage, with_facts: WithFacts) -> Bookmark:
         if not (bookmark.reserved or bookmark.taken_in):
-            bookmark = self._reserve_older(bookmark)
+            bookmark = self._reserve_older(bookmark, with_facts)
         if bookmark.reserved:
             return bookmark
         now = self._clock.now()
@@ -112,17 +114,17 @@ class Journal:
         reserved = Reservation(at=now, keys=tuple(map(entry_key, chosen)), intake=False)
         return self._save(bookmark.but(reserved=reserved, complete_at=now if complete else bookmark.complete_at))
 
-    def _reserve_older(self, bookmark: Bookmark) -> Bookmark:
+    def _reserve_older(self, bookmark: Bookmark, with_facts: WithFacts) -> Bookmark:
         """Takes in what the release before wrote, and keeps looking for as long as that may still run."""
         now = self._clock.now()
-        began, after, keys = bookmark.intake_began or now, bookmark.intake_after, list[Key]()
-        for item in self.table.index_items([AUDIT], KeyRange(after=after, fetch=MAX_SEGMENT_ENTRIES)):
-            keys += (entry_key(each) for each in readable(AuditEntry, [item], _passed_over) if each.segment is None)
-            if (position := item[INDEX_SORT]["S"]) < iso(began - timedelta(seconds=WORKER_SECONDS)):
-                after = position
-            if len(keys) == MAX_SEGMENT_ENTRIES:
-                break
-        older = tuple(entry_key(each) for each in self._entries(keys) if each.segment is None)
+        began = bookmark.intake_began or now
+        listed = self.table.index_items([AUDIT], KeyRange(after=bookmark.intake_after, fetch=MAX_SEGMENT_ENTRIES))
+        hints = (each for each in readable(AuditEntry, listed, _passed_over) if each.segment is None)
+        keys = list(map(entry_key, islice(hints, MAX_SEGMENT_ENTRIES)))
+        chosen = _fitting(with_facts(each) for each in self._entries(keys) if each.segment is None)
+        self.table.overwrite(each for each in chosen if each.facts)
+        older, settled = tuple(map(entry_key, chosen)), iso(began - timedelta(seconds=WORKER_SECONDS))
+        after = min(chosen[-1].position, settled) if chosen else settled
         moved = bookmark.but(
             intake_began=began,
             intake_after=after,
@@ -134,6 +136,7 @@ class Journal:
     def _write(self, bookmark: Bookmark, reserved: Reservation) -> Bookmark:
         number = bookmark.number + 1
         entries = self._entries(Key(*key) for key in reserved.keys)
+        copies = self._copies(Key(*key) for entry in entries for key in entry.attached)
         segment = Segment(
             format=1,
             journal=self.name,
@@ -141,7 +144,13 @@ class Journal:
             previous=bookmark.digest,
             at=reserved.at,
             intake=reserved.intake,
-            entries=[JournalEntry(**dict(AuditFacts.part_of(each)), copies=self._copies(each)) for each in entries],
+            entries=[
+                JournalEntry(
+                    **dict(AuditFacts.part_of(each)),
+                    copies=tuple(filter(None, (copies.get(Key(*key)) for key in each.attached))),
+                )
+                for each in entries
+            ],
         )
         self._bucket.put_new(self._key(number), gzip.compress(segment.model_dump_json(exclude_defaults=True).encode()))
         head, stored, _ = follow(self.head(bookmark), self.text(number))  # an earlier try's, if there was one
@@ -150,16 +159,16 @@ class Journal:
         self.table.overwrite(entry.as_stored(number) for entry in stored.entries)
         return self._save(bookmark.but(number=number, digest=head.digest, at=reserved.at, reserved=None))
 
-    def _copies(self, entry: AuditEntry) -> tuple[str, ...]:
-        items = self.table.items(Key(*key) for key in entry.attached).values()
+    def _copies(self, keys: Iterable[Key]) -> dict[Key, str]:
+        items = self.table.items(keys).values()
         records = (each for item in items for each in readable(model_of(item) or Record, [item], _passed_over))
-        return tuple(each.model_dump_json() for each in records)
+        return {key_of(each): each.model_dump_json(exclude_defaults=True) for each in records}
 
 
 def _fitting(entries: Iterable[AuditEntry]) -> list[AuditEntry]:
-    chosen, attachments = [], 0
+    chosen, pages = [], 0
     for entry in entries:
         chosen.append(entry)
-        if (attachments := attachments + len(entry.attached)) >= MAX_SEGMENT_ATTACHMENTS:
+        if (pages := pages + len(entry.attached[1:])) >= MAX_SEGMENT_PAGES:
             break
     return chosen

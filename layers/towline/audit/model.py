@@ -46,7 +46,7 @@ class AuditFacts(AuditLine):
     facts: str | None = None
     """As JSON: what a recovery needs to know of the change."""
     attached: tuple[tuple[str, str], ...] = ()
-    """The keys of records that never change, of which the journal takes a copy."""
+    """The keys of records of which the journal takes a copy, so that the entry itself stays small."""
 
 
 class AuditEntry(AuditFacts, Record):

@@ -41,6 +41,10 @@ def lines_of(work: UnitOfWork, bill: Bill, version: int) -> list[Line]:
     return _lines_at(work, bill, version, line_numbers(bill, version))
 
 
+def parts_of(bill: Bill, version: int) -> list[Key]:
+    return [*page_keys(bill, version, line_numbers(bill, version)), part_key(bill, "dropped", version)]
+
+
 def write_lines(work: UnitOfWork, bill: OfBill, version: int, lines: list[Line]) -> None:
     """A version that a restore lost, and a person released, may have left its pages."""
     for page, some in enumerate(batched(lines, LINES_PER_PAGE)):
@@ -143,7 +147,7 @@ class Claims:
                 Reversal(
                     source_id=line.source_id,
                     total_amount=line.total_amount,
-                    posting_date=post_on(work, line.posting_date),
+                    posting_date=head.reversal_days.get(line.fee_version) or post_on(work, line.posting_date),
                     tenant_id=bill.tenant_id,
                     bill_id=bill.bill_id,
                     cause="VOIDED" if head.latest == line.fee_version else "SUPERSEDED",
@@ -183,7 +187,6 @@ def _finished(work: UnitOfWork, bill: Bill) -> Bill:
 def record(work: UnitOfWork, bill: Bill, action: str, by: Attribution, released: bool = False) -> None:
     """With all that it takes to enter the bill again, as it now stands."""
     change = bill.history[-1]
-    new_lines = page_keys(bill, bill.version, line_numbers(bill, bill.version)) if bill.status == "ISSUED" else []
     audit(
         work,
         bill.bill_id,
@@ -192,5 +195,5 @@ def record(work: UnitOfWork, bill: Bill, action: str, by: Attribution, released:
         tenant_id=bill.tenant_id,
         detail=f"Version {change.version}: {change.line_count} lines, {change.total}",
         facts=None if bill.status == "FAILED" else MoneyFacts.of(bill).but(released=released),
-        attached=[*new_lines, part_key(bill, "dropped", bill.version)] if new_lines or bill.version > 1 else [],
+        attached=parts_of(bill, bill.version),
     )

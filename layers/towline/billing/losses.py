@@ -5,7 +5,7 @@ from datetime import datetime
 from towline.billing import transfers
 from towline.billing.claims import MAX_STEP_BYTES, lines_of
 from towline.billing.model import Bill, Lost, MoneyFacts, Refund, Settlement
-from towline.billing.store import head_key_of, transfer_key
+from towline.billing.store import head_key_of
 from towline.billing.views import LostView
 from towline.finance.model import FeeHead
 from towline.store.records import key_of
@@ -19,12 +19,12 @@ def note(work: UnitOfWork, tenant_id: str, facts: MoneyFacts) -> bool:
     """Says whether the table lacks this state."""
     new, subject, (kind, name) = Lost(tenant_id=tenant_id, facts=facts), facts.subject, facts.name
     noted = work.get(Lost, key_of(new))
-    if facts.gone or _includes(work.get(type(subject), key_of(subject)), subject):
+    known = work.get(type(subject), key_of(subject))
+    if (facts.gone and known is None) or _includes(known, subject):
         if noted and facts.released:
             work.delete(key_of(noted))
-        if facts.gone and kind != "bill":
-            work.load([key := transfer_key(kind, tenant_id, name)])
-            work.delete(key)
+        if known is None and kind != "bill":
+            transfers.free_id(work, kind, tenant_id, name, subject.bill_id)
         return False
     if facts.released or not (noted and _includes(noted.facts.subject, subject)):
         work.put(new)

@@ -174,9 +174,8 @@ def _must_fit(work: UnitOfWork, bill: Bill) -> None:
             )
         if head.claim and head.claim.bill_id != bill.bill_id:
             other = head.claim.bill_id
-            raise _refused(
-                f"The fee of {line.source_id} is on the bill {other}. Enter the lost change of {other} first."
-            )
+            first = "Enter its lost change" if other in head.lost_bills else "Void that, or release this one,"
+            raise _refused(f"The fee of {line.source_id} is on the bill {other}. {first} first.")
 
 
 def _decide_transfer(work: UnitOfWork, enter: bool, shares: list[Lost], by: Attribution) -> None:
@@ -186,7 +185,8 @@ def _decide_transfer(work: UnitOfWork, enter: bool, shares: list[Lost], by: Attr
         known, bill = work.get(type(entry), key_of(entry)), find_bill(work, entry.bill_id, lost.tenant_id)
         work.delete(key_of(lost))
         if not enter:
-            facts = MoneyFacts.of(known or entry).but(released=True, gone=known is None)
+            undone = entry.but(status="REVERSED", reversed_at=work.clock.now(), reversed_by=by.actor, reason=by.reason)
+            facts = MoneyFacts.of(known or undone).but(released=True, gone=known is None)
             detail = f"{name}: {entry.amount}"
             audit(
                 work,
@@ -198,7 +198,7 @@ def _decide_transfer(work: UnitOfWork, enter: bool, shares: list[Lost], by: Attr
                 facts=facts,
             )
             if known is None and kind != "bill":
-                work.delete(transfer_key(kind, lost.tenant_id, name))
+                transfers.free_id(work, kind, lost.tenant_id, name, entry.bill_id)
             continue
         if bill is None or work.get(Lost, lost_key(lost.tenant_id, entry.bill_id, "bill", entry.bill_id)):
             raise _refused(f"Enter the bill {entry.bill_id} first.")
@@ -253,4 +253,6 @@ def _at_its_version(work: UnitOfWork, source_id: str, tenant_id: str) -> FeeHead
     holder = head if head and name and head.latest == name.version else name and work.get(PastSource, source_key(*name))
     if not (head and holder and holder.source and head.tenant_id == tenant_id):
         raise Refused(f"{source_id} is no source of this tenant.", code=Code.UNBILLABLE)
+    if others := [*head.lost_bills, *([head.claim.bill_id] if head.claim else [])]:
+        raise _refused(f"The fee of {source_id} is on the bill {others[0]}. Release or void that first.")
     return head.but(latest=holder.source.version, source=holder.source, reposted_on=holder.reposted_on)

@@ -208,7 +208,7 @@ class MoneyFacts(Model):
     released: bool = False
     """A person has given up what a restore lost of it."""
     gone: bool = False
-    """That was all of it."""
+    """That was all of it. It counts as reversed in a table that has it after all."""
 
     @property
     def subject(self) -> Bill | Settlement | Refund:

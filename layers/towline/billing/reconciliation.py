@@ -7,7 +7,7 @@ from decimal import Decimal
 from towline.billing.bills import Bills
 from towline.billing.claims import lines_of
 from towline.billing.losses import view
-from towline.billing.model import Bill, Entry, Lost, Refund, Settlement, total_of
+from towline.billing.model import Bill, Entry, Lost, Refund, Settlement, Transfer, total_of
 from towline.billing.store import bill_keys, current, find_bill, head_key_of, part_key
 from towline.budgets import REQUEST_START_SECONDS
 from towline.cases.inspection import Difference, Inspection
@@ -29,6 +29,7 @@ def check(table: Table, service: Bills, records: Sequence[Record], repair: bool)
             left = _of_bill(table, current(UnitOfWork(table), bill))
             found = [each.but(mended=each not in left) for each in found]
         differences += found
+    differences += (found for each in records if isinstance(each, Transfer) for found in _of_payment(table, each))
     for lost in (view(each) for each in records if isinstance(each, Lost)):
         detail = f"{lost} A restore lost it. Enter or release it with `towline lost`."
         differences.append(Difference(subject=lost.id, kind="LOST", detail=detail))
@@ -83,6 +84,18 @@ def _faults(table: Table, bill: Bill) -> Iterator[str]:
             yield f"Its line {line.source_id} of {line.total_amount} has no such source."
         elif head and head.claim != Claim(bill_id=bill.bill_id, fee_version=line.fee_version):
             yield f"Its line {line.source_id} is not marked as billed on it, so it could be billed twice."
+
+
+def _of_payment(table: Table, transfer: Transfer) -> Iterator[Difference]:
+    """What 0.1.0 stored names no bills, and may stand on several."""
+    if transfer.kind != "payment" or len(transfer.bill_ids) < 2:
+        return
+    work = UnitOfWork(table)
+    bills = filter(None, (find_bill(work, bill_id, transfer.tenant_id) for bill_id in transfer.bill_ids))
+    found = table.get_many(Settlement, (part_key(bill, "settlement", transfer.transfer_id) for bill in bills))
+    if len({each.bill_ids for each in found.values() if each.status == "STANDING" and each.bill_ids}) > 1:
+        detail = f"This payment was entered twice, on {', '.join(transfer.bill_ids)}. Reverse it where it is wrong."
+        yield Difference(subject=transfer.transfer_id, kind="BILL", detail=detail)
 
 
 def _sum_of(name: str, entries: Iterator[Entry], stated: Decimal) -> Iterator[str]:

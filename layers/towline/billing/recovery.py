@@ -4,30 +4,34 @@ The period and the suppliers come back by themselves, since a guess either way c
 adjusted or voided is held until its events come again. Bills and payments wait for a person, and their fees are held.
 """
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from functools import partial
 
 from towline.audit.chain import JournalEntry
-from towline.audit.model import Restore
+from towline.audit.model import AuditEntry, Restore
+from towline.audit.store import entry_key
 from towline.batching import batched_until
 from towline.billing import losses
-from towline.billing.model import DroppedLines, LinePage, Lost, MoneyFacts
+from towline.billing.claims import parts_of
+from towline.billing.model import DroppedLines, LinePage, Lost, MoneyFacts, Settlement
 from towline.billing.pool import Pool, PoolFilter
-from towline.billing.store import LOST
+from towline.billing.store import LOST, find_bill, part_key
 from towline.cases.recovery import Recoverer
 from towline.cases.store import CaseStore
-from towline.errors import Unavailable
+from towline.errors import Damaged, Unavailable
 from towline.exact_json import loads
 from towline.finance import disputes
 from towline.finance.holds import Supplier
 from towline.finance.model import FeeHead, FeeState, Period, Tenant
-from towline.finance.posting import post_on, read_period, write_period
+from towline.finance.posting import period_after, post_on, read_period, write_period
 from towline.finance.reversals import Reversal
-from towline.finance.store import PERIOD, TENANTS, head_key, reversals_partition
-from towline.model import iso
+from towline.finance.store import PERIOD, TENANTS, head_key, reversals_partition, supplier_key
+from towline.model import Model, iso
 from towline.store.index_probe import index_caught_up
-from towline.store.records import key_of
+from towline.store.records import Key, key_of
 from towline.store.table import KeyRange
 from towline.store.unit_of_work import UnitOfWork
 
@@ -38,6 +42,28 @@ class FinanceRecoverer(Recoverer):
     def __init__(self, pool: Pool, cases: CaseStore) -> None:
         self._pool, self._cases, self._table = pool, cases, cases.table
 
+    def with_facts(self, entry: AuditEntry) -> AuditEntry:
+        """They are of the bill or the supplier as it is now, which is all that the table still knows."""
+        work, detail = UnitOfWork(self._table), entry.detail or ""
+        facts: Model | None = None
+        attached: list[Key] = []
+        with suppress(Damaged):
+            if entry.action.startswith("PERIOD_"):
+                facts = period_after(entry)
+            elif entry.action.startswith("SUPPLIER_"):
+                facts = work.get(Supplier, supplier_key(entry.subject))
+            elif entry.action.startswith(("BILL_", "SETTLE")) and (
+                bill := find_bill(work, entry.subject, entry.tenant_id or "")
+            ):
+                if version := re.match(r"Version (\d+)", detail) if entry.action.startswith("BILL_") else None:
+                    facts = MoneyFacts.of(bill) if bill.status in ("ISSUED", "VOIDED") else None
+                    attached = parts_of(bill, int(version[1]))
+                elif paid := work.get(Settlement, part_key(bill, "settlement", detail.rpartition(": ")[0])):
+                    facts = MoneyFacts.of(paid)
+        return (
+            entry.but(facts=facts.model_dump_json(exclude_defaults=True), attached=tuple(attached)) if facts else entry
+        )
+
     def begin(self, work: UnitOfWork) -> None:
         write_period(work, recovering=True)
 
@@ -46,7 +72,8 @@ class FinanceRecoverer(Recoverer):
             return
         if entry.action.startswith("PERIOD_"):
             then, now = Period.model_validate_json(entry.facts), work.get(Period, PERIOD) or Period()
-            if then.changes > now.changes:
+            uncounted = not now.changes and work.get(AuditEntry, entry_key(entry)) is None  # as 0.1.0 wrote it
+            if then.changes > now.changes or uncounted:
                 span = min(now.lost[0], entry.at) if now.lost else entry.at, entry.at
                 write_period(work, closed_through=then.closed_through, changes=then.changes, lost=span)
         elif entry.action.startswith("SUPPLIER_"):
@@ -58,6 +85,7 @@ class FinanceRecoverer(Recoverer):
             head = work.get(FeeHead, head_key(state.fee.source_type, state.fee.fee_id))
             head = head or FeeHead.placeholder(state.fee, entry.tenant_id or "")
             if head.is_before(state.fee.fee_version, state.voided):
+                head = head.but(reversal_days=head.reversal_days | state.reversal_days)
                 work.put(head.awaiting(state.fee.fee_version, state.voided))
         elif losses.note(work, entry.tenant_id or "", MoneyFacts.model_validate_json(entry.facts)):
             pages = [

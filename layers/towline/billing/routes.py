@@ -14,7 +14,7 @@ from towline.billing.pool import Counterparty, PoolFilter, PoolQuery
 from towline.billing.service import Billing
 from towline.billing.suppliers import NewSupplier
 from towline.billing.views import BillSummary, BillView
-from towline.errors import TooLarge
+from towline.errors import Invalid, TooLarge
 from towline.finance.holds import SupplierView
 from towline.finance.queries import ReversalQuery, SourceView, TenantView
 from towline.finance.reversals import ReversalView
@@ -99,8 +99,10 @@ def release(service: Billing, caller: Caller, params: SourceParams, body: Reason
 @ROUTES.add("PUT", BILL, "finance", max_body_bytes=1024 * 1024)
 def issue_bill(service: Billing, caller: Caller, params: BillParams, body: NewBill) -> BillView:
     """Issues a bill, all or nothing. Repeating it returns the same bill, unless that is voided."""
-    service.lost.enter_same_bill(params.bill_id, body, caller.within(params.tenant_id))
-    return service.bills.issue(params.bill_id, body, caller.within(params.tenant_id))
+    if params.tenant_id not in (None, body.tenant_id):
+        raise Invalid("tenantId: the query names another tenant than the body")
+    service.lost.enter_same_bill(params.bill_id, body, caller)
+    return service.bills.issue(params.bill_id, body, caller)
 
 
 @ROUTES.add("GET", BILL, "finance")

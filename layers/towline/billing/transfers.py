@@ -93,6 +93,14 @@ def take_id(work: UnitOfWork, kind: TransferKind, tenant_id: str, transfer_id: s
         work.put(known.but(bill_ids=(*known.bill_ids, bill_id)))
 
 
+def free_id(work: UnitOfWork, kind: TransferKind, tenant_id: str, transfer_id: str, bill_id: str) -> None:
+    if known := work.get(Transfer, key := transfer_key(kind, tenant_id, transfer_id)):
+        if others := tuple(each for each in known.bill_ids if each != bill_id):
+            work.put(known.but(bill_ids=others))
+        else:
+            work.delete(key)
+
+
 def adopt_old_settlements(table: Table, tenant_id: str) -> None:
     """Takes the IDs of the settlements that 0.1.0 stored, once for each tenant, so that none is entered again."""
     progress = table.get(Adoption, adoption_key(tenant_id)) or Adoption(tenant_id=tenant_id)

@@ -7,13 +7,15 @@ _BY_CODE = {
     "then closes by itself.",
     "LOST-HEAD": "Run `towline reconcile --repair`, which marks the fee if it is on a bill. Then `towline release` it. "
     "The case then closes by itself.",
+    "LOST-VOID": "Ask the fee's clerk. Void it again in Firstleg, or `towline release` it. The case then "
+    "closes by itself.",
     "RESTORED-ACCESS": "Revoked tokens are revoked again. Make again the tokens that were lost, and revoke any that "
     "was revoked in the last minute before the restore. Then dismiss.",
     "RESTORED-FINANCE": "Run `towline reconcile --repair`. Have the clerks enter or release what `towline lost` lists, "
     "and ask them about the last minute: `towline lost add` takes such a bill, and a payment, close or supplier is "
     "entered as usual. No bill is issued until you answer for that minute, so then dismiss.",
-    "RESTORED-FIRSTLEG": "Run `towline reconcile --repair`, which takes the lost versions back from Finance. Enter "
-    "again the drafts, and what `towline audit` shows and Finance never got. Then dismiss.",
+    "RESTORED-FIRSTLEG": "Run `towline reconcile --repair`, which takes the lost versions back from Finance and the "
+    "journal. Enter the lost drafts again, and ask the clerks about the last minute. Then dismiss.",
     "RESTORED-FLEET": "A vessel whose key was changed or revoked since is now revoked; give it a key with "
     "`towline vessel rotate-key`. Add lost vessels again, and repeat a revocation of the last minute. Then dismiss.",
     "RESTORED-VESSEL": "Ships send their documents again at their next sync. Have the ERP write again what it wrote "

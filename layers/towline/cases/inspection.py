@@ -13,6 +13,7 @@ from towline.model import Instant, Model, Record
 from towline.store.records import DamagedItem, Item, Key, from_item, model_of
 
 ITEMS_PER_INSPECTION = 1000
+VERSIONS_PUT_BACK = 15  # with their events and audit entries, they fill most of a transaction
 
 
 class FeeFact(Model):
@@ -72,6 +73,8 @@ class Inspection(Model):
     checked: int = 0
     differences: list[Difference] = Field(default_factory=list)
     fees: list[FeeFact] = Field(default_factory=list)
+    lost_fees: list[FeeFact] = Field(default_factory=list)
+    """Each as Firstleg's journal last had it."""
     next_cursor: str | None = None
     head: Head | None = None
     """How far a journal has been verified."""
@@ -108,5 +111,6 @@ class TableInspector:
                 *(one for each in found for one in each.differences),
             ],
             fees=[fee for each in found for fee in each.fees],
+            lost_fees=[fee for each in found for fee in each.lost_fees],
             next_cursor=next_cursor,
         )

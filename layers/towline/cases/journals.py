@@ -40,6 +40,7 @@ class JournalService:
     def __init__(self, cases: CaseStore, journals: Mapping[Journal, Recoverer], fan_out: FanOut) -> None:
         self._cases, self._clock, self._fan_out = cases, cases.table.clock, fan_out
         self._journals = {journal.name: journal for journal in journals}
+        self._recoverers = {each.name: recoverer for each, recoverer in journals.items()}
         self._recoveries = {each.name: Recovery(each, cases, recoverer) for each, recoverer in journals.items()}
 
     def sweep(self, deadline: datetime) -> None:
@@ -49,7 +50,9 @@ class JournalService:
     def _catch_up(self, name: str, deadline: datetime) -> bool:
         journal = self._journals[name]
         damaged = CaseStore(self._cases.owner, journal.table).report_damage
-        return journal.copy(deadline, damaged) or self._recoveries[name].run(deadline)
+        return journal.copy(deadline, damaged, self._recoverers[name].with_facts) or self._recoveries[name].run(
+            deadline
+        )
 
     def verify(self, name: str, cursor: str | None, scan: bool, repair: Attribution | None) -> Inspection:
         """Without `scan`, the caller scans the table itself, and passes its items to `among`."""

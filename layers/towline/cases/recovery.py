@@ -23,6 +23,10 @@ MAX_EXAMPLES = 50
 class Recoverer:
     """What a subject does about a restore of its table. By default, nothing."""
 
+    def with_facts(self, entry: AuditEntry) -> AuditEntry:
+        """An entry of 0.1.0 as it goes into the journal, with the facts that such an entry now has."""
+        return entry
+
     def begin(self, work: UnitOfWork) -> None:
         pass
 
@@ -91,7 +95,7 @@ class Recovery:
             if not (known and known.segment):
                 work.put(entry.as_stored(head.number))
             restore = restore.but(entries_read=restore.entries_read + 1)
-            if work.size >= ACTIONS_PER_STEP or entry.copies:
+            if work.size >= ACTIONS_PER_STEP or len(entry.copies) > 1:
                 break
         restore = restore.but(
             lost=dict(Counter(restore.lost) + Counter(entry.action for entry in lost)),
@@ -147,13 +151,15 @@ def _listed(lines: list[str]) -> bytes:
 
 
 def _cause(name: str, restore: Restore, undecided: list[str]) -> str:
-    since = f"after {iso(restore.since)}" if restore.since else "before its first segment"
+    since = f"a time after {iso(restore.since)}" if restore.since else "an earlier time"
     lost = ", ".join(f"{count} {action}" for action, count in Counter(restore.lost).most_common(10))
     ends = (
-        f"The journal's last entry was copied at {iso(restore.through)}" if restore.through else "The journal is empty"
+        f"The journal's last entry was copied at {iso(restore.through)}"
+        if restore.through
+        else "Its journal has no entries"
     )
     sentences = [
-        f"The table {name} was restored to a time {since}, which was noticed at {iso(restore.noticed_at)}.",
+        f"The table {name} was restored to {since}, which was noticed at {iso(restore.noticed_at)}.",
         f"{ends}; it may lack the last minute before the restore.",
         f"The table had lost {sum(restore.lost.values())} audit entries, which are back: {lost}." if lost else "",
         f"{len(undecided)} bills and payments wait for a decision: {' '.join(undecided[:5])}" if undecided else "",

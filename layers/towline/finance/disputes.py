@@ -12,6 +12,7 @@ from towline.finance.inbox_record import InboxRecord
 from towline.finance.model import Dispute, FeeHead
 from towline.finance.rules import Duplicate, Facts, NeedsSnapshot, Verdict, why_behind
 from towline.finance.store import inbox_key
+from towline.store.records import key_of
 from towline.store.unit_of_work import UnitOfWork
 
 Outcome = Verdict | Duplicate | NeedsSnapshot
@@ -33,7 +34,10 @@ def hold(cases: CaseStore, work: UnitOfWork, head: FeeHead, dispute: Dispute, ca
     )
     evidence = {"stored snapshot": head.source.snapshot.encode()} if head.source else {}
     cases.open(work, finding, evidence, recurs=head.disputed is None)
-    return head if head.disputed == dispute else work.put(head.but(disputed=dispute))
+    if head.disputed == dispute:
+        work.guard(key_of(head))  # or the case could outlive the hold
+        return head
+    return work.put(head.but(disputed=dispute))
 
 
 def lift(cases: CaseStore, work: UnitOfWork, head: FeeHead, by: Attribution = AUTOMATIC) -> FeeHead:

@@ -15,6 +15,7 @@ Hold = Literal[
     "FIRSTLEG_BEHIND",
     "CLOSED_DAY",
     "LOST_HEAD",
+    "LOST_VOID",
 ]
 
 
@@ -43,6 +44,7 @@ def holds_on(head: FeeHead, supplier: Supplier | None, hold_on_gap: bool) -> lis
         "LOST_CHANGE": head.lacks_a_change,
         "FIRSTLEG_BEHIND": head.disputed == "FIRSTLEG_BEHIND",
         "CLOSED_DAY": head.disputed == "CLOSED_DAY",
+        "LOST_VOID": head.disputed == "LOST_VOID",
         "LOST_HEAD": head.disputed == "LOST_HEAD",
     }
     return [hold for hold, held in applies.items() if held]
@@ -62,11 +64,17 @@ def why_held(hold: Hold, head: FeeHead) -> str:
         case "LOST_BILL":
             return f"was on the bill {', '.join(head.lost_bills)}, which a restore lost; see `towline lost`"
         case "LOST_CHANGE":
-            return "was adjusted or voided, and Finance has lost that; run `towline reconcile --repair`"
+            version, voided = head.awaited or (0, False)
+            change = f"{'voided at' if voided else 'adjusted to'} version {version}"
+            return (
+                f"was {change}, and Finance has lost that; run `towline reconcile --repair`, or do it again in Firstleg"
+            )
         case "FIRSTLEG_BEHIND":
             return "is no longer in Firstleg as Finance has it; run `towline reconcile --repair`, or see its case"
         case "LOST_HEAD":
             return "may be on a bill, of which Finance lost the mark; run `towline reconcile --repair`, then release it"
+        case "LOST_VOID":
+            return "follows a void that Firstleg has lost; void it again, or release it if it is meant to be billed"
         case "CLOSED_DAY":
             return "came while a restore had opened its closed day; void it, or release it on the first open day"
     if not source.counterparty_id:

@@ -22,9 +22,9 @@ from towline.finance.inbox_record import DisplacedRecord, InboxRecord
 from towline.finance.model import FeeHead, FeeState, Tenant, confirmed
 from towline.finance.posting import period_keys, post_on, read_period
 from towline.finance.refusals import open_case
-from towline.finance.reversals import reversal_for
+from towline.finance.reversals import Reversal, reversal_for
 from towline.finance.rules import Duplicate, Facts, NeedsSnapshot, Verdict
-from towline.finance.store import head_key, inbox_key, tenant_key
+from towline.finance.store import head_key, inbox_key, reversal_key, tenant_key
 from towline.jobs.schedule import Schedule
 from towline.settings import Settings
 from towline.store.records import DamagedItem, Key
@@ -98,7 +98,7 @@ class Inbox:
             if arrival.answer is None and isinstance(outcome, NeedsSnapshot):
                 event_id = event.id if may_have_come_before(event, facts) else None
                 own.append((arrival, Lookup(fee=event.fee, trace_id=arrival.trace_id, event_id=event_id)))
-            elif facts.head and facts.head.latest not in arrival.of_head and rules.casts_doubt(event, facts, outcome):
+            if facts.head and facts.head.latest not in arrival.of_head and rules.casts_doubt(event, facts, outcome):
                 of_heads.append((arrival, Lookup(fee=facts.head.ref, trace_id=arrival.trace_id)))
         answers = self.ask([lookup for _, lookup in own + of_heads])
         for (arrival, _), answer in zip(own, answers, strict=False):
@@ -155,7 +155,7 @@ class Inbox:
             if verdict.takes_id or (own and known and known.due):
                 self._write_record(work, event, arrival, facts, own, verdict, source_id)
             if action := _audited_as(event, facts, verdict):
-                state = FeeState(fee=event.fee, voided=verdict.voids) if verdict.confirms else None
+                state = _state_after(work, event, facts, verdict) if verdict.confirms else None
                 by, tenant_id = arrival.replay or AUTOMATIC, event.envelope.tenant_id
                 audit(
                     work,
@@ -206,6 +206,13 @@ class Inbox:
                 "Finance accepted an earlier version, and has lost its record of the fee, with the mark of its bill."
             )
             disputes.hold(self.cases, work, head, "LOST_HEAD", cause)
+        elif (
+            verdict.snapshot
+            and facts.head
+            and rules.forgot_the_void(facts.head, arrival.of_head.get(facts.head.latest))
+        ):
+            cause = f"Version {facts.head.latest} was voided, and Firstleg made this one without knowing that any more."
+            disputes.hold(self.cases, work, head, "LOST_VOID", cause)
         return head.source_id(head.latest) if head.source and verdict.status == "ACCEPTED" else None
 
     def _write_record(
@@ -257,6 +264,13 @@ def _audited_as(event: Event, facts: Facts, verdict: Verdict) -> str | None:
         return verdict.status
     moves = verdict.confirms and (facts.head is None or facts.head.is_before(event.fee.fee_version))
     return "ADJUSTED" if moves and (event.fee.fee_version > 1 or event.type is EventType.ADJUSTED) else None
+
+
+def _state_after(work: UnitOfWork, event: Event, facts: Facts, verdict: Verdict) -> FeeState:
+    billed = facts.head if facts.head and facts.head.status == "BILLED" else None
+    task = work.get(Reversal, reversal_key(billed.source_id(billed.latest))) if billed else None
+    days = {billed.latest: task.posting_date} if billed and task else {}
+    return FeeState(fee=event.fee, voided=verdict.voids, reversal_days=days)
 
 
 def _keys(work: UnitOfWork, event: Event | Malformed) -> list[Key]:

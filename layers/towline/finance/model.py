@@ -21,7 +21,7 @@ SourceStatus = Literal["AVAILABLE", "BILLED", "SUPERSEDED", "VOIDED"]
 Standing = Literal["pool", "held", "past"]
 """Whether a source may be billable, is held by its own state, or is done with."""
 
-Dispute = Literal["FIRSTLEG_BEHIND", "CLOSED_DAY", "LOST_HEAD"]
+Dispute = Literal["FIRSTLEG_BEHIND", "CLOSED_DAY", "LOST_HEAD", "LOST_VOID"]
 
 _SOURCE_ID = re.compile(r"(INBOUND|CONTAINER):(.{1,128}):([1-9][0-9]{0,9})")
 
@@ -85,6 +85,8 @@ class FeeState(Model):
 
     fee: FeeRef
     voided: bool = False
+    reversal_days: dict[int, Day] = Field(default_factory=dict)
+    """The billed version that it withdrew, if any, with the posting date of that task."""
 
 
 class FeeHead(FeeName):
@@ -104,6 +106,8 @@ class FeeHead(FeeName):
     """A version, and whether it is voided, that Finance had once and has lost."""
     lost_bills: dict[str, int] = Field(default_factory=dict)
     """The bills that a restore lost, each with this fee's version on it."""
+    reversal_days: dict[int, Day] = Field(default_factory=dict)
+    """By version: the posting dates of reversal tasks that a restore lost with their bills."""
     disputed: Dispute | None = None
     dispute_released: bool = False
 
@@ -203,6 +207,7 @@ def confirmed(head: FeeHead | None, fee: FeeRef, tenant_id: str) -> tuple[FeeHea
         awaited=head.awaited if head else None,
         disputed="LOST_HEAD" if head and head.disputed == "LOST_HEAD" else None,
         lost_bills=head.lost_bills if head else {},
+        reversal_days=head.reversal_days if head else {},
     )
     if head is None or head.source is None:
         return moved, None

@@ -8,6 +8,7 @@ import zlib
 from datetime import date, datetime, timedelta
 from typing import Any
 
+from towline.audit.model import AuditLine
 from towline.audit.store import entries_about
 from towline.finance.model import Period, PeriodCopy
 from towline.finance.store import PERIOD, PERIOD_COPIES, period_copy_key
@@ -46,7 +47,14 @@ def write_period(work: UnitOfWork, **changes: Any) -> Period:
 
 
 def period_at(table: Table, instant: datetime) -> Period:
-    """As the audit tells it, whose entries on the period all end in the day that they closed."""
-    changes = (each for each in entries_about(table, "period") if each.action.startswith("PERIOD_"))
-    days = [str(each.detail).rpartition(" ")[2] for each in changes if each.at <= instant]
-    return Period(closed_through=date.fromisoformat(days[-1]) if days and days[-1] != "None" else None)
+    """As the audit tells it."""
+    changes = [
+        each for each in entries_about(table, "period") if each.action.startswith("PERIOD_") and each.at <= instant
+    ]
+    return period_after(changes[-1]) if changes else Period()
+
+
+def period_after(change: AuditLine) -> Period:
+    """Every release has ended the entry's detail in the day that it closed."""
+    day = str(change.detail).rpartition(" ")[2]
+    return Period(closed_through=None if day == "None" else date.fromisoformat(day))

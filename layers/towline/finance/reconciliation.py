@@ -5,12 +5,13 @@ from itertools import islice
 
 from towline.audit.model import Attribution
 from towline.audit.store import audit
-from towline.cases.inspection import FeeCopy, FeeFact, Inspection, VersionCopy
+from towline.cases.inspection import VERSIONS_PUT_BACK, Difference, FeeCopy, FeeFact, Inspection, VersionCopy
 from towline.contract.codes import Code
 from towline.contract.envelope import SourceType, stored_event
 from towline.contract.snapshot import Lookup, SnapshotAnswer
 from towline.finance import disputes
 from towline.finance.arrival import Arrival
+from towline.finance.holds import why_held
 from towline.finance.inbox import Inbox
 from towline.finance.inbox_record import InboxRecord
 from towline.finance.model import FeeHead, PastSource
@@ -21,7 +22,6 @@ from towline.store.records import key_of
 from towline.store.table import KeyRange
 from towline.store.unit_of_work import UnitOfWork
 
-VERSIONS_PUT_BACK = 15  # with their events and audit entries, they fill most of a transaction
 _DECIDED_AGAIN = (Code.PERIOD_CLOSED, Code.NOT_POSITIVE, Code.NOT_PUBLISHED)
 """Refusals that confirmed their version, and the one that waited for a void which a restore may have undone."""
 
@@ -31,7 +31,13 @@ class ReceivedFees:
         self._inbox, self._table = inbox, inbox.cases.table
 
     def check(self, records: Sequence[Record], repair: bool) -> Inspection:
-        return Inspection(fees=_facts(each for each in records if isinstance(each, FeeHead)))
+        heads = [each for each in records if isinstance(each, FeeHead)]
+        held = (head for head in heads if head.source and head.lacks_a_change)
+        lost = [
+            Difference(subject=head.source_id(head.latest), kind="LOST", detail=f"It {why_held('LOST_CHANGE', head)}.")
+            for head in held
+        ]
+        return Inspection(fees=_facts(heads), differences=lost)
 
     def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
         return _facts(self._heads(names))

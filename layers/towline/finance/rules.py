@@ -156,8 +156,10 @@ def is_lost(event: Event, facts: Facts) -> bool:
 def casts_doubt(event: Event, facts: Facts, outcome: Verdict | Duplicate | NeedsSnapshot) -> bool:
     """Whether Firstleg may have been restored, and made this event anew. It may also be merely late."""
     head, known = facts.head, facts.known
-    if head is None or head.source is None or head.voided or head.tenant_id != event.envelope.tenant_id:
+    if head is None or head.tenant_id != event.envelope.tenant_id:
         return False
+    if head.voided or head.source is None:
+        return head.voided and isinstance(outcome, NeedsSnapshot) and event.type is not EventType.VOIDED
     if isinstance(outcome, Duplicate) and event.text != outcome.first.envelope:
         return event.envelope.occurred_at != stored_event(outcome.first.envelope).envelope.occurred_at
     if isinstance(outcome, Verdict) and outcome.row == 4 and known:
@@ -177,6 +179,11 @@ def why_behind(head: FeeHead, answer: SnapshotAnswer) -> str | None:
     if version == head.latest and dto.get("sourceHash") != head.source.source_hash:
         return f"{ours}, and Firstleg now has other content under that number."
     return None
+
+
+def forgot_the_void(head: FeeHead, answer: SnapshotAnswer | None) -> bool:
+    dto = exact_json.loads(answer.dto) if head.voided and answer and answer.dto else {}
+    return (dto.get("feeVersion"), dto.get("publicationStatus")) == (head.latest, "PUBLISHED")
 
 
 def came_after(event: Event, head: FeeHead | None) -> int | None:

@@ -8,7 +8,7 @@ from towline.contract.envelope import EventType, FeeRef, event_id_for
 from towline.firstleg.model import Act, Sequence, Version
 from towline.firstleg.outbox import OutboxItem, new_item
 from towline.firstleg.rules import Publication
-from towline.firstleg.store import outbox_key, sequence_key
+from towline.firstleg.store import outbox_key, sequence_key, version_key
 from towline.settings import Rollout
 from towline.store.unit_of_work import UnitOfWork
 
@@ -27,7 +27,15 @@ def announce(work: UnitOfWork, publication: Publication, act: Act, trace_id: str
     work.put(new_item(act.event_id, event_type, version, sequence.last, trace_id, act.at, held))
     terms, by = version.terms, Attribution(actor=act.actor, reason=act.reason)
     detail = f"Version {fee.fee_version}: {terms.total_amount} {terms.currency}"
-    audit(work, act.event_id, _ACTIONS[publication.event_type], by, tenant_id=terms.tenant_id, detail=detail)
+    audit(
+        work,
+        act.event_id,
+        _ACTIONS[publication.event_type],
+        by,
+        tenant_id=terms.tenant_id,
+        detail=detail,
+        attached=[version_key(fee)],
+    )
     return work.put(version.but(voided=act) if event_type is EventType.VOIDED else version.but(published=act))
 
 

@@ -111,6 +111,13 @@ class Version(Record):
         }
 
 
+class LostFee(Record):
+    """The versions of a fee that the journal has, and a restore lost."""
+
+    versions: tuple[Version, ...]
+    """The last of them, in order."""
+
+
 class Sequence(Record):
     """The last `sequence` given to an event of one inbound or container."""
 

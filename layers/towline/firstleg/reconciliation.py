@@ -10,13 +10,14 @@ from towline.budgets import LEASE_SECONDS, RESEND_START_SECONDS
 from towline.cases.inspection import FeeCopy, FeeFact, Inspection
 from towline.contract.envelope import SourceType
 from towline.errors import Invalid
-from towline.firstleg.model import Fee, Version
+from towline.firstleg.model import Fee, LostFee, Version
 from towline.firstleg.outbox import OutboxItem
-from towline.firstleg.recovery import put_back
-from towline.firstleg.store import fee_key, outbox_key, version_key
+from towline.firstleg.recovery import put_back, versions_in
+from towline.firstleg.store import fee_key, lost_fee_key, outbox_key, version_key
 from towline.jobs.runner import Runner
 from towline.model import Record
 from towline.settings import Rollout
+from towline.store.records import Key
 from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
 
@@ -28,15 +29,31 @@ class PublishedFees:
         self._table, self._relay, self._rollout = table, relay, rollout
 
     def check(self, records: Sequence[Record], repair: bool) -> Inspection:
-        return Inspection(fees=self._facts(each for each in records if isinstance(each, Fee)))
+        return Inspection(
+            fees=self._facts(each for each in records if isinstance(each, Fee)),
+            lost_fees=[_fact(each.versions[-1]) for each in records if isinstance(each, LostFee)],
+        )
 
     def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
         return self._facts(self._table.get_many(Fee, (fee_key(*name) for name in names)).values())
 
     def put_back(self, copies: list[FeeCopy], by: Attribution) -> None:
+        def take(copy: FeeCopy, work: UnitOfWork) -> None:
+            if versions := versions_in(copy, by, work):
+                put_back(work, versions, self._rollout)
+
         for copy in copies:
             with suppress(Invalid):  # a snapshot that is no draft of ours stays a difference
-                self._table.change(partial(put_back, copy=copy, by=by, rollout=self._rollout))
+                self._table.change(partial(take, copy))
+
+    def put_back_from_the_journal(self, names: list[tuple[SourceType, str]]) -> None:
+        def take(key: Key, work: UnitOfWork) -> None:
+            if lost := work.get(LostFee, key):
+                put_back(work, lost.versions, self._rollout)
+                work.delete(key)
+
+        for name in names:
+            self._table.change(partial(take, lost_fee_key(*name)))
 
     def resend(self, events: list[str], by: Attribution) -> None:
         """Whatever the outbox says, since Finance may have lost what it acknowledged."""
@@ -65,18 +82,7 @@ class PublishedFees:
         last_events = {(version.voided or version.published).event_id: version for version in versions}
         items = self._table.get_many(OutboxItem, map(outbox_key, last_events))
         return [
-            FeeFact(
-                source_type=version.fee.source_type,
-                fee_id=version.fee.fee_id,
-                parent_id=version.fee.parent_id,
-                tenant_id=version.terms.tenant_id,
-                version=version.fee.fee_version,
-                voided=version.voided is not None,
-                source_hash=version.source_hash,
-                amount=str(version.terms.total_amount),
-                event_id=event_id,
-                delivery=self._delivery(items.get(outbox_key(event_id))),
-            )
+            _fact(version).but(event_id=event_id, delivery=self._delivery(items.get(outbox_key(event_id))))
             for event_id, version in last_events.items()
         ]
 
@@ -85,3 +91,16 @@ class PublishedFees:
             return "MISSING"
         young = item.status == "PENDING" and -self._table.clock.until(item.created_at) < LEASE_SECONDS
         return "ON_ITS_WAY" if young or item.status == "HELD" else item.status
+
+
+def _fact(version: Version) -> FeeFact:
+    return FeeFact(
+        source_type=version.fee.source_type,
+        fee_id=version.fee.fee_id,
+        parent_id=version.fee.parent_id,
+        tenant_id=version.terms.tenant_id,
+        version=version.fee.fee_version,
+        voided=version.voided is not None,
+        source_hash=version.source_hash,
+        amount=str(version.terms.total_amount),
+    )

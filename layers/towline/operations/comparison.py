@@ -23,6 +23,11 @@ def compare(firstleg: FeeFact | None, finance: FeeFact | None, finance_is_visibl
     return Difference(subject=firstleg.event_id or firstleg.fee_id, kind=found[0], detail=found[1] + outbox)
 
 
+def only_in_the_journal(fact: FeeFact) -> Difference:
+    detail = f"Only the journal has this version, of {fact.amount}{', and its void' if fact.voided else ''}."
+    return Difference(subject=f"{fact.source_type}:{fact.fee_id}:{fact.version}", kind="LOST", detail=detail)
+
+
 def _undelivered(ours: FeeFact) -> tuple[str, str] | None:
     return None if ours.delivery == "DELIVERED" else ("UNDELIVERED", "Finance has not acknowledged this event.")
 
@@ -42,7 +47,11 @@ def _fault(ours: FeeFact, theirs: FeeFact | None) -> tuple[str, str] | None:
             else ("AHEAD", "Only Finance has it voided.")
         )
     if theirs.source_hash is None:
-        return None if ours.voided else ("REFUSED", f"Finance refused version {ours.version}; its case says why.")
+        return (
+            None
+            if ours.voided
+            else ("REFUSED", f"Finance refused version {ours.version}; its case says why. Adjust or void the fee.")
+        )
     if ours.source_hash not in (None, theirs.source_hash) or ours.amount not in (None, theirs.amount):
         return "CONTENT", f"Version {ours.version} has other content in Finance, where its amount is {theirs.amount}."
     return None

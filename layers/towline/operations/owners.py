@@ -71,6 +71,8 @@ class FirstlegFees(FeeKeeper, Protocol):
     def put_back(self, copies: list[FeeCopy], by: Attribution) -> None:
         """Takes back the versions that only Finance has."""
 
+    def put_back_from_the_journal(self, names: list[tuple[SourceType, str]]) -> None: ...
+
 
 class FinanceFees(FeeKeeper, Protocol):
     @only_reads

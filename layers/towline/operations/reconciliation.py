@@ -1,5 +1,6 @@
 """Proves that the two sides agree. It walks each table once, a page at a time, and keeps only a cursor."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -17,7 +18,7 @@ from towline.contract.delivery import MAX_BATCH_EVENTS
 from towline.contract.envelope import Event, EventType, Malformed, SourceType, read_event
 from towline.errors import Damaged, Invalid
 from towline.model import Input, Model
-from towline.operations.comparison import FIRSTLEG_BEHIND, RESENDABLE, compare
+from towline.operations.comparison import FIRSTLEG_BEHIND, RESENDABLE, compare, only_in_the_journal
 from towline.operations.owners import OWNERS, FinanceFees, FirstlegFees, Inspector, Journals
 from towline.operations.stages import MAX_CURSOR_BYTES, onward, stage_of
 from towline.settings import Settings
@@ -77,10 +78,16 @@ class Reconciliation:
         found = self._inspectors[stage].inspect(cursor, repair)
         compare_fees, notes = self._comparison(stage, repair)
         differences = list(found.differences)
-        for fees in batched(found.fees, FEES_PER_REPAIR if repair else ITEMS_PER_INSPECTION):
-            if self._clock.now() >= deadline and (mended := [each for each in differences if each.mended]):
+        size = FEES_PER_REPAIR if repair else ITEMS_PER_INSPECTION
+        steps = [(compare_fees, fees) for fees in batched(found.fees, size)]
+        steps += ((partial(self._of_the_journal, repair=repair), fees) for fees in batched(found.lost_fees, size))
+        moved_on = False
+        for step, fees in steps:
+            mended = [each for each in differences if each.mended]
+            if self._clock.now() >= deadline and (mended or moved_on):
                 return Findings(checked=0, differences=mended, notes=[], next_cursor=request.cursor)  # the page again
-            differences += _undamaged(compare_fees, fees)
+            differences += _undamaged(step, fees)
+            moved_on = repair is not None and step is not compare_fees  # the journal's fees are taken off the page
         if repair and stage == "firstleg" and found.next_cursor is None:
             with suppress(Damaged):
                 self._journals["finance"].repaired("finance")
@@ -100,6 +107,21 @@ class Reconciliation:
         if self._settings.firstleg.url:
             return lambda _: [], ["Firstleg is another team's. Give their outbox to `towline reconcile --outbox FILE`."]
         return partial(self._of_finance, repair=repair), []
+
+    def _of_the_journal(self, facts: Sequence[FeeFact], repair: Attribution | None) -> list[Difference]:
+        """Names what neither table has, since the comparison of the two names the rest."""
+        names = [fact.name for fact in facts]
+        known = [*self._firstleg.fee_facts(names), *self._finance.fee_facts(names)]
+        reached = defaultdict(list)
+        for fact in known:
+            reached[fact.name].append((fact.version, fact.voided))
+        if repair:
+            self._firstleg.put_back_from_the_journal(names)
+        return [
+            only_in_the_journal(fact).but(mended=repair is not None)
+            for fact in facts
+            if max(reached[fact.name], default=(0, False)) < (fact.version, fact.voided)
+        ]
 
     def _of_finance(self, facts: Sequence[FeeFact], repair: Attribution | None) -> list[Difference]:
         found = self._only_in_finance(facts)

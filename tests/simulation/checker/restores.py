@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from collections import Counter
 
 from tests.simulation.checker.fees import of_bills, of_payments, posting_day
 from tests.simulation.checker.stored import data_of, records_of
@@ -113,6 +114,12 @@ def of_restores(commits, stored, differences):
     finance = records_of(stored["finance"])
     yield from of_bills([], finance)
     yield from of_payments(None, finance)
+    payments = {
+        (each["settlementId"], *each["billIds"]) for each in finance["settlement"] if each["status"] == "STANDING"
+    }
+    yield from (
+        f"twice: the payment {name}" for name, count in Counter(each[0] for each in payments).items() if count > 1
+    )
     if (closed := max((each.get("closedThrough", "") for each in finance["period"]), default="")) != outside.closed:
         yield f"closed: the period was closed through {outside.closed}, and now through {closed}"
     for head in (each for each in finance["head"] if "source" in each and not each.get("voided")):
