@@ -69,7 +69,7 @@ class Restores(Fees):
 
     def restore(self, backup):
         """By hand where the journal will show it, and otherwise as `towline restore` does."""
-        for table in {self.random.choice(TABLES), self.random.choice(["finance", "finance", "firstleg"])}:
+        for table in sorted({self.random.choice(TABLES), self.random.choice(["finance", "finance", "firstleg"])}):
             items, kept = dict(backup[table]), self.world.platform.journal(table)
             source = SimpleNamespace(get=lambda kind, key, items=items: key in items and from_item(kind, items[key]))
             earlier = source.get(journal.Bookmark, journal.BOOKMARK) or journal.Bookmark()
@@ -109,8 +109,12 @@ class Restores(Fees):
         """What the runbook says, until nothing is left."""
         for rounds_left in reversed(range(MAX_ROUNDS)):
             self.drain()
-            if all(each["mended"] or "Finance refused" in each["detail"] for each in self.reconcile()):
+            left = [each for each in self.reconcile() if not (each["mended"] or "Finance refused" in each["detail"])]
+            if not left:
                 return
+            for each in left if rounds_left < 4 else ():
+                if each["detail"].endswith("do it again in Firstleg."):  # which lost it in its own last minute
+                    self.ask("POST", f"/finance/v1/sources/{each['subject']}/release", {"reason": "Nobody knows"})
             self.decide(chance_to_enter=1 if rounds_left > 2 else 0)
             self.answer()
             self.replay_cases()

@@ -143,7 +143,10 @@ class Claims:
             head = head if day == before else head.but(reposted_on=day)
         head = work.put(head.but(claim=wanted))
         if line and not head.is_before(line.fee_version, voided=True):  # it changed after the bill was made
-            work.put_if_absent(
+            known = work.get(Reversal, reversal_key(line.source_id), likely_absent=True)
+            if known and (known.bill_id, known.status) == (bill.bill_id, "OPEN"):
+                return
+            work.put(
                 Reversal(
                     source_id=line.source_id,
                     total_amount=line.total_amount,

@@ -167,10 +167,11 @@ def _must_fit(work: UnitOfWork, bill: Bill) -> None:
         head = work.get(FeeHead, head_key_of(line))
         if head is None or head.is_before(line.fee_version):
             raise _refused(f"Finance does not have {line.source_id} back yet. Run `towline reconcile --repair`.")
-        if head.latest == line.fee_version and head.source and str(head.source.total_amount) != line.total_amount:
+        current = not head.voided and head.latest == line.fee_version
+        if current and (head.source and str(head.source.total_amount)) != line.total_amount:
             raise _refused(
-                f"{line.source_id} was billed at {line.total_amount}, and Firstleg has since given that version "
-                f"another amount. Adjust the fee once more, and then enter the bill."
+                f"{line.source_id} was billed at {line.total_amount}, and has come back with another amount, or "
+                "was refused. Adjust the fee once more, and then enter the bill."
             )
         if head.claim and head.claim.bill_id != bill.bill_id:
             other = head.claim.bill_id

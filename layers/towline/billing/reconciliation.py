@@ -79,7 +79,7 @@ def _faults(table: Table, bill: Bill) -> Iterator[str]:
         holder = past.get(source_key(line.source_type, line.fee_id, line.fee_version)) or head
         source = holder.source if holder else None
         found = source and (source.version, source.total_amount) == (line.fee_version, Decimal(line.total_amount))
-        lost_for_good = bill.entered_again and head and (head.source is None or head.latest > line.fee_version)
+        lost_for_good = bill.entered_again and head and not head.is_before(line.fee_version, voided=True)
         if not (found or lost_for_good):
             yield f"Its line {line.source_id} of {line.total_amount} has no such source."
         elif head and head.claim != Claim(bill_id=bill.bill_id, fee_version=line.fee_version):

@@ -15,8 +15,13 @@ _MOMENT = timedelta(milliseconds=1)
 
 def may_have_come_before(event: Event, facts: Facts) -> bool:
     """Only a lost change of the period makes that matter."""
-    undecided = facts.known is None or facts.known.due is not None
-    return undecided and facts.period.lost is not None and event.envelope.occurred_at < facts.period.lost[1]
+    if facts.period.lost is None or (facts.known and facts.known.due is None):
+        return False
+    return _was_billed(event, facts) or event.envelope.occurred_at < facts.period.lost[1]
+
+
+def _was_billed(event: Event, facts: Facts) -> bool:
+    return facts.head is not None and event.fee.fee_version in facts.head.lost_bills.values()
 
 
 def period_then(table: Table, event: Event, facts: Facts, foreign: bool) -> Period | None:
@@ -45,5 +50,7 @@ def _accepted_at_the_earliest(event: Event, facts: Facts, foreign: bool) -> date
     assert facts.period.lost and facts.answer
     since, until = facts.period.lost
     acknowledged = facts.answer.acknowledged_at is not None and facts.answer.acknowledged_at < until
-    billed = facts.head is not None and event.fee.fee_version in facts.head.lost_bills.values()
-    return max(event.envelope.occurred_at, since - _MOMENT) if foreign or acknowledged or billed else None
+    occurred_at = event.envelope.occurred_at
+    if occurred_at >= until:  # a restored Firstleg has made it anew, and only its lost bill vouches for it
+        return since - _MOMENT
+    return max(occurred_at, since - _MOMENT) if foreign or acknowledged or _was_billed(event, facts) else None

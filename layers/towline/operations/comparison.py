@@ -46,12 +46,10 @@ def _fault(ours: FeeFact, theirs: FeeFact | None) -> tuple[str, str] | None:
             if ours.voided
             else ("AHEAD", "Only Finance has it voided.")
         )
+    if ours.voided:
+        return None
     if theirs.source_hash is None:
-        return (
-            None
-            if ours.voided
-            else ("REFUSED", f"Finance refused version {ours.version}; its case says why. Adjust or void the fee.")
-        )
+        return "REFUSED", f"Finance refused version {ours.version}; its case says why. Adjust or void the fee."
     if ours.source_hash not in (None, theirs.source_hash) or ours.amount not in (None, theirs.amount):
         return "CONTENT", f"Version {ours.version} has other content in Finance, where its amount is {theirs.amount}."
     return None

@@ -41,6 +41,8 @@ class Outside:
                 self._event(json.loads(data["envelope"]))
             elif kind == "case" and (data["code"], data["status"]) == ("RESTORED-FINANCE", "DISMISSED"):
                 self._answered()
+            elif kind == "audit" and data["action"] == "HOLD_RELEASED" and data.get("waiting"):
+                self.learned[data["subject"].split(":")[1]] = 0, False  # a person has answered for it
             elif kind == "case" and data["code"] == "AUDIT-TAMPERED":
                 yield f"wrong: nobody tampered, and a case says: {data['cause']}"
         self.tables[table] = {key: each for key, each in (state | new).items() if each}
@@ -88,6 +90,9 @@ class Outside:
         if table != "finance":
             return
         self.doubted.clear()
+        for bill in self.of_kind(table, "bill"):  # undoing a restore brings its last minute back
+            if self.bills.get(bill["billId"]) in bill["history"][:-1]:
+                self._learn(self.bills, bill["billId"], bill["history"][-1], set())
         self.closed = max((each["detail"][-10:] for each in kept if each["action"] == "PERIOD_CLOSED"), default="")
         entry_ids = {entry["entryId"] for entry in kept}
         for facts in (self.bills, self.learned):
