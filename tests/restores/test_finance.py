@@ -162,6 +162,17 @@ def test_no_bill_is_issued_until_the_restore_is_repaired_and_answered(restored):
     assert (issue(world.api, ["INBOUND:other:1"], "next")["status"], verified(world.api)["sound"]) == ("ISSUED", True)
 
 
+def test_a_change_that_meets_the_beginning_of_the_recovery_waits_for_it(restored):
+    def begin():
+        restored.tap.fail("transact_write_items", Crash(), after=True)
+        with pytest.raises(Crash):
+            restored.invoke("finance_worker", {"sweep": {}})
+
+    restored.tap.meanwhile("get_object", begin)
+    with refused("UNAVAILABLE", "restored"):
+        close(restored, "2026-07-31")
+
+
 def test_the_case_lists_what_was_lost_and_its_fees_are_held(restored):
     world = restored
     repair(world)

@@ -24,7 +24,7 @@ PLANTED = {
         "head.lost_bills | {bill.bill_id: line.fee_version}",
         "{}",
     ),
-    "a lost close": (FinanceRecoverer.replay, "then.changes > now.changes or uncounted", "False"),
+    "a lost close": (FinanceRecoverer.replay, "if later:", "if False:"),
     "a refusal that a restore forgets": (hindsight.period_then, "period_at(table, decided_at) if", "Period() if"),
     "a fee left in a day that a restore had opened": (FinanceRecoverer._repost, "period.lost and", "False and"),
     "a Firstleg that is behind unnoticed": (rules.casts_doubt, "outcome.row == 8", "False"),

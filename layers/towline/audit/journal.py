@@ -62,7 +62,8 @@ class Journal:
         reserved, segment = bookmark.reserved, read_segment(following)
         if reserved and segment and iso(segment.at) == iso(reserved.at) and self.text(bookmark.number + 2) is None:
             return False
-        return self.bookmark().etag == bookmark.etag  # or else it has only moved on meanwhile
+        fresh = self.bookmark()  # it may only have moved on meanwhile
+        return fresh.etag == bookmark.etag or fresh.restore != bookmark.restore or fresh.rewound
 
     def copy(self, deadline: datetime, damaged: OnDamage = _passed_over, with_facts: WithFacts = lambda it: it) -> bool:
         """Writes segments until nothing waits. False where the table must first be recovered from a restore."""

@@ -40,13 +40,13 @@ class Periods:
             )
 
         def close(work: UnitOfWork) -> None:
-            period = work.get(Period, PERIOD) or Period()
-            if (before := period.closed_through) == through:
+            before = (work.get(Period, PERIOD) or Period()).closed_through
+            if before == through:
                 return
             reopens = (through or date.min) < (before or date.min)
             if reopens and not wanted.reason:
                 raise Invalid(f"reason: required to reopen days, since the period is closed through {before}")
-            facts = write_period(work, closed_through=through, changes=period.changes + 1)
+            facts = write_period(work, closed_through=through, changed_at=work.clock.now())
             by, detail = Attribution(actor=caller.name, reason=wanted.reason), f"From {before} to {through}"
             audit(work, "period", "PERIOD_REOPENED" if reopens else "PERIOD_CLOSED", by, detail=detail, facts=facts)
 

@@ -72,10 +72,11 @@ class FinanceRecoverer(Recoverer):
             return
         if entry.action.startswith("PERIOD_"):
             then, now = Period.model_validate_json(entry.facts), work.get(Period, PERIOD) or Period()
-            uncounted = not now.changes and work.get(AuditEntry, entry_key(entry)) is None  # as 0.1.0 wrote it
-            if then.changes > now.changes or uncounted:
+            changed_at = then.changed_at or entry.at
+            later = changed_at > now.changed_at if now.changed_at else not work.get(AuditEntry, entry_key(entry))
+            if later:
                 span = min(now.lost[0], entry.at) if now.lost else entry.at, entry.at
-                write_period(work, closed_through=then.closed_through, changes=then.changes, lost=span)
+                write_period(work, closed_through=then.closed_through, changed_at=changed_at, lost=span)
         elif entry.action.startswith("SUPPLIER_"):
             supplier = Supplier.model_validate_json(entry.facts)
             work.load([key_of(supplier)])

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from towline.audit.store import entries_about
 from towline.contract.codes import Code
-from towline.contract.envelope import Event
+from towline.contract.envelope import Event, EventType
 from towline.finance.model import Period
 from towline.finance.posting import period_at
 from towline.finance.rules import Facts, is_lost
@@ -45,7 +45,7 @@ def _on_record(table: Table, event: Event) -> datetime | None:
 
 
 def _accepted_at_the_earliest(event: Event, facts: Facts, foreign: bool) -> datetime | None:
-    """An event that Finance took without an entry was accepted on its own day. Another team's outbox cannot say
+    """A publication that Finance took without an entry was accepted on its own day. Another team's outbox cannot say
     whether Finance took it, so it counts as taken."""
     assert facts.period.lost and facts.answer
     since, until = facts.period.lost
@@ -53,4 +53,5 @@ def _accepted_at_the_earliest(event: Event, facts: Facts, foreign: bool) -> date
     occurred_at = event.envelope.occurred_at
     if occurred_at >= until:  # a restored Firstleg has made it anew, and only its lost bill vouches for it
         return since - _MOMENT
-    return max(occurred_at, since - _MOMENT) if foreign or acknowledged or _was_billed(event, facts) else None
+    taken = event.type is EventType.PUBLISHED and (foreign or acknowledged)
+    return max(occurred_at, since - _MOMENT) if taken or _was_billed(event, facts) else None

@@ -167,7 +167,8 @@ class PastSource(FeeName):
 
 class Period(Record):
     closed_through: Day | None = None
-    changes: int = 0
+    changed_at: Instant | None = None
+    """Absent in what 0.1.0 stored."""
     recovering: bool = False
     """The table was restored, and the journal may still have a later close."""
     lost: tuple[Instant, Instant] | None = None

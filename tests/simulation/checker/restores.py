@@ -98,7 +98,7 @@ class Outside:
         for facts in (self.bills, self.learned):
             for name in facts:
                 steps = self._entries[id(facts), name]
-                known = [value for value, written in steps if not written or written & entry_ids]
+                known = [value for value, written in steps if written <= entry_ids]
                 self.unsure[id(facts), name] = facts, facts[name], known[-1] if known else None
 
     def _answered(self):
