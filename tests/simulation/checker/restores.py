@@ -17,7 +17,9 @@ class Outside:
         self.closed, self.doubted = "", set()
         self.unsure = {}
         """What only a last minute knew: it may be forgotten once a person has answered a case that says so."""
-        self._entries = {}
+        self.two_pasts = False
+        """A close that one restore lost in its last minute came back with another, so no one day is the right one."""
+        self._entries, self._forgotten_closes = {}, set()
 
     def of_kind(self, table, kind):
         return [data for each, data in self.tables.get(table, {}).values() if each == kind]
@@ -31,6 +33,8 @@ class Outside:
                 self.lines[data["billId"], data["version"]] = data["lines"]
             elif kind == "head":
                 yield from self._head(state.get(key, (None, {}))[1], data, entry_ids)
+            elif kind == "source":  # a batch may accept a version and supersede it at once
+                self._post(data)
             elif kind == "bill" and data["status"] in ("ISSUED", "VOIDED"):
                 self._learn(self.bills, data["billId"], data["history"][-1], entry_ids)
             elif kind == "period" and data.get("closedThrough", "") > self.closed:
@@ -52,11 +56,14 @@ class Outside:
             facts[name] = value
             self._entries.setdefault((id(facts), name), []).append((value, entry_ids))
 
+    def _post(self, holder):
+        if "source" in holder and posting_day(holder) > self.closed:
+            self.posted.add((holder["feeId"], holder["source"]["version"], posting_day(holder)))
+
     def _head(self, before, head, entry_ids):
         fee, claim, stage = head["feeId"], head.get("claim"), (head["latest"], head.get("voided", False))
         self._learn(self.learned, fee, max(stage, self.learned.get(fee, stage)), entry_ids)
-        if "source" in head and posting_day(head) > self.closed:
-            self.posted.add((fee, head["latest"], posting_day(head)))
+        self._post(head)
         if not claim or "claim" in before or claim["billId"] in before.get("lostBills", {}):
             return
         for name, last in self.bills.items():
@@ -77,6 +84,7 @@ class Outside:
                 self.doubted.add(fee)
 
     def restored(self, table, items, segments):
+        closes_before = {each["entryId"] for each in self.of_kind(table, "audit") if each["action"] == "PERIOD_CLOSED"}
         self.tables[table] = {tuple(key): (item["t"]["S"], data_of(item)) for key, item in items.items()}
         journaled = [entry for body in segments for entry in json.loads(gzip.decompress(body))["entries"]]
         kept = [*journaled, *self.of_kind(table, "audit")]
@@ -95,6 +103,8 @@ class Outside:
                 self._learn(self.bills, bill["billId"], bill["history"][-1], set())
         self.closed = max((each["detail"][-10:] for each in kept if each["action"] == "PERIOD_CLOSED"), default="")
         entry_ids = {entry["entryId"] for entry in kept}
+        self.two_pasts |= bool(self._forgotten_closes & entry_ids)
+        self._forgotten_closes |= closes_before - entry_ids
         for facts in (self.bills, self.learned):
             for name in facts:
                 steps = self._entries[id(facts), name]
@@ -127,7 +137,9 @@ def of_restores(commits, stored, differences):
     )
     if (closed := max((each.get("closedThrough", "") for each in finance["period"]), default="")) != outside.closed:
         yield f"closed: the period was closed through {outside.closed}, and now through {closed}"
-    for head in (each for each in finance["head"] if "source" in each and not each.get("voided")):
+    for head in (
+        each for each in finance["head"] if "source" in each and not (each.get("voided") or outside.two_pasts)
+    ):
         if (head["feeId"], head["latest"], posting_day(head)) not in outside.posted:
             yield f"closed: fee {head['feeId']} came into {posting_day(head)} after its close"
     alive = {each["tokenId"] for each in records_of(stored["access"])["token"] if "revokedAt" not in each}
