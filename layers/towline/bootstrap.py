@@ -286,7 +286,6 @@ def erp(platform: Platform) -> LambdaHandler:
 
 
 def shore_worker(platform: Platform) -> LambdaHandler:
-    from towline.cases.recovery import Recoverer
     from towline.cases.service import CaseService
     from towline.jobs.runner import Runner
     from towline.jobs.worker import Worker
@@ -296,6 +295,7 @@ def shore_worker(platform: Platform) -> LambdaHandler:
     from towline.vessel.shore.fleet_recovery import FleetRecoverer
     from towline.vessel.shore.jobs import APPLY, POST, WAITING, ShoreHandler
     from towline.vessel.shore.reconciliation import StoredPackets
+    from towline.vessel.shore.verdict_recovery import VerdictRecoverer
 
     ashore, settings = _shore(platform), platform.settings
     cases, schedules = ashore.cases, ashore.jobs.schedules
@@ -305,7 +305,7 @@ def shore_worker(platform: Platform) -> LambdaHandler:
     applying = Runner(ShoreHandler(APPLY, applier, cases), schedules[APPLY], cases, settings.retry)
     posting = Runner(ShoreHandler(POST, client, cases), schedules[POST], cases, settings.retry, platform.overlap)
     service = CaseService(cases, [applying, posting], WAITING, ashore.queries.fleet, [ashore.fleet.table])
-    journals = platform.journals(cases, vessel=Recoverer(), fleet=FleetRecoverer())
+    journals = platform.journals(cases, vessel=VerdictRecoverer(), fleet=FleetRecoverer())
     served = _served(service, journals, partial(trace.steps, ashore), [StoredPackets(ashore, applying).check])
     return Worker(service, [applying, posting], served, routines=[journals.sweep])
 

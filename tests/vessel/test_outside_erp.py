@@ -151,6 +151,63 @@ def test_a_late_verdict_closes_only_its_revision_and_never_changes(world, voyage
     assert (receipt(voyage), ship.status().rejected, ship.status().open) == (("REJECTED", "Укажите порт"), 1, 0)
 
 
+def restore_the_shore(world, earlier):
+    world.sweep()  # so that the journal has all that is lost
+    world.clock.skip(60)
+    world.stored("vessel").restore(earlier)
+
+
+@pytest.mark.parametrize("settings", [PUSHED, {"erp": {"confirms": True}}])
+@pytest.mark.parametrize("revision_is_lost", [False, True])
+@pytest.mark.parametrize(("first", "contrary"), [("APPLIED", "REJECTED"), ("REJECTED", "APPLIED")])
+def test_a_restore_undoes_no_verdict(world, voyage, ship, erp, settings, revision_is_lost, first, contrary):
+    world.configure(settings)
+    erp.answer, empty = httpx.Response(202), dict(world.stored("vessel").items)
+    ship.put("report", "r", report())
+    receipt(voyage)
+    earlier = empty if revision_is_lost else dict(world.stored("vessel").items)
+    verdict(voyage, first, message="Так")
+    assert receipt(voyage) == (first, "Так")
+    for _ in range(2):
+        restore_the_shore(world, earlier)
+        world.sweep()
+        assert voyage.sync().done
+        assert (receipt(voyage), voyage.ashore("report", "r")["receipt"]["state"]) == ((first, "Так"), first)
+        with refused("VSL-DOC-005"):
+            verdict(voyage, contrary)
+    assert posted(erp) == [1] * (settings is PUSHED)
+    audited = world.api.get("/ops/v1/audit", subject=f"{voyage.id}:report:r")["items"]
+    assert [each["action"] for each in audited] == [f"{first}_BY_ERP"]
+
+
+def test_a_post_that_a_restore_brings_back_is_not_made_again(world, voyage, ship, erp):
+    erp.answer = httpx.Response(503)
+    ship.put("report", "r", report())
+    receipt(voyage)
+    erp.answer, earlier = httpx.Response(200), dict(world.stored("vessel").items)
+    world.run(after=11)
+    restore_the_shore(world, earlier)
+    world.sweep(restart=True)
+    world.run(after=60)
+    assert (receipt(voyage), posted(erp)) == (("APPLIED", None), [1, 1])
+
+
+def test_the_first_verdict_ousts_one_that_came_before_the_restore_was_noticed(world, voyage, ship, erp):
+    erp.answer = httpx.Response(202)
+    ship.put("report", "r", report())
+    receipt(voyage)
+    earlier = dict(world.stored("vessel").items)
+    verdict(voyage, "APPLIED")
+    restore_the_shore(world, earlier)
+    verdict(voyage, "REJECTED")
+    assert receipt(voyage) == ("REJECTED", None)
+    world.sweep()
+    assert receipt(voyage) == ("APPLIED", None)
+    restore_the_shore(world, earlier)
+    world.sweep()
+    assert (receipt(voyage), voyage.ashore("report", "r")["receipt"]["state"]) == (("APPLIED", None), "APPLIED")
+
+
 def test_prod_refuses_an_erp_until_all_six_approvals_are_named():
     def block(approvals):
         return {name: {"settings": {"erp": PUSHED["erp"] | {"approvals": approvals}}} for name in ("staging", "prod")}

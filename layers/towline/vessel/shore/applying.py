@@ -29,7 +29,15 @@ from towline.vessel.shore.blob_store import (
 )
 from towline.vessel.shore.jobs import POST, ShoreJob, ShoreJobs
 from towline.vessel.shore.log_store import Contact
-from towline.vessel.shore.register import DocumentRecord, Register, RevisionRecord, document_record_key, revision_key
+from towline.vessel.shore.register import (
+    DocumentRecord,
+    GivenVerdict,
+    Register,
+    RevisionRecord,
+    document_record_key,
+    revision_key,
+    verdict_key,
+)
 
 DOCUMENTS_PER_TRANSACTION = 32
 APPLIED = Result(state="APPLIED")
@@ -41,7 +49,7 @@ BASE_LOST = (
 
 class Applier:
     def __init__(self, blobs: BlobStore, register: Register, types: Types, jobs: ShoreJobs, erp: Erp) -> None:
-        self._jobs, self._erp = jobs, erp
+        self._jobs, self._erp, self._erp_judges = jobs, erp, bool(erp.url or erp.confirms)
         self._blobs, self._register, self._types, self._table = blobs, register, types, blobs.table
 
     def __call__(self, job: ShoreJob) -> Outcome:
@@ -149,11 +157,10 @@ class Applier:
         return content
 
     def _enter_all(self, work: UnitOfWork, records: Sequence[RevisionRecord]) -> list[RevisionRecord]:
-        work.load(
-            key
-            for each in records
-            for key in (key_of(each), document_record_key(each.vessel_id, each.name.document_key))
-        )
+        keys = [*map(key_of, records), *(document_record_key(it.vessel_id, it.name.document_key) for it in records)]
+        if self._erp_judges:
+            keys += (verdict_key(each.vessel_id, each.name) for each in records)
+        work.load(keys)
         return [self._enter(work, record) for record in records]
 
     def _enter(self, work: UnitOfWork, new: RevisionRecord) -> RevisionRecord:
@@ -184,8 +191,15 @@ class Applier:
             announces += set(lineage.heads) - {revision_id}
         if self._erp.url and not lineage.in_conflict:
             self._jobs.ask(work, POST, new.vessel_id, document.name, document.subject)
-        first_result = None if self._erp.url or self._erp.confirms else APPLIED
-        return work.put(new.but(result=known.result if known else first_result, announces=tuple(announces)))
+        return work.put(self._with_its_result(work, new, known).but(announces=tuple(announces)))
+
+    def _with_its_result(self, work: UnitOfWork, new: RevisionRecord, known: RevisionRecord | None) -> RevisionRecord:
+        if known:
+            return new.but(result=known.result, judged_at=known.judged_at)
+        if not self._erp_judges:
+            return new.but(result=APPLIED)
+        given = work.get(GivenVerdict, verdict_key(new.vessel_id, new.name))
+        return new.but(result=given.result, judged_at=given.at) if given else new
 
     def _both(self, work: UnitOfWork, document: DocumentRecord, new: RevisionRecord) -> dict[str, bytes]:
         """Bodies that are too large for a case are in the register all the same."""

@@ -53,6 +53,8 @@ class RevisionRecord(Record):
     position: int = 0
     """Of the ERP's packet, in the log."""
     result: Result | None = None
+    judged_at: Instant | None = None
+    """When an outside ERP gave that result."""
     handed_over: bool = False
     """The ERP has taken it, and said that its verdict comes later."""
     announces: tuple[str, ...] = ()
@@ -63,12 +65,30 @@ class RevisionRecord(Record):
         return Base(document_key(self.revision.type, self.revision.id), self.revision.revision_id or "")
 
 
+class GivenVerdict(Record):
+    """An outside ERP's verdict, as the journal keeps it. It is stored only for a revision that a restore has lost."""
+
+    vessel_id: str
+    document_key: str
+    revision_id: str
+    result: Result
+    at: Instant
+
+    @property
+    def name(self) -> Base:
+        return Base(self.document_key, self.revision_id)
+
+
 def document_record_key(vessel_id: str, name: str) -> Key:
     return Key(joined("document", vessel_id, name))
 
 
 def revision_key(vessel_id: str, name: Base) -> Key:
     return Key(document_record_key(vessel_id, name.document_key).pk, joined("revision", name.revision_id))
+
+
+def verdict_key(vessel_id: str, name: Base) -> Key:
+    return Key(document_record_key(vessel_id, name.document_key).pk, joined("verdict", name.revision_id))
 
 
 def document_subject(vessel_id: str, document_type: str, document_id: str) -> str:
@@ -87,6 +107,7 @@ stored_as(
     lambda it: IndexKey(documents_partition(it.vessel_id), it.position),
 )
 stored_as(RevisionRecord, "revision", lambda it: revision_key(it.vessel_id, it.name))
+stored_as(GivenVerdict, "verdict", lambda it: verdict_key(it.vessel_id, it.name))
 
 
 class Register:

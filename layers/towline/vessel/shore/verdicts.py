@@ -12,7 +12,14 @@ from towline.vessel.protocol.log import MAX_REASON_CHARACTERS, Receipt, Result, 
 from towline.vessel.protocol.names import RevisionId, document_key
 from towline.vessel.protocol.packet import Base
 from towline.vessel.shore import log_store
-from towline.vessel.shore.register import Register, RevisionRecord, document_subject, revision_key
+from towline.vessel.shore.register import (
+    GivenVerdict,
+    Register,
+    RevisionRecord,
+    document_subject,
+    revision_key,
+    verdict_key,
+)
 
 
 class NewVerdict(Input):
@@ -30,17 +37,33 @@ def result_of(state: Verdict, message: object) -> Result:
 
 def give(work: UnitOfWork, vessel_id: str, name: Base, result: Result, by: Attribution = AUTOMATIC) -> Result:
     """The first verdict stands, and is returned."""
+    work.load([revision_key(vessel_id, name), verdict_key(vessel_id, name)])
     record = work.get(RevisionRecord, revision_key(vessel_id, name))
     assert record is not None, "a revision is never deleted"
     if record.result:
         return record.result
-    work.put(record.but(result=result))
-    for checksum, slot in record.packets:
-        log_store.append(work, vessel_id, receipt=Receipt.of(checksum, {slot: result}))
+    if first := work.get(GivenVerdict, verdict_key(vessel_id, name)):  # it came back while the revision did
+        enter(work, record, first)
+        return first.result
+    given = GivenVerdict(
+        vessel_id=vessel_id,
+        document_key=name.document_key,
+        revision_id=name.revision_id,
+        result=result,
+        at=work.clock.now(),
+    )
+    enter(work, record, given)
     subject = document_subject(vessel_id, record.revision.type, record.revision.id)
     revision = f"Revision {record.revision.number} ({name.revision_id})"
-    audit(work, subject, f"{result.state}_BY_ERP", by, detail=": ".join(filter(None, (revision, result.message))))
+    detail = ": ".join(filter(None, (revision, result.message)))
+    audit(work, subject, f"{result.state}_BY_ERP", by, detail=detail, facts=given)
     return result
+
+
+def enter(work: UnitOfWork, record: RevisionRecord, given: GivenVerdict) -> None:
+    work.put(record.but(result=given.result, judged_at=given.at))
+    for checksum, slot in record.packets:
+        log_store.append(work, record.vessel_id, receipt=Receipt.of(checksum, {slot: given.result}))
 
 
 def confirm(
