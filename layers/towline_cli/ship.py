@@ -10,8 +10,8 @@ import click
 
 from towline.errors import Invalid, Refused, TooLarge, Unavailable
 from towline.vessel.documents.types import MAX_DOCUMENT_BYTES
-from towline.vessel.ship import Document, Ship
-from towline.vessel.ship.views import DocumentName, Restored, Unsent
+from towline.vessel.ship import Document, Ship, recovery
+from towline.vessel.ship.views import DAMAGE, DocumentName, Restored, Unsent
 from towline_cli.document_files import body_options, read_body
 from towline_cli.files import json_values, read_object, replacing
 from towline_cli.options import A_FILE, Command
@@ -153,7 +153,7 @@ def check(vessel: Ship) -> None:
     """Read the whole database, and mend what can be mended on board. Exits 1 if damage is left."""
     found = vessel.check()
     show(found.model_dump())
-    if set(found.alerts) - {"BACKUP_FAILED"}:
+    if set(found.alerts) & set(DAMAGE):
         click.get_current_context().exit(1)
 
 
@@ -166,6 +166,8 @@ def sync(vessel: Ship, url: str | None, wait: float | None, max_bytes: int | Non
     with progress("Bytes exchanged") as report:
         result = vessel.sync(url, wait=wait, max_bytes=max_bytes, report=report)
     show(result, lambda: fields(result.model_dump(exclude={"cause"})))
+    if result.done and "NOT_RECOVERED" in vessel.status(check_up_to_bytes=0).alerts:
+        click.echo("A file that a restore kept holds work that is not ashore. See `towline ship status`.", err=True)
     if not result.done:
         click.echo(result.cause, err=True)
         click.get_current_context().exit(Unavailable.exit_code)
@@ -218,17 +220,27 @@ def restore(file: Path) -> None:
 
 def _say_restored(restored: Restored) -> None:
     say(f"Restored. The file before it is now {restored.kept}." if restored.kept else "Restored.")
-    _name("These were never sent, and are only in that file:", restored.unsent)
-    _say_unreadable(restored)
-    if restored.unsent:
-        say(f'To bring them over, run: towline ship recover "{restored.kept}" --db "{db_path()}"')
+    if restored.kept:
+        _say_left(restored.kept, restored)
+    for kept, left in restored.earlier.items():
+        say(f"An earlier restore kept {kept}.")
+        _say_left(kept, left)
+    for trouble in restored.troubles:
+        say(f"The backup has damage. {trouble}")
     say("Run `towline ship sync` next.")
+
+
+def _say_left(kept: str, left: Unsent) -> None:
+    _name("These were never sent, and are only in that file:", left.unsent)
+    _say_unreadable(left)
+    if left.needs_a_person:
+        say(f"To bring over what can be read, run: {recovery.command(db_path(), Path(kept))}")
 
 
 def _say_unreadable(found: Unsent) -> None:
     _name("These are damaged in that file. After a sync, write again what is missing of them:", found.unreadable)
     if not found.complete:
-        say("That file is too damaged to tell what was never sent. After a sync, write again what is missing.")
+        say("That file is too damaged to tell all that it held. After a sync, write again what is missing.")
 
 
 def _name(heading: str, documents: list[DocumentName]) -> None:
@@ -241,12 +253,13 @@ def _name(heading: str, documents: list[DocumentName]) -> None:
 @on_board()
 @click.argument("file", type=A_FILE)
 def recover(vessel: Ship, file: Path) -> None:
-    """Bring over what was never sent, from the FILE that `restore` kept. Exits 1 if some of it is damaged."""
+    """Bring over what the database lacks, from the FILE that `restore` kept. Exits 1 if some of it is damaged."""
     found = vessel.recover(file)
 
     def for_people() -> None:
-        say(f"Documents brought over: {len(found.unsent)}.")
-        _name("The next sync sends them:", found.unsent)
+        say(f"Documents brought over: {len(found.unsent) + len(found.confirmed)}.")
+        _name("The next sync sends these:", found.unsent)
+        _name("The shore had confirmed these, and gets them again only if it has lost them:", found.confirmed)
         _say_unreadable(found)
 
     show(found, for_people)

@@ -118,3 +118,21 @@ def test_the_server_backs_up_by_itself_and_the_page_shows_damage_in_both_languag
             expect(page.get_by_role("alert").first).to_contain_text("база данных повреждена")
             page.get_by_role("button", name="English").click()
             expect(page.get_by_role("alert").first).to_contain_text("database is damaged")
+
+
+def test_the_page_shows_work_in_a_kept_file_and_calls_no_failed_list_empty(world, tmp_path):
+    with Ship.create(path := tmp_path / "ship.db", world.api.post("/ops/v1/vessels", {"name": "Аврора"})) as ship:
+        ship.backup(backup := tmp_path / "backup.db")
+        ship.put("report", "r", report())
+    Ship.restore(path, backup)
+    with Link() as link, chromium() as browser:
+        link.down = True
+        with serving(path, link) as url, watched_page(browser, url, locale="ru-RU") as page:
+            page.goto(url)
+            expect(page.get_by_role("alert")).to_contain_text("только в прежнем файле")
+            page.get_by_role("button", name="English").click()
+            expect(page.get_by_role("alert")).to_contain_text("only in the old file")
+            expect(page.get_by_text("Nothing here yet.")).to_be_visible()
+            page.route("**/documents?*", lambda route: route.fulfill(json={"code": "FAILED", "message": "No disk"}))
+            expect(page.get_by_text("No disk")).to_be_visible()
+            expect(page.get_by_text("Nothing here yet.")).to_have_count(0)

@@ -25,7 +25,12 @@ PLANTED = {
     "a damaged revision that is packed or built on": (packing.sound_among, " if row.is_sound]", "]"),
     "a damaged revision that is never fetched": (mending._content, "BlobState.WANTED", "BlobState.PRUNED"),
     "an attachment that is handed out unchecked": (Ship.read_attachment, " and self.db.blobs.is_sound(row)", ""),
-    "a recovery that leaves a document behind": (recovery._bring_over, "if not _is_known(db, row):", "if False:"),
+    "a recovery that leaves a document behind": (recovery._bring_over, "if not _lacks(db, revision):", "if True:"),
+    "a recovery that trusts old receipts": (
+        recovery._compare,
+        "if bring_over and",
+        "if bring_over > found.was_confirmed and",
+    ),
     "a restore that goes back to a replaced database": (restoring._settings_to_keep, "if is_bound", "if False"),
     "a replacement that keeps the lost key": (Fleet.replace, "(_new_key(),)", "(_new_key(), *vessel.issued)"),
     "a verdict that is audited only if it rejects": (verdicts.give, "audit(", "result.message and audit("),

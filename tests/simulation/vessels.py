@@ -143,12 +143,12 @@ class Vessels(Play):
 
     def write_again_what_is_lost(self, ship):
         """What the status names as damaged, with no copy ashore."""
-        lost = " ".join(each for each in ship.status().troubles if "the shore has none" in each)
+        lost = " ".join(each for each in ship.status().troubles if "Write it again" in each or "Attach the" in each)
         for conflict in ship.conflicts() if lost else ():
             self.keep_a_sound_version(ship, conflict)
         for document in list(ship.documents("report")):
             name = document.id
-            files = [each.name for each in document.attachments if each.checksum in lost]
+            files = [each.name for each in document.attachments if f"Attachment {each.name} of" in lost]
             if files or (document.damaged and f"report {name}:" in lost):
                 if document.damaged:
                     self.history.append({"operation": "written again", "revisionId": document.revision_id})

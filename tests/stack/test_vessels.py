@@ -94,6 +94,8 @@ def test_a_damaged_database_is_noticed_restored_and_loses_nothing(run, tmp_path)
     assert "ship restore" in run("ship", "check", code=1)
     said = run("ship", "restore", "good.db")
     assert ("report never-sent" in said, (tmp_path / "bad.db").exists()) == (True, False)
+    said = run("ship", "restore", "good.db")
+    assert ("report never-sent" in said, run("ship", "status", "--json")["alerts"]) == (True, ["NOT_RECOVERED"])
     run(*shlex.split(said.partition("run: towline")[2].splitlines()[0]))
     run("ship", "sync", "--wait", 120)
     assert run("ship", "get", "report", "never-sent", "--json")["state"] == "APPLIED"

@@ -12,7 +12,7 @@ from tests.support.vessels import defect, flip, report, requisition, zero_page
 from towline.errors import TowlineError
 from towline.vessel.ship import Ship
 from towline.vessel.ship.backups import DAY_SECONDS, back_up_if_due, daily_folder
-from towline.vessel.ship.store.database import CHECKSUM, Database
+from towline.vessel.ship.store.database import CHECKSUM, Database, FileDamaged
 
 LONG = "Осмотр и регулировка клапанов. " * 10
 UNIQUE = random.Random(3).randbytes(400).hex()  # so that a difference from it needs every byte
@@ -46,7 +46,7 @@ def test_whichever_page_is_zeroed_a_backup_is_sound_or_fails_and_status_agrees(v
         zero_page(Ship.open(path), page)
         alerts = ["it does not open"]
         with suppress(TowlineError), Ship.open(path) as damaged:
-            with suppress(TowlineError):
+            with suppress(FileDamaged):
                 alerts = damaged.status().alerts
             damaged.backup(backup)
         assert backup.exists() != bool(alerts), page
@@ -97,6 +97,7 @@ def test_a_flipped_attachment_is_not_handed_out_and_is_fetched_again(world, voya
     with refused("VSL-DB-003", "next sync"):
         ship.read_attachment("report", "r", "photo", file := io.BytesIO())
     assert (file.getvalue(), ship.status().alerts) == (b"", ["COPY_DAMAGED"])
+    assert ship.status().troubles[0].startswith("Attachment photo of report r: ")
     assert voyage.sync().done
     assert (attachment(ship), ship.status().troubles, world.cases()) == (photo.read_bytes(), [], [])
 
@@ -127,7 +128,7 @@ def test_a_flipped_report_is_mended_and_spoils_no_later_one(world, voyage, ship,
     assert [case["code"] for case in world.cases()] == ([] if has_checksum else ["VSL-PKT-001"])
 
 
-@pytest.mark.parametrize("column", ["body", "attachments", "replaces"])
+@pytest.mark.parametrize("column", ["body", "attachments", "replaces", "revision_id"])
 @pytest.mark.parametrize("bit", [0, 7])
 def test_a_flipped_document_is_mended_aboard_while_its_packet_is_there(voyage, ship, photo, column, bit):
     ship.put("report", "r", report(LONG), attach=[photo])
@@ -165,6 +166,49 @@ def test_a_flipped_document_with_no_other_copy_is_never_sent_and_holds_up_no_oth
     ship.put("report", "r", report(LONG))
     assert (voyage.sync().done, ship.status().alerts) == (True, [])
     assert voyage.attachment("report", "r", "photo") == photo.read_bytes()
+
+
+@pytest.mark.parametrize("column", ["type", "id", "revision_id"])
+def test_a_document_with_a_flipped_name_is_not_sent_until_it_is_written_again(voyage, ship, column):
+    ship.put("report", "g2", report())
+    flip(ship, "revisions", column, "true")
+    assert (voyage.sync().done, ship.status().alerts, voyage.all_ashore()) == (False, ["COPY_LOST"], {})
+    ship.put("report", "g2", report())
+    assert (voyage.sync().done, ship.check().alerts, list(voyage.all_ashore())) == (True, [], ["g2"])
+
+
+@pytest.mark.parametrize("mended_by", ["writing again", "recover"])
+def test_an_id_that_is_flipped_in_the_row_and_not_in_the_index(voyage, ship, tmp_path, mended_by):
+    ship.backup(backup := tmp_path / "backup.db")
+    ship.put("report", "noon-2", report())
+    ship.close()
+    ship.db.path.write_bytes(ship.db.path.read_bytes().replace(b"reportnoon-2", b"reportnoon-3", 1))
+    with Ship.open(ship.db.path) as ship:
+        assert (ship.db.revisions.at(1).id, ship.status().alerts) == ("noon-3", ["FILE_DAMAGED"])
+        assert (voyage.sync(ship).done, "noon-3" in voyage.all_ashore()) == (False, False)
+    kept = Ship.restore(ship.db.path, backup).kept if mended_by != "writing again" else None
+    with Ship.open(ship.db.path) as ship:
+        ship.recover(kept) if kept else ship.put("report", "noon-2", report())
+        assert (ship.check().alerts, voyage.sync(ship).done, list(voyage.all_ashore())) == ([], True, ["noon-2"])
+
+
+def test_a_flipped_id_is_mended_from_the_packet_and_displaces_nothing_newer(voyage, ship):
+    ship.put("report", "r2", report())
+    voyage.erp_writes("defect", "d2", defect("old"))
+    voyage.sync()
+    for name in ("r2", "d2"):
+        flip(ship, "revisions", "id", f"id = '{name}'")
+    voyage.erp_writes("defect", "d2", defect("new"))
+    voyage.sync()
+    assert (ship.check().alerts, ship.conflicts()) == ([], [])
+    assert [(each.id, each.body) for each in ship.documents()] == [("d2", defect("new")), ("r2", report())]
+
+
+@pytest.mark.parametrize("page", [1, "settings", "unclosed"])
+def test_a_status_that_cannot_be_read_names_the_alert_and_the_remedy(ship, page):
+    zero_page(ship, page)
+    with pytest.raises(FileDamaged, match=r"FILE_DAMAGED.*ship restore"), Ship.open(ship.db.path) as damaged:
+        damaged.status()
 
 
 def test_a_flipped_packet_is_packed_anew_in_the_same_file(voyage, ship):

@@ -330,7 +330,7 @@ def test_restore_names_what_was_never_sent_and_recover_brings_it_over(world, voy
     never_sent = ["disputed", "edited", "packed", "photo unsent", "recorded"]
     assert (names(restored.unsent), restored.unreadable, restored.complete) == (never_sent, [], True)
     ship.put("report", "disputed", report("after the restore"))
-    assert not sync_first or voyage.sync().done
+    assert not (sync_first and voyage.sync().done)  # the photo is whole at neither end
     assert [names(ship.recover(restored.kept).unsent) for _ in range(2)] == [never_sent, []]
     assert (names(ship.conflicts()), voyage.sync().open) == (["disputed"], 0)
     assert (texts_ashore(voyage)["edited"], len(texts(ship)), texts(ship)) == ("last", 7, texts_ashore(voyage))

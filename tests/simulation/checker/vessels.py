@@ -37,7 +37,7 @@ def of_vessels(history, items, objects, ships):
         each["revisionId"] for each in by["receipt"] if not broken
     }
     restores = [each for each in history if each["operation"] == "recovered" or each.get("givenUp")]
-    if restores and (last := restores[-1])["operation"] == "recovered" and not broken:
+    if restores and (last := restores[-1])["operation"] == "recovered":
         owed |= {written for written in last["writes"] if puts[written]["id"] not in last["unreadable"]}
     yield from (
         f"lost: the revision {each} of {puts[each]['id']}"

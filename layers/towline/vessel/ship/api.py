@@ -199,11 +199,12 @@ class Ship:
         receipts, for so many seconds. A link that is down is a result, not an error."""
         from towline.vessel.ship.sync import Sync, link_client
 
-        url = shore_url(url or self.db.enrolment.url)
-        with nullcontext(client) if client else closing(link_client(url)) as link:
-            sync = Sync(self.exchange, link, url, wait, max_bytes)
-            cause = sync.run(report)
-        unclosed, rejected, conflicts = self.db.revisions.counts()
+        with self.db.noting_damage():
+            url = shore_url(url or self.db.enrolment.url)
+            with nullcontext(client) if client else closing(link_client(url)) as link:
+                sync = Sync(self.exchange, link, url, wait, max_bytes)
+                cause = sync.run(report)
+            unclosed, rejected, conflicts = self.db.revisions.counts()
         return SyncResult(
             done=cause is None,
             cause=cause,
@@ -232,7 +233,7 @@ class Ship:
         backups.backup(self.db, Path(target))
 
     def recover(self, kept: AnyPath) -> Unsent:
-        """Brings over what was never sent from the file that a restore kept. Doing so twice changes nothing."""
+        """Brings over what the database lacks from an earlier file of the ship. Doing so twice changes nothing."""
         return recovery.recover(self.db, Path(kept))
 
     def rekey(self, enrolment: Enrolment | Mapping[str, Any]) -> None:
@@ -244,6 +245,7 @@ class Ship:
                 raise Invalid(f"That enrolment is for the vessel {new.vessel_id}, and this is {old.vessel_id}.")
             if new.key != old.key:
                 self.db.set("previousKey", old.key)
+                self.db.set("refusal", None)
             self.db.set("enrolment", new.but(types=old.types | new.types).model_dump_json())
 
 

@@ -9,6 +9,7 @@ from towline.vessel.documents.fleet_types import fingerprint
 from towline.vessel.protocol import frames
 from towline.vessel.protocol.blobs import Blob, Chunk, Range, gaps, with_range
 from towline.vessel.protocol.messages import MAX_CHUNKS, Reply, Request, Want
+from towline.vessel.ship import recovery
 from towline.vessel.ship.mending import mend
 from towline.vessel.ship.packing import pack
 from towline.vessel.ship.store import Store
@@ -28,6 +29,11 @@ def _gaps(row: BlobRow, sent: Sent) -> list[Range]:
 
 def _want(row: BlobRow) -> Want:
     return Want(checksum=row.checksum, offset=row.bytes_here, catalogue=row.log != "log", again=bool(row.trouble))
+
+
+def leaves_more(reply: Reply) -> bool:
+    """The ship has yet to hear the end of a log."""
+    return any(page and (page.more or page.landmarks is not None) for page in (reply.log, reply.catalogue))
 
 
 class Exchange:
@@ -121,10 +127,12 @@ class Exchange:
         if reply.refusal:
             with self.db.transaction():
                 self.db.set("refused", True)
+                self.db.set("refusal", f"{reply.refusal.code}: {reply.refusal.message}")
             raise Refused(reply.refusal.message, code=reply.refusal.code)
         with self.db.transaction():
             self.db.set("lastContact", self.db.now())
             self.db.set("refused", False)
+            self.db.set("refusal", None)
             if reply.types is not None:
                 enrolment = self.db.enrolment  # a type that the fleet has dropped stays known, since its documents do
                 self.db.set("enrolment", enrolment.but(types=enrolment.types | reply.types).model_dump_json())
@@ -140,6 +148,17 @@ class Exchange:
             for chunk in reply.chunks:
                 self._blobs.take(chunk)
         mend(self.db)
+        if not leaves_more(reply):
+            self._with_the_whole_log()
+
+    def _with_the_whole_log(self) -> None:
+        """What the log does not name now, the shore does not have."""
+        with self.db.transaction():
+            has_lost, is_filled = self._blobs.mark_lost(), not self._blobs.wants_own_packets()
+        if has_lost:
+            mend(self.db)
+        if is_filled:
+            recovery.caught_up(self.db)
 
     def tidy(self) -> None:
         """Drops the bytes of old packets. They are only a spare copy, so a wrong clock here loses nothing."""

@@ -1,12 +1,16 @@
 """Looks for damage in the ship's file, and says what is known of it."""
 
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, get_args
 
+from towline.vessel.ship import recovery
 from towline.vessel.ship.mending import mend
 from towline.vessel.ship.store import Store, Tables
 from towline.vessel.ship.store.blobs import FETCHED_AGAIN, BlobRow
 from towline.vessel.ship.store.revisions import DamagedRevision
 from towline.vessel.ship.views import Alert
+
+_WORST_FIRST = (*get_args(Alert), None)
 
 
 class Trouble(NamedTuple):
@@ -67,9 +71,16 @@ def troubles(db: Store) -> list[Trouble]:
     """All that has been noted, the worst first. It reads little, however large the file is."""
     found = [Trouble("FILE_DAMAGED", text) for text in filter(None, [db.setting("fileDamage")])]
     found += (revision_trouble(db, each) for each in db.revisions.damaged() if each.stands)
-    found += filter(None, map(_blob_trouble, db.blobs.troubled()))
+    found += filter(None, (_blob_trouble(db, row) for row in db.blobs.troubled()))
+    found += (Trouble("SHORE_REFUSES", text) for text in filter(None, [db.setting("refusal")]))
+    found += (_kept_trouble(db, kept) for kept in recovery.awaiting_recovery(db))
     found += (Trouble("BACKUP_FAILED", text) for text in filter(None, [db.setting("backupFailure")]))
-    return sorted(found, key=lambda each: each.alert not in ("FILE_DAMAGED", "COPY_LOST"))
+    return sorted(found, key=lambda each: _WORST_FIRST.index(each.alert))
+
+
+def _kept_trouble(db: Store, kept: Path) -> Trouble:
+    advice = f"Run `{recovery.command(db.path, kept)}`, or delete that file to give the work up."
+    return Trouble("NOT_RECOVERED", f"{kept.name} holds work that has not been recovered. {advice}")
 
 
 def revision_trouble(db: Store, revision: DamagedRevision) -> Trouble:
@@ -78,11 +89,19 @@ def revision_trouble(db: Store, revision: DamagedRevision) -> Trouble:
         return Trouble("COPY_DAMAGED", f"{name}: {FETCHED_AGAIN}")
     if revision.from_erp:
         return Trouble("COPY_DAMAGED", f"{name}: Its copy on this ship is damaged. Ask the office to write it again.")
-    return Trouble("COPY_LOST", f"{name}: Its copy on this ship is damaged, and the shore has none. Write it again.")
+    advice = "Write it again, under its true type and ID if these are garbled."
+    return Trouble("COPY_LOST", f"{name}: Its copy on this ship is damaged, and the shore has none. {advice}")
 
 
-def _blob_trouble(row: BlobRow) -> Trouble | None:
+def _blob_trouble(db: Store, row: BlobRow) -> Trouble | None:
     if row.database:  # where a packet is fetched for a damaged revision, that revision is the trouble
         return None if row.trouble == FETCHED_AGAIN else Trouble(None, f"Packet {row.checksum}: {row.trouble}")
     alert: Alert = "COPY_DAMAGED" if row.position else "COPY_LOST"
-    return Trouble(alert, f"Attachment {row.checksum}: {row.trouble or 'Its copy on this ship is damaged.'}")
+    names = (
+        f"{file.name} of {each.type} {each.id}"
+        for each in db.revisions.naming(row.checksum)
+        for file in each.attachments
+        if file.checksum == row.checksum
+    )
+    name = next(names, f"{row.checksum}, which no document has any more")
+    return Trouble(alert, f"Attachment {name}: {row.trouble or 'Its copy on this ship is damaged.'}")

@@ -99,7 +99,7 @@ def _ask_for_attachment(db: Store, row: BlobRow) -> None:
         return
     names = [f"{each.type} {each.id}" for each in db.revisions.naming(row.checksum)]
     if names:
-        trouble = f"Its copy on this ship is damaged, and the shore has none. Attach the file again to {names[0]}."
+        trouble = f"It is whole neither on this ship nor ashore. Attach the file again to {names[0]}."
         db.blobs.drop_bytes(row.seq, BlobState.DAMAGED, trouble)
     else:
         db.blobs.drop_bytes(row.seq, BlobState.WANTED)

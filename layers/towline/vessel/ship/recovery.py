@@ -1,116 +1,172 @@
-"""Finds what was never sent in the file that a restore kept, and brings it over. That file may be damaged."""
+"""Finds the work that only an earlier file of the ship holds, keeps it in mind, and brings it over.
 
-from collections.abc import Callable
-from contextlib import closing, suppress
+What that file calls confirmed, a restored shore may have lost. The database knows once it has caught up: it has read
+the whole log, and fetched its own packets.
+"""
+
+import glob
+import json
 from pathlib import Path
 
-from towline.errors import Invalid, TowlineError, Unavailable
-from towline.vessel.protocol.packet import Attachment
+from towline.errors import Invalid, TowlineError
+from towline.vessel.protocol.packet import Attachment, Revision
+from towline.vessel.ship import old_file
 from towline.vessel.ship.mending import mend
-from towline.vessel.ship.packing import as_sent, replaced_by
-from towline.vessel.ship.store import Store, Tables
-from towline.vessel.ship.store.database import FileDamaged, explaining
-from towline.vessel.ship.store.revisions import RevisionRow
+from towline.vessel.ship.old_file import OldFile, OldRevision, Standing
+from towline.vessel.ship.store import Store
 from towline.vessel.ship.views import DocumentName, Unsent
 
+KEPT = ".before-restore-"
+COMPANIONS = ("-wal", "-shm", "-journal")
 
-def left_behind(db: Store, kept: Path) -> Unsent:
-    try:
-        with closing(Tables(kept, db.clock)) as old:
-            return _each_unsent(db, old, lambda row: None)
-    except Unavailable:
-        raise
-    except TowlineError:
-        return Unsent(unsent=[], unreadable=[], complete=False)
+
+def command(path: Path, kept: Path) -> str:
+    return f'towline ship recover "{kept}" --db "{path}"'
+
+
+def awaiting_recovery(db: Store) -> list[Path]:
+    """The kept files that held work when they were last read, and are still there."""
+    return [kept for kept in map(db.path.with_name, _names(db, "keptWithWork")) if kept.exists()]
+
+
+def after_restore(db: Store) -> dict[Path, Unsent]:
+    """What each kept file holds. All that the backup knew about them is out of date."""
+    with db.transaction():
+        db.set("restoredThrough", db.revisions.last_seq())
+        db.set("caughtUp", False)
+        db.set("keptRecovered", None)
+    return _review(db, is_caught_up=False)
+
+
+def caught_up(db: Store) -> None:
+    with db.transaction():
+        db.revisions.release_held_back()
+        if db.setting("caughtUp"):
+            return
+    _review(db, is_caught_up=True)
+    with db.transaction():
+        db.set("caughtUp", True)
 
 
 def recover(db: Store, kept: Path) -> Unsent:
     if kept.exists() and kept.samefile(db.path):
         raise Invalid(f"{kept} is the database itself. Name the file that `towline ship restore` kept.")
-    with closing(Tables(kept, db.clock)) as old:
-        ours = db.enrolment.vessel_id
-        with suppress(FileDamaged), explaining(kept):
-            if (theirs := old.enrolment.vessel_id) != ours:
-                raise Invalid(f"That is a file of the vessel {theirs}, and this is {ours}.")
-        brought = _each_unsent(db, old, lambda row: _bring_over(db, old, row))
+    with db.transaction(write=False):
+        is_caught_up = bool(db.setting("caughtUp"))
+    brought = _compare(db, kept, is_caught_up, bring_over=True)
     mend(db)
+    with db.transaction():
+        names = (each.name for each in _kept_files(db) if each.samefile(kept))
+        db.set("keptRecovered", json.dumps(sorted({*_names(db, "keptRecovered"), *names})))
+    _review(db, is_caught_up)
     return brought
 
 
-def _each_unsent(db: Store, old: Tables, take: Callable[[RevisionRow], None]) -> Unsent:
-    standing, types = _standing(old), db.types
-    unsent, unreadable = list[DocumentName](), list[DocumentName]()
-    for seq, kind, name in sorted(standing or []):
-        if kind in types.names and types.named(kind).owner != "ship":
-            continue
-        document = DocumentName(type=kind, id=name)
+def _names(db: Store, setting: str) -> list[str]:
+    return list(json.loads(db.setting(setting) or "[]"))
+
+
+def _kept_files(db: Store) -> list[Path]:
+    found = db.path.parent.glob(f"{glob.escape(db.path.name)}{KEPT}*")
+    return sorted(file for file in found if not file.name.endswith(COMPANIONS))
+
+
+def _review(db: Store, is_caught_up: bool) -> dict[Path, Unsent]:
+    found, recovered = {}, _names(db, "keptRecovered")
+    for kept in (each for each in _kept_files(db) if each.name not in recovered):
         try:
-            with explaining(old.path):
-                row = old.revisions.at(seq)
-                if row is None or not _is_only_there(db, old, row):
-                    continue
-                if not (row.is_sound and all(_is_readable(old, each) for each in _files_only_there(db, old, row))):
-                    unreadable.append(document)
-                if row.is_sound:
-                    take(row)
-                    unsent.append(document)
-        except FileDamaged:
-            unreadable.append(document)
+            found[kept] = _compare(db, kept, is_caught_up, bring_over=False)
+        except (TowlineError, OSError):  # `recover` gives the cause
+            found[kept] = Unsent(unsent=[], confirmed=[], unreadable=[], complete=False)
+    with db.transaction():
+        db.set("keptWithWork", json.dumps([kept.name for kept, left in found.items() if left.needs_a_person]))
+    return found
+
+
+def _compare(db: Store, kept: Path, is_caught_up: bool, bring_over: bool) -> Unsent:
+    """Names what the file holds and the database lacks."""
+    unsent, confirmed, unreadable = list[DocumentName](), list[DocumentName](), list[DocumentName]()
+    with db.noting_damage(), old_file.opened(kept, db) as old:
+        ours, types = db.enrolment.vessel_id, db.types
+        if (theirs := old.vessel_id()) not in (None, ours):
+            raise Invalid(f"That is a file of the vessel {theirs}, and this is {ours}.")
+        standing, complete = old.standing()
+        for each in standing:
+            if each.type in types.names and types.named(each.type).owner != "ship":
+                continue
+            if (found := old.revision(each)) is None:
+                if not _holds_soundly(db, old, each):
+                    unreadable.append(DocumentName(type=each.type, id=each.id))
+                continue
+            if found.revision.revision_id is None:  # the ERP's, of a type that the database has yet to learn
+                continue
+            document = DocumentName(type=found.revision.type, id=found.revision.id)
+            is_new, files = _lacks(db, found.revision), _files_lacking(db, found.revision)
+            readable = [file for file in files if old.chunks(file) is not None]
+            only_there = [file for file in files if is_caught_up or not old.was_stored_ashore(file)]
+            may_be_ashore = found.was_confirmed and not is_caught_up
+            if any(file not in readable for file in only_there):
+                unreadable.append(document)
+            if (is_new and not may_be_ashore) or any(file in readable for file in only_there):
+                unsent.append(document)
+            elif is_new or readable:
+                confirmed.append(document)
+            if bring_over and (is_new or readable):
+                _bring_over(db, old, found, readable, may_be_ashore)
     return Unsent(
-        unsent=[*dict.fromkeys(unsent)], unreadable=[*dict.fromkeys(unreadable)], complete=standing is not None
+        unsent=[*dict.fromkeys(unsent)],
+        confirmed=[*dict.fromkeys(confirmed)],
+        unreadable=[*dict.fromkeys(unreadable)],
+        complete=complete,
     )
 
 
-def _standing(old: Tables) -> list[tuple[int, str, str]] | None:
-    for by_index in (True, False):
-        with suppress(FileDamaged), explaining(old.path):
-            return old.revisions.standing(by_index)
-    return None
+def _holds_soundly(db: Store, old: OldFile, lost: Standing) -> bool:
+    """A revision whose row is lost is known by its ID if it was packed, or else by its place in the backup."""
+    if revision_id := old.packed_ids.get(lost.seq):
+        known = db.revisions.family(lost.type, lost.id).get(revision_id)
+        row = db.revisions.at(known.seq) if known else db.revisions.packed(revision_id)
+        return bool(row and row.is_sound)
+    row = db.revisions.at(lost.seq) if lost.seq <= (db.setting("restoredThrough") or 0) else None
+    return bool(row and row.is_sound and (row.type, row.id) == (lost.type, lost.id))
 
 
-def _is_only_there(db: Store, old: Tables, row: RevisionRow) -> bool:
-    if row.verdict == "RECEIVED":
-        return False
-    return (not (row.verdict or row.log_position) and not _is_known(db, row)) or bool(_files_only_there(db, old, row))
+def _lacks(db: Store, revision: Revision) -> bool:
+    """The database has neither a sound copy of the revision, nor one that replaces it."""
+    family = db.revisions.family(revision.type, revision.id)
+    if known := family.get(str(revision.revision_id)):
+        return bool(known.is_head and (row := db.revisions.at(known.seq)) and not row.is_sound)
+    return not any(revision.revision_id in each.replaces for each in family.values())
 
 
-def _is_known(db: Store, row: RevisionRow) -> bool:
-    """The database has the revision, or one that replaces it."""
-    family = db.revisions.family(row.type, row.id)
-    return row.revision_id in family or any(row.revision_id in each.replaces for each in family.values())
+def _files_lacking(db: Store, revision: Revision) -> list[Attachment]:
+    """Those that a standing revision needs, and that are neither aboard nor known to be ashore."""
+
+    def is_lacking(file: Attachment) -> bool:
+        row = db.blobs.named(file.checksum)
+        return not (row and (row.is_here or row.position))
+
+    files = list(filter(is_lacking, revision.attachments))
+    if not files or _lacks(db, revision):
+        return files
+    needed = {file.checksum for row in db.revisions.heads(revision.type, revision.id) for file in row.attachments}
+    return [file for file in files if file.checksum in needed]
 
 
-def _files_only_there(db: Store, old: Tables, row: RevisionRow) -> list[Attachment]:
-    def is_only_there(checksum: str) -> bool:
-        theirs, ours = old.blobs.named(checksum), db.blobs.named(checksum)
-        return bool(theirs and not theirs.position) and not (ours and (ours.is_here or ours.position))
-
-    return [each for each in row.attachments if is_only_there(each.checksum)]
-
-
-def _is_readable(old: Tables, file: Attachment) -> bool:
-    with suppress(FileDamaged), explaining(old.path):
-        row = old.blobs.named(file.checksum)
-        return bool(row and row.is_here and old.blobs.is_sound(row))
-    return False
-
-
-def _bring_over(db: Store, old: Tables, row: RevisionRow) -> None:
+def _bring_over(db: Store, old: OldFile, found: OldRevision, files: list[Attachment], may_be_ashore: bool) -> None:
     """The revision keeps its ID and its history. So it is applied once, and what was written since is a conflict."""
-    replaces, ancestors = row.replaces, list[str]()
-    with suppress(FileDamaged), explaining(old.path):
-        replaces, ancestors = replaced_by(old, row), replaced_by(old, row, past_applied=True)
-    files = _files_only_there(db, old, row)
-    sound = [each for each in files if _is_readable(old, each)]
+    revision = found.revision
     with db.transaction():
         for file in files:
-            if file in sound and (theirs := old.blobs.named(file.checksum)):
-                db.blobs.keep(Path(file.name), old.blobs.chunks(theirs.seq))
-            else:
-                db.blobs.mark_lost(file)
-        if not _is_known(db, row):
-            family = db.revisions.family(row.type, row.id)
-            replaces = list(dict.fromkeys([*(each for each in ancestors if each in family), *replaces]))
-            seq = db.revisions.add_recovered(None, None, as_sent(row, replaces), row.body)
-            if row.urgent:
-                db.revisions.make_urgent(seq)
+            if (chunks := old.chunks(file)) is not None:
+                db.blobs.keep(Path(file.name), chunks)
+        if not _lacks(db, revision):
+            return
+        if damaged := db.revisions.family(revision.type, revision.id).get(str(revision.revision_id)):
+            db.revisions.mend(damaged.seq, revision, found.body)
+            return
+        seq = db.revisions.add_recovered(None, None, revision, found.body)
+        if found.urgent:
+            db.revisions.make_urgent(seq)
+        if may_be_ashore:
+            db.revisions.hold_back(seq)

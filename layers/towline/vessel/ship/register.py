@@ -26,6 +26,7 @@ class Register:
         """Says whether it made a revision. Attachments stay with a document until they are replaced or detached."""
         text = body_text(body)
         body = self._db.types.accept(kind, name, text, "ship")
+        self._db.revisions.reclaim(kind, name)
         shown = self._db.revisions.heads(kind, name)[:1]
         before = shown[0].attachments if shown else []
         if shown and not shown[0].is_sound:

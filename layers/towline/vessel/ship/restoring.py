@@ -1,19 +1,19 @@
 """Going back to a backup of the ship's database."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from towline.clock import Clock
 from towline.errors import Invalid, TowlineError, Unavailable
-from towline.vessel.ship.recovery import left_behind
+from towline.vessel.ship import health, recovery
 from towline.vessel.ship.store import Store, Tables
 from towline.vessel.ship.store.database import Database, FileDamaged
-from towline.vessel.ship.views import Restored
+from towline.vessel.ship.views import DAMAGE, Restored, Unsent
 
-_COMPANIONS = ("", "-wal", "-shm", "-journal")
-_KEYS = ("enrolment", "previousKey")
+_COMPANIONS = ("", *recovery.COMPANIONS)
+_KEYS = ("enrolment", "previousKey", "refusal")
 
 
 def restore(path: Path, source: Path, clock: Clock) -> Restored:
@@ -21,11 +21,23 @@ def restore(path: Path, source: Path, clock: Clock) -> Restored:
     if path.exists() and source.exists() and path.samefile(source):
         raise Invalid(f"{source} is the database itself. Name a backup.")
     kept = _replace(path, source, clock)
-    if kept is None:
-        return Restored(kept=None, unsent=[], unreadable=[], complete=True)
     with closing(Store(path, clock)) as db:
-        left = left_behind(db, kept)
-    return Restored(kept=str(kept), unsent=left.unsent, unreadable=left.unreadable, complete=left.complete)
+        with suppress(FileDamaged):  # it is noted, and so is among the troubles
+            health.check(db)
+        found = recovery.after_restore(db)
+        with db.transaction(write=False):
+            troubles = [each.text for each in health.troubles(db) if each.alert in DAMAGE]
+    nothing = Unsent(unsent=[], confirmed=[], unreadable=[], complete=kept is None)
+    left = found.pop(kept, nothing) if kept else nothing
+    return Restored(
+        kept=str(kept) if kept else None,
+        unsent=left.unsent,
+        confirmed=left.confirmed,
+        unreadable=left.unreadable,
+        complete=left.complete,
+        earlier={str(file): each for file, each in found.items() if each.needs_a_person},
+        troubles=troubles,
+    )
 
 
 def _replace(path: Path, source: Path, clock: Clock) -> Path | None:
@@ -92,6 +104,6 @@ def _opened_if_possible(path: Path, clock: Clock) -> Database | None:
 
 
 def _free_name(path: Path, clock: Clock) -> Path:
-    stem = f"{path}.before-restore-{clock.now():%Y%m%d-%H%M%S}"
+    stem = f"{path}{recovery.KEPT}{clock.now():%Y%m%d-%H%M%S}"
     names = (f"{stem}-{number}" if number else stem for number in count())
     return next(Path(name) for name in names if not any(Path(name + suffix).exists() for suffix in _COMPANIONS))

@@ -11,7 +11,7 @@ from towline.vessel.codes import Code
 from towline.vessel.protocol.frames import MAX_FRAME_BYTES
 from towline.vessel.protocol.messages import MAX_LONG_POLL_SECONDS, PATH, Reply, Request
 from towline.vessel.ship import health
-from towline.vessel.ship.exchange import Exchange, Sent
+from towline.vessel.ship.exchange import Exchange, Sent, leaves_more
 from towline.vessel.ship.pace import Pace
 
 TIMEOUTS = Timeouts(connect_seconds=20, read_seconds=90, total_seconds=600)
@@ -90,10 +90,13 @@ class Sync:
 
     def _lost_aboard(self) -> str | None:
         with self._db.transaction(write=False):
-            return next((each.text for each in health.troubles(self._db) if each.alert == "COPY_LOST"), None)
+            found = health.troubles(self._db)
+        if not any(each.alert in ("FILE_DAMAGED", "COPY_LOST") for each in found):
+            return None
+        return found[0].text  # the worst: a file that a restore kept may hold what is lost
 
     def _more_at_once(self, request: Request, reply: Reply) -> bool:
-        if any(page and (page.more or page.landmarks is not None) for page in (reply.log, reply.catalogue)):
+        if leaves_more(reply):
             return True
         self._exchange.tidy()
         return self._exchange.owes_data() or self._exchange.has_news_since(request)
@@ -150,7 +153,10 @@ class Sync:
             said = answer.json_object() or {}
         if said.get("code") in (Code.BAD_KEY, Code.UNKNOWN_VERSION):
             advice = NEW_KEY if said["code"] == Code.BAD_KEY else ""
-            raise Refused(f"The shore refused: {said.get('message')}{advice}", code=said["code"])
+            message = f"The shore refused: {said.get('message')}{advice}"
+            with self._db.transaction():
+                self._db.set("refusal", f"{said['code']}: {message}")
+            raise Refused(message, code=said["code"])
         raise Unavailable(f"something other than the shore's reply came back (HTTP {answer.status})")
 
     def _account(self, sent: int, received: int) -> None:

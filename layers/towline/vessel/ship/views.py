@@ -7,8 +7,10 @@ from towline.vessel.documents.types import State
 from towline.vessel.protocol.log import Result
 from towline.vessel.protocol.packet import Attachment
 
-Alert = Literal["FILE_DAMAGED", "COPY_LOST", "COPY_DAMAGED", "BACKUP_FAILED"]
-"""The file needs a restore; something must be written again; the shore has the sound copy; the daily backup failed."""
+Alert = Literal["FILE_DAMAGED", "SHORE_REFUSES", "NOT_RECOVERED", "COPY_LOST", "COPY_DAMAGED", "BACKUP_FAILED"]
+"""The worst first. The file needs a restore; the shore refuses the key or the database; a file that a restore kept
+holds work; something must be written again; the shore has the sound copy; the daily backup failed."""
+DAMAGE: tuple[Alert, ...] = ("FILE_DAMAGED", "COPY_LOST", "COPY_DAMAGED")
 
 
 class AttachmentState(Attachment):
@@ -87,13 +89,23 @@ class Unsent(Model):
     """What only an earlier file holds."""
 
     unsent: list[DocumentName]
-    """Documents of which the shore had not confirmed the last revision, or an attachment."""
+    """Documents of which the shore lacks the last revision or an attachment, for all that is known."""
+    confirmed: list[DocumentName]
+    """Documents that the shore had confirmed. Only a sync shows whether it still has them."""
     unreadable: list[DocumentName]
-    """Documents that are damaged there. The next sync fetches what the shore has of them."""
+    """Documents that are damaged there, and that the database lacks. A sync fetches what the shore has."""
     complete: bool
     """False if the file is so damaged that these lists may leave documents out."""
+
+    @property
+    def needs_a_person(self) -> bool:
+        return bool(self.unsent or self.unreadable or not self.complete)
 
 
 class Restored(Unsent):
     kept: str | None
     """Where the file that was replaced is now."""
+    earlier: dict[str, Unsent]
+    """The files of earlier restores that still hold work."""
+    troubles: list[str]
+    """What is damaged in the backup."""

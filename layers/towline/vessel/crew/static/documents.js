@@ -82,7 +82,7 @@ export function Documents({ type, open }) {
     <div class="row apart"><h1>${t(type)}</h1>
       ${FORMS[type] && html`<button class="primary" onClick=${() => open({ type })}>${t(`new.${type}`)}</button>`}</div>
     <${Problem} error=${error} />
-    ${data?.items.length === 0 && html`<${Empty} />`}
+    ${!error && data?.items.length === 0 && html`<${Empty} />`}
     ${data?.items.map(article)}
     <div class="row">
       ${cursors.length > 1 && pager("newer", cursors.slice(1))}
@@ -92,7 +92,8 @@ export function Documents({ type, open }) {
 }
 
 export function Balance() {
-  const { data } = useLoad(() => call("GET", ["stock"]), [], 60_000);
+  const { data, error } = useLoad(() => call("GET", ["stock"]), [], 60_000);
+  if (error) return html`<${Problem} error=${error} />`;
   if (!data) return null;
   const figure = (name) => [t(name), (row) => decimal(row[name]) ?? "—", "number"];
   const columns = [
@@ -105,7 +106,7 @@ export function Balance() {
 }
 
 export function Conflicts() {
-  const { data } = useLoad(() => call("GET", ["conflicts"]), [], REFRESH_MS);
+  const { data, error: loadError } = useLoad(() => call("GET", ["conflicts"]), [], REFRESH_MS);
   const { error, run } = useAction();
   const keep = ({ type, id, revisionId }) =>
     run(() => call("POST", ["conflicts", type, id], {}, { keep: revisionId }).finally(refreshAll));
@@ -119,7 +120,7 @@ export function Conflicts() {
     <div class="columns">${versions.map(choice)}</div>`;
   return html`
     <h1>${t("conflicts")}</h1>
-    <${Problem} error=${error} />
-    ${data?.items.length === 0 && html`<${Empty} />`}
+    <${Problem} error=${error ?? loadError} />
+    ${!loadError && data?.items.length === 0 && html`<${Empty} />`}
     ${data?.items.map(conflict)}`;
 }

@@ -46,9 +46,17 @@ const WORDS = {
     "The ship's database is damaged. Restore it from a backup, and tell the office",
     "Судовая база данных повреждена. Восстановите её из резервной копии и сообщите в офис",
   ],
+  SHORE_REFUSES: [
+    "The shore refuses this ship's key or database. Your documents are kept; tell the office",
+    "Берег не принимает ключ или базу данных судна. Документы сохранены, сообщите в офис",
+  ],
+  NOT_RECOVERED: [
+    "Some work from before the restore is only in the old file. Bring it over: see Details",
+    "Часть работы осталась только в прежнем файле базы данных. Перенесите её: см. «Подробности»",
+  ],
   COPY_LOST: [
-    "A document or a file was damaged before it was sent. Write it or attach it again",
-    "Документ или файл повреждён до отправки. Введите или приложите его заново",
+    "A document or a file was lost or damaged before it was sent. Write it or attach it again",
+    "Документ или файл утерян или повреждён до отправки. Введите или приложите его заново",
   ],
   COPY_DAMAGED: [
     "A document or a file is damaged on board. A sound copy will come from shore",

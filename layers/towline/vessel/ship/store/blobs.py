@@ -37,6 +37,7 @@ class BlobState(StrEnum):
                          ship does not ask for it again
     PRUNED   -> WANTED   a revision from the packet is damaged
     WHOLE    -> DAMAGED  an attachment fails its checksum; attaching the file again makes it WHOLE
+    WANTED   -> DAMAGED  the shore's whole log does not name the attachment
     DAMAGED  -> WANTED   the shore has the attachment, or no document names it any more
     """
 
@@ -92,6 +93,10 @@ class Blobs:
     def wanted(self, most: int) -> list[BlobRow]:
         clauses = f"{UNFINISHED} AND state = 'wanted' AND position IS NOT NULL ORDER BY turn, seq LIMIT ?"
         return self._rows(clauses, most)
+
+    def wants_own_packets(self) -> bool:
+        own = "state = 'wanted' AND position IS NOT NULL AND origin = 'ship' AND database IS NOT NULL"
+        return bool(self._db.value(f"SELECT 1 FROM parcels {UNFINISHED} AND {own}"))
 
     def arrived(self) -> list[BlobRow]:
         return self._rows(f"{UNFINISHED} AND state = 'arrived' ORDER BY seq")
@@ -171,9 +176,12 @@ class Blobs:
         elif row.state is BlobState.KEPT:
             self.set_state(row.seq, BlobState.WHOLE)
 
-    def mark_lost(self, attachment: Attachment) -> None:
-        self.mark_named(attachment)
-        self._db.sql("UPDATE parcels SET state = 'damaged' WHERE checksum = ?", (attachment.checksum,))
+    def mark_lost(self) -> bool:
+        """The attachments that are wanted, and that the log does not name. Says whether there were any."""
+        lost = f"{UNFINISHED} AND state = 'wanted' AND position IS NULL AND database IS NULL"
+        return bool(
+            self._db.sql(f"UPDATE parcels SET state = 'damaged' WHERE seq IN (SELECT seq FROM parcels {lost})").rowcount
+        )
 
     def attach(self, file: Path) -> Attachment:
         with file.open("rb") as stream:

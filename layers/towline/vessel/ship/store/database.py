@@ -22,8 +22,16 @@ FORMAT = 2
 APPLICATION_ID = 0x544F574C  # "TOWL"
 BUSY_SECONDS = 30
 DATABASE_ID_BYTES = 6
-CHECKSUM = "crc32(CAST(number || replaces || attachments || body AS BLOB))"
-"""Of a row of `revisions`."""
+Connection = sqlite3.Connection
+
+
+def checksum_under(kind: str, name: str) -> str:
+    """SQL for the checksum of a row of `revisions`, given SQL for its type and ID."""
+    sent = f"{kind} || ' ' || {name} || ' ' || ifnull(revision_id, '') || number || replaces || attachments || body"
+    return f"crc32(CAST({sent} AS BLOB))"
+
+
+CHECKSUM = checksum_under("type", "id")
 
 
 class FileDamaged(TowlineError):
@@ -33,7 +41,10 @@ class FileDamaged(TowlineError):
 
     @classmethod
     def of(cls, path: Path, fault: object) -> "FileDamaged":
-        return cls(f"{path} is damaged, or is no ship's database ({fault}). Restore a backup: `towline ship restore`.")
+        advice = (
+            "Restore a backup with `towline ship restore FILE`, which keeps this file and names what was never sent."
+        )
+        return cls(f"FILE_DAMAGED: {path} is damaged, or is no ship's database ({fault}). {advice}")
 
 
 @contextmanager
@@ -49,7 +60,7 @@ def explaining(path: Path) -> Iterator[None]:
         raise TowlineError(f"{path} cannot be used ({error}). Check its permissions and the free space.") from error
 
 
-def _connect(path: Path, mode: str = "rw") -> sqlite3.Connection:
+def connect(path: Path, mode: str = "rw") -> Connection:
     uri = f"{path.resolve().as_uri()}?mode={mode}"
     connection = sqlite3.connect(uri, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
     connection.text_factory = partial(bytes.decode, errors="replace")  # so that damaged text fails no whole query
@@ -87,9 +98,12 @@ def _new_file(path: Path) -> Iterator[None]:
 
 
 def create(path: Path, enrolment: Enrolment, clock: Clock) -> None:
+    create_with(path, {"databaseId": clock.random_id(DATABASE_ID_BYTES), "enrolment": enrolment.model_dump_json()})
+
+
+def create_with(path: Path, settings: dict[str, str]) -> None:
     schema = _schema(1) + _schema(2)
-    settings = {"databaseId": clock.random_id(DATABASE_ID_BYTES), "enrolment": enrolment.model_dump_json()}
-    with _new_file(path), closing(_connect(path)) as connection:
+    with _new_file(path), closing(connect(path)) as connection:
         versions = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
         connection.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {versions} {schema}")
         connection.executemany("INSERT INTO settings VALUES (?, ?)", settings.items())
@@ -107,7 +121,7 @@ class Database:
             raise Invalid(f"There is no ship's database at {path}. Name it with --db, or run `towline ship init`.")
         self.path, self.clock = path, clock
         with explaining(path):
-            self._connection = _connect(path, mode)
+            self._connection = connect(path, mode)
             self.sql = self._connection.execute
             try:
                 self._check_format()
@@ -159,7 +173,7 @@ class Database:
 
     def copy_to(self, target: Path) -> None:
         """A consistent copy while the database is in use, as one file that needs no other beside it."""
-        with _new_file(target), closing(_connect(target)) as copy:
+        with _new_file(target), closing(connect(target)) as copy:
             self._connection.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
 

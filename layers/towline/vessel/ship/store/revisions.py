@@ -11,7 +11,7 @@ from towline.vessel.protocol.lineage import Lineage
 from towline.vessel.protocol.log import Receipt, Verdict
 from towline.vessel.protocol.names import REVISION_ID_BYTES, name_bytes, random_name
 from towline.vessel.protocol.packet import Attachment, Revision
-from towline.vessel.ship.store.database import CHECKSUM, Database
+from towline.vessel.ship.store.database import CHECKSUM, Database, checksum_under
 
 OPEN = "rank IS NOT NULL AND verdict IS NULL"
 _SOUND = f"ifnull(checksum = {CHECKSUM}, 1)"
@@ -82,12 +82,26 @@ class Relative(NamedTuple):
     verdict: str | None
 
 
-def _checksum(number: int, replaces: str, attachments: str, body: str) -> int:
-    return zlib.crc32(f"{number}{replaces}{attachments}{body}".encode())
+class _Content(NamedTuple):
+    """All that is sent of a revision, as it is stored."""
 
+    type: str
+    id: str
+    number: int
+    revision_id: str | None
+    replaces: str
+    attachments: str
+    body: str
 
-def _content(revision: Revision, body: str) -> tuple[int, str, str, str]:
-    return revision.number, json.dumps(revision.replaces), exact_json.dumps(revision.attachments), body
+    @classmethod
+    def of(cls, new: Revision, body: str) -> "_Content":
+        replaces, attachments = json.dumps(new.replaces), exact_json.dumps(new.attachments)
+        return cls(new.type, new.id, new.number, new.revision_id, replaces, attachments, body)
+
+    @property
+    def checksum(self) -> int:
+        name = f"{self.type} {self.id} {self.revision_id or ''}"
+        return zlib.crc32(f"{name}{self.number}{self.replaces}{self.attachments}{self.body}".encode())
 
 
 class Revisions:
@@ -113,6 +127,14 @@ class Revisions:
         """The seq, type and ID of each. In a damaged file, one of the two ways may still work."""
         source = "INDEXED BY by_document" if by_index else "NOT INDEXED"
         return self._db.sql(f"SELECT seq, type, id FROM revisions {source} WHERE rank IS NOT NULL").fetchall()
+
+    def packed_ids(self) -> dict[int, str]:
+        """By seq. It reads an index alone, and so names revisions whose rows are lost."""
+        source = "revisions INDEXED BY by_revision WHERE parcel IS NOT NULL AND revision_id IS NOT NULL"
+        return dict(self._db.sql(f"SELECT seq, revision_id FROM {source}"))
+
+    def last_seq(self) -> int:
+        return self._db.value("SELECT max(seq) FROM revisions") or 0
 
     def shown(self, kind: str | None) -> Iterator[RevisionRow]:
         if kind:
@@ -145,8 +167,8 @@ class Revisions:
         return self._db.sql(query, (kind, exact_json.dumps(ids))).fetchall()
 
     def to_pack(self, urgent: bool, limit: int) -> Iterator[RevisionRow]:
-        clauses = f"WHERE {OPEN} AND parcel IS NULL AND urgent = ? AND {_NOT_MARKED} ORDER BY seq LIMIT ?"
-        return self._rows(clauses, urgent, limit)
+        waiting = f"{OPEN} AND parcel IS NULL AND {_NOT_MARKED} AND seq NOT IN (SELECT seq FROM held_back)"
+        return self._rows(f"WHERE {waiting} AND urgent = ? ORDER BY seq LIMIT ?", urgent, limit)
 
     def last_confirmed(self, kind: str, name: str, similar: int) -> list[RevisionRow]:
         """The document's own last confirmed revision, and otherwise the last confirmed ones of its type."""
@@ -195,11 +217,11 @@ class Revisions:
         for row in replaced:
             self._db.sql("UPDATE revisions SET rank = NULL WHERE seq = ?", (row.seq,))
         number = max([0, *(row.number for row in replaced)]) + 1
-        names = kind, name, number, random_name(self._db.clock, REVISION_ID_BYTES)
+        revision_id = random_name(self._db.clock, REVISION_ID_BYTES)
         replaces = json.dumps([row.revision_id for row in replaced])
         files = exact_json.dumps(attachments) if attachments else "[]"
-        checksum = _checksum(number, replaces, files, body)
-        self._db.sql(_INSERT, (*names, replaces, files, body, self._db.now(), 0, urgent, None, None, None, checksum))
+        content = _Content(kind, name, number, revision_id, replaces, files, body)
+        self._db.sql(_INSERT, (*content, self._db.now(), 0, urgent, None, None, None, content.checksum))
 
     def add_from_erp(self, blob: int, slot: int, revision: Revision, body: str) -> None:
         """It takes the place of the document, unless that came in a packet which the log named later."""
@@ -225,10 +247,14 @@ class Revisions:
         return seq
 
     def _insert(self, blob: int | None, slot: int | None, new: Revision, body: str, verdict: str | None) -> int:
-        number, *texts = content = _content(new, body)
-        place = 0, False, blob, slot, verdict
-        values = new.type, new.id, number, new.revision_id, *texts, self._db.now(), *place, _checksum(*content)
-        return self._db.sql(_INSERT, values).lastrowid or 0
+        content, place = _Content.of(new, body), (0, False, blob, slot, verdict)
+        return self._db.sql(_INSERT, (*content, self._db.now(), *place, content.checksum)).lastrowid or 0
+
+    def hold_back(self, seq: int) -> None:
+        self._db.sql("REPLACE INTO held_back VALUES (?)", (seq,))
+
+    def release_held_back(self) -> None:
+        self._db.sql("DELETE FROM held_back WHERE true")  # with no condition, SQLite writes even to an empty table
 
     def make_urgent(self, seq: int) -> None:
         """Its packet too, if it has one."""
@@ -263,10 +289,32 @@ class Revisions:
         return list(map(DamagedRevision._make, self._db.sql(query)))
 
     def mend(self, seq: int, revision: Revision, body: str) -> None:
-        content = _content(revision, body)
-        change = "UPDATE revisions SET number = ?, replaces = ?, attachments = ?, body = ?, checksum = ? WHERE seq = ?"
-        self._db.sql(change, (*content, _checksum(*content), seq))
+        content, row = _Content.of(revision, body), self.at(seq)
+        if row and (row.type, row.id, row.revision_id) != (revision.type, revision.id, revision.revision_id):
+            self._refile(seq, revision.type, revision.id)
+        columns = ", ".join(_Content._fields)
+        change = f"UPDATE revisions SET ({columns}, checksum) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE seq = ?"
+        self._db.sql(change, (*content, content.checksum, seq))
         self._db.sql("DELETE FROM damaged WHERE seq = ?", (seq,))
+
+    def reclaim(self, kind: str, name: str) -> None:
+        """Mends the revisions whose only fault is that they have lost this type and ID."""
+        query = f"SELECT seq FROM damaged CROSS JOIN revisions USING (seq) WHERE checksum = {checksum_under('?', '?')}"
+        for (seq,) in self._db.sql(query, (kind, name)).fetchall():
+            self._refile(seq, kind, name)
+            self._db.sql("DELETE FROM damaged WHERE seq = ?", (seq,))
+
+    def _refile(self, seq: int, kind: str, name: str) -> None:
+        """Gives a row back to its document. What the ship wrote there meanwhile is in conflict with it; among the
+        ERP's revisions, the later stands."""
+        self._db.sql("REINDEX revisions")  # SQLite changes no row that its indexes know under another name
+        document = "type = ?2 AND id = ?3"
+        last = f"(SELECT ifnull(max(rank) + 1, 0) FROM revisions WHERE {document})"
+        rank = f"CASE WHEN rank IS NULL OR verdict IS 'RECEIVED' THEN rank ELSE {last} END"
+        move = f"UPDATE revisions SET type = ?2, id = ?3, rank = {rank} WHERE seq = ?1 AND NOT ({document})"
+        self._db.sql(move, (seq, kind, name))
+        received = "FROM revisions WHERE type = ?1 AND id = ?2 AND verdict = 'RECEIVED'"
+        self._db.sql(f"DELETE {received} AND parcel < (SELECT max(parcel) {received})", (kind, name))
 
     def naming(self, checksum: str) -> list[RevisionRow]:
         """The standing revisions with that attachment."""
@@ -274,10 +322,12 @@ class Revisions:
         return list(self._rows("WHERE rank IS NOT NULL AND instr(attachments, ?)", start))
 
     def close_by(self, blob: int, receipt: Receipt, position: int) -> None:
-        """A receipt closes the revisions of its packet, and no later ones."""
-        query = "SELECT seq, slot FROM revisions INDEXED BY by_parcel WHERE parcel = ? AND verdict IS NULL"
-        for seq, slot in self._db.sql(query, (blob,)).fetchall():
-            if result := receipt.result(slot):
+        """A receipt closes the revisions of its packet, and no later ones. One that contradicts an earlier receipt
+        comes from a restored shore, which has found the ERP's first verdict again."""
+        own = "parcel = ? AND verdict IS NOT 'RECEIVED'"
+        query = f"SELECT seq, slot, verdict FROM revisions INDEXED BY by_parcel WHERE {own}"
+        for seq, slot, verdict in self._db.sql(query, (blob,)).fetchall():
+            if (result := receipt.result(slot)) and result.state != verdict and not (verdict and receipt.refusal):
                 change = "UPDATE revisions SET verdict = ?, message = ?, verdict_position = ? WHERE seq = ?"
                 self._db.sql(change, (result.state, result.message, position, seq))
 

@@ -1,7 +1,11 @@
 -- What format 2 adds to format 1.
 
--- The CRC-32 of number, replaces, attachments and body. NULL only where a damaged file kept the upgrade from the row.
+-- The CRC-32 of all that is sent: type, id, revision_id, number, replaces, attachments and body.
+-- NULL only where a damaged file kept the upgrade from the row.
 ALTER TABLE revisions ADD COLUMN checksum INTEGER;
 
 -- The revisions that were found to fail it, until they are mended.
 CREATE TABLE damaged (seq INTEGER PRIMARY KEY);
+
+-- Recovered revisions that the shore once confirmed. They are not packed until it is known that it has lost them.
+CREATE TABLE held_back (seq INTEGER PRIMARY KEY);
