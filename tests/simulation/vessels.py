@@ -277,6 +277,8 @@ class Vessels(Play):
         path, writes, _ = self.backups.pop(self.random.randrange(len(self.backups)))
         self.write()
         ship = self.live[0]
+        if ship.db.setting("bytesSent") == 0:  # unlike a real link, this one may deliver what found no connection
+            ship.db.set("bytesSent", 1)
         kept = Ship.restore(ship.db.path, path, ship.db.clock).kept
         self.history.append({"operation": "ship restored", "givenUp": True})
         self.live = [self.aboard(Ship.open, writes=writes, path=ship.db.path)]

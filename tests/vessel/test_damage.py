@@ -12,7 +12,7 @@ from tests.support.vessels import defect, flip, report, requisition, zero_page
 from towline.errors import TowlineError
 from towline.vessel.ship import Ship
 from towline.vessel.ship.backups import DAY_SECONDS, back_up_if_due, daily_folder
-from towline.vessel.ship.store.database import CHECKSUM, Database, FileDamaged
+from towline.vessel.ship.store.database import CHECKSUM, Database
 
 LONG = "Осмотр и регулировка клапанов. " * 10
 UNIQUE = random.Random(3).randbytes(400).hex()  # so that a difference from it needs every byte
@@ -46,7 +46,7 @@ def test_whichever_page_is_zeroed_a_backup_is_sound_or_fails_and_status_agrees(v
         zero_page(Ship.open(path), page)
         alerts = ["it does not open"]
         with suppress(TowlineError), Ship.open(path) as damaged:
-            with suppress(FileDamaged):
+            with suppress(TowlineError):
                 alerts = damaged.status().alerts
             damaged.backup(backup)
         assert backup.exists() != bool(alerts), page
@@ -204,11 +204,17 @@ def test_a_flipped_id_is_mended_from_the_packet_and_displaces_nothing_newer(voya
     assert [(each.id, each.body) for each in ship.documents()] == [("d2", defect("new")), ("r2", report())]
 
 
-@pytest.mark.parametrize("page", [1, "settings", "unclosed"])
-def test_a_status_that_cannot_be_read_names_the_alert_and_the_remedy(ship, page):
-    zero_page(ship, page)
-    with pytest.raises(FileDamaged, match=r"FILE_DAMAGED.*ship restore"), Ship.open(ship.db.path) as damaged:
-        damaged.status()
+def test_whichever_page_is_zeroed_status_names_the_alert_and_the_remedy_even_if_it_fails(ship, tmp_path):
+    ship.put("report", "r", report())
+    ship.backup(good := tmp_path / "good.db")
+    for page in range(1, ship.db.value("PRAGMA page_count") + 1):
+        zero_page(Ship.open(path := shutil.copy(good, tmp_path / f"{page}.db")), page)
+        try:
+            with Ship.open(path) as damaged:
+                said = damaged.status().troubles[0]
+        except TowlineError as error:
+            said = str(error)
+        assert "FILE_DAMAGED" in said and "ship restore" in said, page
 
 
 def test_a_flipped_packet_is_packed_anew_in_the_same_file(voyage, ship):

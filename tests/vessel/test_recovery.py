@@ -144,6 +144,18 @@ def test_a_document_with_a_damaged_attachment_is_brought_over_once(voyage, ship,
     assert (voyage.sync().done, ship.status().alerts) == (False, ["COPY_LOST"])
 
 
+def test_a_later_restore_names_recovered_work_again_and_not_the_damage_that_was_reported(ship, backup):
+    ship.backup(backup)
+    for name in ("sound", "flipped"):
+        ship.put("report", name, report())
+    flip(ship, "revisions", "body", "id = 'flipped'")
+    ship.recover(first := Ship.restore(ship.db.path, backup).kept)
+    second = Ship.restore(ship.db.path, backup)
+    assert (names(second.earlier[first].unsent), second.earlier[first].unreadable) == (["sound"], [])
+    ship.recover(second.kept)
+    assert ship.status().alerts == []
+
+
 def test_restore_names_damage_in_the_backup_and_recover_mends_it(voyage, ship, backup, photo):
     ship.put("report", "r", report(), attach=[photo])
     ship.put("report", "s", report())

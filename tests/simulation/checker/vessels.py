@@ -62,7 +62,7 @@ def of_vessels(history, items, objects, ships):
             yield f"{'twice' if announced[each] else 'lost'}: the feed has {each} {announced[each]} times"
     yield from _verdicts(by, puts, arrived, [each for each in standing if puts[each]["id"] not in conflicts])
     if by["mode"][0]["pushed"]:
-        yield from _audited(shore, arrived)
+        yield from _audited(shore, arrived, len(by["shore restored"]))
     files = {hashlib.sha256(body).hexdigest() for (_, key), body in objects.items() if key.startswith("parcels/")}
     for each in standing & {each for ship in ships for each in ship["writes"]}:
         if set(puts[each]["files"].values()) - files and not by["ship restored"]:
@@ -89,10 +89,12 @@ def _damage(by, shore):
     )
 
 
-def _audited(shore, arrived):
+def _audited(shore, arrived, restores):
+    """Until a sweep has noticed a restore, the ERP may be asked once more, and that answer is audited too."""
     for revision_id, each in arrived.items():
         actions = [entry["action"] for entry in shore["audit"] if revision_id in entry.get("detail", "")]
-        if actions != ([each["result"]["state"] + "_BY_ERP"] if "result" in each else []):
+        due = {each["result"]["state"] + "_BY_ERP"} if "result" in each else set()
+        if set(actions) != due or len(actions) > 1 + restores:
             yield f"wrong: the audit has {actions} for {revision_id}"
 
 

@@ -30,11 +30,10 @@ def awaiting_recovery(db: Store) -> list[Path]:
 
 
 def after_restore(db: Store) -> dict[Path, Unsent]:
-    """What each kept file holds. All that the backup knew about them is out of date."""
+    """What each kept file holds. The work that was recovered from one may have left with this restore."""
     with db.transaction():
         db.set("restoredThrough", db.revisions.last_seq())
         db.set("caughtUp", False)
-        db.set("keptRecovered", None)
     return _review(db, is_caught_up=False)
 
 
@@ -73,11 +72,13 @@ def _kept_files(db: Store) -> list[Path]:
 
 def _review(db: Store, is_caught_up: bool) -> dict[Path, Unsent]:
     found, recovered = {}, _names(db, "keptRecovered")
-    for kept in (each for each in _kept_files(db) if each.name not in recovered):
+    for kept in _kept_files(db):
         try:
             found[kept] = _compare(db, kept, is_caught_up, bring_over=False)
         except (TowlineError, OSError):  # `recover` gives the cause
             found[kept] = Unsent(unsent=[], confirmed=[], unreadable=[], complete=False)
+        if kept.name in recovered:  # its damage has been reported, and nothing more can be done about it
+            found[kept] = found[kept].but(unreadable=[], complete=True)
     with db.transaction():
         db.set("keptWithWork", json.dumps([kept.name for kept, left in found.items() if left.needs_a_person]))
     return found

@@ -73,7 +73,7 @@ def _restore_into(live: Database, copy: Tables, kept: Path) -> bool:
             theirs, ours = copy.enrolment.vessel_id, live.enrolment.vessel_id
             if theirs != ours:
                 raise Invalid(f"That is a backup of the vessel {theirs}, and this is {ours}.")
-            for name in _settings_to_keep(live, copy):
+            for name in (*_settings_to_keep(live, copy), "keptRecovered"):
                 copy.set(name, live.setting(name))
         live.must_be_sound()
     except FileDamaged:
