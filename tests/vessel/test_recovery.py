@@ -74,6 +74,16 @@ def test_unsent_work_is_named_by_every_restore_and_alerts_until_it_is_dealt_with
     assert ship.status().alerts == []
 
 
+def test_the_alert_ends_once_a_file_that_was_on_its_way_has_brought_the_work_ashore(voyage, ship, backup):
+    ship.backup(backup)
+    ship.put("report", "r", report())
+    in_the_post = voyage.send_file()
+    Ship.restore(ship.db.path, backup)
+    assert (voyage.sync().done, ship.status().alerts) == (True, ["NOT_RECOVERED"])
+    voyage.exchange_file(in_the_post)
+    assert (voyage.sync().done, ship.status().alerts, list(texts(ship))) == (True, [], ["r"])
+
+
 @pytest.mark.parametrize("ended_by", ["recover", "attaching"])
 def test_a_sync_is_not_done_while_an_attachment_is_whole_at_neither_end(voyage, ship, backup, photo, ended_by):
     ship.backup(backup)

@@ -33,18 +33,20 @@ def after_restore(db: Store) -> dict[Path, Unsent]:
     """What each kept file holds. The work that was recovered from one may have left with this restore."""
     with db.transaction():
         db.set("restoredThrough", db.revisions.last_seq())
-        db.set("caughtUp", False)
+        db.set("caughtUp", None)
     return _review(db, is_caught_up=False)
 
 
 def caught_up(db: Store) -> None:
+    """The kept files are read the first time, and again whenever news from the shore may have ended an alert."""
     with db.transaction():
         db.revisions.release_held_back()
-        if db.setting("caughtUp"):
+        before, now = db.setting("caughtUp"), db.log.cursor().model_dump_json()
+        if before and (before == now or not awaiting_recovery(db)):
             return
     _review(db, is_caught_up=True)
     with db.transaction():
-        db.set("caughtUp", True)
+        db.set("caughtUp", now)
 
 
 def recover(db: Store, kept: Path) -> Unsent:
