@@ -33,6 +33,6 @@ PLANTED = {
     "entries that the journal takes and does not mark": (
         Journal._write,
         "entry.as_stored(number)",
-        "entry.as_stored(1)",
+        "entry.as_stored(0)",
     ),
 }
