@@ -19,7 +19,7 @@ _BY_CODE = {
     "RESTORED-FLEET": "A vessel whose key was changed or revoked since is now revoked; give it a key with "
     "`towline vessel rotate-key`. Add lost vessels again, and repeat a revocation of the last minute. Then dismiss.",
     "RESTORED-VESSEL": "Ships send their documents again at their next sync. Have the ERP write again what it wrote "
-    "since, and read its feed from the start. Then dismiss.",
+    "since, the catalogue included. Then dismiss.",
     "BAD-MESSAGE": "Find out who else writes to the queue, and stop them. Nothing was lost. Then dismiss.",
     "FIN-AUTH-001": "The service token was refused. Import the right one with `towline token import`, then replay.",
     "FIN-EVT-002": "Two bodies share one eventId. If the first is right, dismiss. If the second is, adjust the fee in "
