@@ -153,15 +153,16 @@ def test_an_overpayment_is_refunded_up_to_its_size_and_once(world, api):
     assert reconciled(api)["differences"] == []
 
 
-def test_a_bill_that_is_refunded_in_full_can_be_voided_and_is_then_final(world, api):
+def test_a_bill_that_is_refunded_in_full_can_be_voided_and_takes_no_more_money(world, api):
     overpay(world, None)
     with refused("FIN-BILL-002", "Refund"):
         void_bill(api, "Z1")
     refund(api, 600)
     assert void_bill(api, "Z1")["status"] == "VOIDED"
-    for path in ("Z1/refunds/R", "Z1/settlements/of-Z1"):
-        with refused("FIN-BILL-002", "VOIDED"):
-            reverse(api, path)
+    with refused("FIN-BILL-002", "VOIDED"):
+        settle(api, 1, bill="Z1")
+    with refused("FIN-BILL-004", "overpaid"):
+        refund(api, 1, "again")
 
 
 def test_a_reissue_names_each_line_that_it_drops_in_the_preview_and_in_the_reply(world):
