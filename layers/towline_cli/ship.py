@@ -1,7 +1,7 @@
 """The ship's commands. They load no AWS package, and only `sync` touches the network."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from pathlib import Path
 from typing import IO, Any
@@ -19,7 +19,7 @@ from towline_cli.output import fields, json_option, progress, say, show, show_li
 
 DEFAULT_DB = "ship.db"
 DOCUMENT_COLUMNS = ("type", "id", "revision", "state", "reason")
-STOCK_COLUMNS = ("itemId", "physical", "book", "difference", "unit", "countedAt")
+STOCK_COLUMNS = ("itemId", "physical", "book", "difference", "unit", "countedAt", "reason", "places")
 STATUS_CHECKS_UP_TO_BYTES = 32 * 1024 * 1024
 MAX_LINE_BYTES = 4 * MAX_DOCUMENT_BYTES  # escapes and spaces make a line longer than its document
 
@@ -139,7 +139,7 @@ def list_(vessel: Ship, document_type: str | None) -> None:
 @on_board()
 def stock(vessel: Ship) -> None:
     """Compare physical with book stock."""
-    show_list((row.model_dump() for row in vessel.stock()), STOCK_COLUMNS, "No stock counts and no book stock.")
+    show_stock((row.model_dump() for row in vessel.stock()), "No stock counts and no book stock.")
 
 
 @on_board()
@@ -282,3 +282,12 @@ def conflicts(vessel: Ship) -> None:
 def resolve(vessel: Ship, document_type: str, document_id: str, keep: str) -> None:
     """End a conflict, by a new revision with the content that you keep."""
     show(vessel.resolve(document_type, document_id, keep).model_dump())
+
+
+def show_stock(rows: Iterable[dict[str, Any]], empty: str) -> None:
+    def in_words(row: dict[str, Any]) -> dict[str, Any]:
+        return row | {
+            "places": [f"{each['location'] or '-'}: {each['quantity']} {each['unit']}" for each in row["places"]]
+        }
+
+    show_list(rows if wants_json() else map(in_words, rows), STOCK_COLUMNS, empty)

@@ -14,7 +14,7 @@ from towline_cli.api import Api, connect, path
 from towline_cli.files import replacing
 from towline_cli.options import A_FILE
 from towline_cli.output import json_option, progress, say, show, show_list
-from towline_cli.ship import STOCK_COLUMNS
+from towline_cli.ship import show_stock
 
 VESSEL_COLUMNS = ("vesselId", "name", "imo", "databaseId", "revoked", "lastContact", "backlog", "openAboard")
 DAY_SECONDS = 86400
@@ -97,7 +97,7 @@ def revoke(vessel_id: str, reason: str | None) -> None:
 @json_option
 def stock(vessel_id: str) -> None:
     """Compare a vessel's physical with its book stock."""
-    show_list(connect().each(path("/erp/v1/vessels/{}/stock", vessel_id)), STOCK_COLUMNS, "No stock is known.")
+    show_stock(connect().each(path("/erp/v1/vessels/{}/stock", vessel_id)), "No stock is known.")
 
 
 def _answers(api: Api, file: IO[bytes], report: Callable[[int, int | None], None]) -> Iterator[bytes]:

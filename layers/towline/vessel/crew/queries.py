@@ -7,6 +7,7 @@ from pydantic import Field
 
 from towline.errors import Invalid
 from towline.model import Input, Page, Paging
+from towline.vessel.documents.sameness import folded
 from towline.vessel.ship import Document, Ship
 
 PAGE_CHARACTERS = 4_000_000
@@ -47,17 +48,13 @@ def page(ship: Ship, asked: Listing) -> Page[Document]:
     return Page(items=items, next_cursor=next_cursor)
 
 
-def _folded(text: str) -> str:
-    return text.casefold().replace("ё", "е")
-
-
 def search(ship: Ship, asked: Search) -> dict[str, Any]:
     """Every word must occur. An exact ID, part number or name comes first, and then names that begin so."""
-    words = _folded(asked.q).split()
+    words = folded(asked.q).split()
     phrase, found = " ".join(words), []
     with ship.db.transaction(write=False):
         for kind, item, name, part, unit in ship.db.revisions.fields(ITEMS, ("name", "partNumber", "unit")):
-            text = _folded(f"{name}\n{part or ''}\n{item}")
+            text = "\n".join(map(folded, (name, part or "", item)))
             if all(word in text for word in words):
                 rank = phrase not in text.split("\n"), not text.startswith(phrase), text
                 found.append((rank, {"type": kind, "id": item, "name": name, "partNumber": part, "unit": unit}))

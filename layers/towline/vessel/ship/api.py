@@ -12,6 +12,7 @@ from towline.errors import Invalid, NotFound, Refused, TowlineError
 from towline.settings import base_url
 from towline.vessel.codes import Code
 from towline.vessel.documents import stock
+from towline.vessel.documents.types import CATALOGUE_ITEM
 from towline.vessel.protocol.enrolment import Enrolment
 from towline.vessel.ship import backups, health, recovery, restoring
 from towline.vessel.ship.register import Register
@@ -151,8 +152,13 @@ class Ship:
                         each = other.get(kind, each.id)
                 if each.state != "REJECTED":
                     yield each.body
+                elif accepted := self.register.last_applied(kind, each.id):
+                    yield accepted.body
 
-        return stock.differences(bodies("stock_count"), bodies("book_stock"))
+        rows = stock.differences(bodies("stock_count"), bodies("book_stock"))
+        items = self.db.revisions.fields((CATALOGUE_ITEM, "local_item"), ["unit"], [row.item_id for row in rows])
+        units = {item_id: unit for _, item_id, unit in sorted(items, key=lambda item: item[0] == CATALOGUE_ITEM)}
+        return [stock.in_unit_of(row, units.get(row.item_id)) for row in rows]
 
     def check(self) -> Status:
         """Reads the whole file, and mends what can be mended aboard. The status says what is left."""

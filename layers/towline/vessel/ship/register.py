@@ -60,6 +60,10 @@ class Register:
     def get(self, kind: str, name: str) -> Document:
         return self.view(self._sound(self.heads(kind, name)[0]))
 
+    def last_applied(self, kind: str, name: str) -> Document | None:
+        rows = self._db.revisions.last_confirmed(kind, name, similar=0)
+        return self.view(self._sound(rows[0])) if rows else None
+
     def _sound(self, row: RevisionRow) -> RevisionRow:
         if row.is_sound:
             return row

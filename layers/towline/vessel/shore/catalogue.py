@@ -118,10 +118,14 @@ class Catalogue:
         return [len(changed)]
 
     def get(self, item_id: str) -> ItemView:
-        shard = self._table.get(CatalogueShard, key_of(_shard_of(item_id)))
-        if shard is None or item_id not in shard.entries:
+        if not (found := self.found([item_id])):
             raise NotFound("The catalogue has no item of this ID.")
-        return shard.view(item_id)
+        return found[0]
+
+    def found(self, item_ids: Sequence[str]) -> list[ItemView]:
+        keys = {item_id: key_of(_shard_of(item_id)) for item_id in item_ids}
+        shards = self._table.get_many(CatalogueShard, keys.values())
+        return [shards[key].view(each) for each, key in keys.items() if key in shards and each in shards[key].entries]
 
     def listed(self, paging: Paging) -> Page[ItemView]:
         after = position_of(paging) or ""

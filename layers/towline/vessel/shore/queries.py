@@ -27,6 +27,7 @@ from towline.vessel.shore.blob_store import (
     receipt_key,
     upload_key,
 )
+from towline.vessel.shore.catalogue import Catalogue
 from towline.vessel.shore.fleet import Fleet, Vessel
 from towline.vessel.shore.log_store import CATALOGUE, Contact, LogHead, contact_key, head_key
 from towline.vessel.shore.register import (
@@ -73,8 +74,8 @@ class Download(Attachment):
 
 
 class Queries:
-    def __init__(self, fleet: Fleet, register: Register, types: Types) -> None:
-        self._fleet = fleet
+    def __init__(self, fleet: Fleet, register: Register, catalogue: Catalogue, types: Types) -> None:
+        self._fleet, self._catalogue = fleet, catalogue
         self._register, self._table, self._types = register, register.table, types
 
     def fleet(self) -> list[VesselState]:
@@ -145,11 +146,30 @@ class Queries:
     def stock(self, vessel_id: str, paging: Paging) -> Page[stock.StockDifference]:
         def bodies(document_type: str) -> Iterator[Any]:
             pairs = self._shown(vessel_id, KeyRange.under(joined(document_type, ""), fetch=1000), DOCUMENTS_PER_READ)
-            standing = (record for _, record in pairs if not (record.result and record.result.state == "REJECTED"))
+            standing = filter(None, (self._unless_rejected(record) for _, record in pairs))
             return (exact_json.loads(self._register.body(record)) for record in standing)
 
         after, rows = position_of(paging) or "", stock.differences(bodies("stock_count"), bodies("book_stock"))
-        return page_of(((row.item_id, row) for row in rows if row.item_id > after), paging.limit)
+        page = page_of(((row.item_id, row) for row in rows if row.item_id > after), paging.limit)
+        units = self._units(vessel_id, [row.item_id for row in page.items if row.difference is not None])
+        return page.but(items=[stock.in_unit_of(row, units.get(row.item_id)) for row in page.items])
+
+    def _unless_rejected(self, record: RevisionRecord) -> RevisionRecord | None:
+        """A correction that was rejected leaves the last revision that was applied."""
+        if not (record.result and record.result.state == "REJECTED"):
+            return record
+        history = self._register.history(record.vessel_id, record.name.document_key)
+        applied = [each.name for each in history if each.result and each.result.state == "APPLIED"]
+        return self._register.revisions(record.vessel_id, applied[-1:]).get(applied[-1]) if applied else None
+
+    def _units(self, vessel_id: str, item_ids: list[str]) -> dict[str, str | None]:
+        keys = (document_record_key(vessel_id, document_key("local_item", item_id)) for item_id in item_ids)
+        own = self._register.revisions(
+            vessel_id, (each.shown for each in self._table.get_many(DocumentRecord, keys).values())
+        )
+        bodies = {each.revision.id: exact_json.loads(self._register.body(each)) for each in own.values()}
+        bodies |= {item.id: item.body for item in self._catalogue.found(item_ids)}
+        return {item_id: body.get("unit") for item_id, body in bodies.items()}
 
     def view(self, document: DocumentRecord, record: RevisionRecord, contact: Contact | None = None) -> DocumentView:
         large = record.body_object if record.body_bytes > MAX_REPLY_BODY_BYTES else None

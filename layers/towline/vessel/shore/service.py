@@ -23,5 +23,5 @@ class Shore:
         self.transport = Transport(fleet, self.blobs, jobs)
         self.writes = ErpWrites(self.blobs, self.register, self.types)
         self.catalogue = Catalogue(self.blobs, self.types)
-        self.queries = Queries(fleet, self.register, self.types)
+        self.queries = Queries(fleet, self.register, self.catalogue, self.types)
         self.feed = Feed(fleet, self.register, self.queries)

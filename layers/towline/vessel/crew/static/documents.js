@@ -95,11 +95,14 @@ export function Balance() {
   const { data, error } = useLoad(() => call("GET", ["stock"]), [], 60_000);
   if (error) return html`<${Problem} error=${error} />`;
   if (!data) return null;
+  const place = ({ location, quantity, unit }) => `${location || "—"}: ${decimal(quantity)} ${unit}`;
   const figure = (name) => [t(name), (row) => decimal(row[name]) ?? "—", "number"];
   const columns = [
     [t("name"), (row) => named(data.names, "itemId", row.itemId)],
     ...["physical", "book", "difference"].map(figure),
     [t("unit"), (row) => row.unit],
+    [t("location"), (row) => row.places.map(place).join("; ")],
+    ["", (row) => row.reason && t(`reason.${row.reason}`)],
   ];
   return html`
     <${Card} title=${t("balance")}><${Table} columns=${columns} rows=${data.items} empty=${t("empty")} /><//>`;

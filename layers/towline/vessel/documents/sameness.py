@@ -1,0 +1,18 @@
+"""Text that a person reads as the same is the same."""
+
+import unicodedata
+
+_LOOKALIKES = str.maketrans(
+    "АВЕЁКМНОРСТУХ", "ABEEKMHOPCTYX"
+)  # Cyrillic capitals, and the Latin ones that they resemble
+
+
+def folded(text: str) -> str:
+    """Without letter case, invisible characters, extra spaces, or a letter typed in the other alphabet."""
+    visible = "".join(each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
+    return " ".join(visible.upper().translate(_LOOKALIKES).split())
+
+
+def folded_unit(unit: str) -> str:
+    """An abbreviation is the same with and without its stop."""
+    return folded(unit).rstrip(". ")
