@@ -19,6 +19,8 @@ DATA = Path(".towline")
 DEMO_DATA = DATA / "demo"
 TIMEOUTS = Timeouts(connect_seconds=5, read_seconds=35, total_seconds=120)
 MAX_REPLY_BYTES = 8 * 1024 * 1024
+NO_FUNCTION = "The function behind the API failed or is throttled, as while `towline restore` has paused the stack."
+"""In place of API Gateway's own words, which name no cause."""
 
 
 def path(template: str, *ids: str) -> str:
@@ -56,7 +58,8 @@ class Api:
             raise Unavailable(f"{self.url} answered HTTP {answer.status}, but not as Towline does. Check the URL.")
         if answer.status != 200 or reply["code"] != "200":
             status = Unavailable.http_status if answer.status in (429, 502, 504) else answer.status
-            raise error_from_reply(status, str(reply["code"]), str(reply.get("message")), reply.get("data"))
+            message = NO_FUNCTION if reply.get("message") == "Internal server error" else str(reply.get("message"))
+            raise error_from_reply(status, str(reply["code"]), message, reply.get("data"))
         return reply.get("data")
 
     def get(self, path: str, **query: Any) -> Any:

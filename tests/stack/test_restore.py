@@ -18,6 +18,7 @@ import towline as library
 from tests.aws.test_requests import faults
 from tests.stack.restoring import Killed, Operator, client_of, denied, interrupted, limits
 from tests.support.fees import publish, statuses
+from tests.support.refusals import refused
 from tests.support.stack import TOWLINE, towline
 from towline.audit.store import BOOKMARK, UNJOURNALED
 from towline.batching import batched
@@ -256,6 +257,8 @@ def test_a_failure_before_any_write_puts_the_stack_back(stack, command, operatio
 def test_a_failure_midway_says_that_the_stack_is_paused_and_only_its_two_commands_go_on(stack, command, fault):
     said = at_a_write(Operator(stack), fault).restore(*command, "--json", code=1)["message"]
     assert "PAUSED" in said and marks(stack) not in (EARLIER, LATER)
+    with refused("UNAVAILABLE", "has paused the stack"):
+        stack.api.get("/ops/v1/status")
     with pytest.raises(Unavailable):
         stack.api.get("/ops/v1/status")
     finish, undo = re.findall(r"`towline restore (.*?)`", said)
