@@ -17,7 +17,7 @@ from towline.audit.store import AUDIT, BOOKMARK, UNJOURNALED, entry_key
 from towline.aws.bucket import Bucket
 from towline.budgets import WORKER_SECONDS
 from towline.model import Record, iso
-from towline.store.records import Key, key_of, model_of, shards
+from towline.store.records import Key, json_of, shards
 from towline.store.table import KeyRange, OnDamage, Table, readable
 from towline.store.unit_of_work import UnitOfWork, WriteConflict
 
@@ -161,9 +161,13 @@ class Journal:
         return self._save(bookmark.but(number=number, digest=head.digest, at=reserved.at, reserved=None))
 
     def _copies(self, keys: Iterable[Key]) -> dict[Key, str]:
-        items = self.table.items(keys).values()
-        records = (each for item in items for each in readable(model_of(item) or Record, [item], _passed_over))
-        return {key_of(each): each.model_dump_json(exclude_defaults=True) for each in records}
+        """As they are stored, since `towline restore` copies too, and knows no subject's models."""
+        copies = {}
+        for key, item in self.table.items(keys).items():
+            if any(readable(Record, [item], _passed_over)):
+                text = json_of(item)
+                copies[key] = text if isinstance(text, str) else text.decode()
+        return copies
 
 
 def _fitting(entries: Iterable[AuditEntry]) -> list[AuditEntry]:

@@ -130,14 +130,14 @@ def from_item(model: type[R], item: Item) -> R:
     try:
         if int(item["v"]["N"]) != FORMAT:
             raise DamagedItem(model, item, f"it has format {item['v']['N']}, and this release knows {FORMAT}")
-        record = model.model_validate_json(_json_of(item))
+        record = model.model_validate_json(json_of(item))
     except (KeyError, ValueError, zlib.error) as error:
         raise DamagedItem(model, item, "it is damaged") from error
     record.__dict__["etag"] = etag_of(item)
     return record
 
 
-def _json_of(item: Item) -> str | bytes:
+def json_of(item: Item) -> str | bytes:
     if "d" in item:
         return str(item["d"]["S"])
     packed = item["z"]["B"]
