@@ -95,8 +95,7 @@ class Journal:
         return saved
 
     def _entries(self, keys: Iterable[Key], damaged: OnDamage = _passed_over) -> list[AuditEntry]:
-        found = self.table.items(keys := list(keys))
-        return list(readable(AuditEntry, (found[key] for key in keys if key in found), damaged))
+        return self.table.get_readable(AuditEntry, keys, damaged)
 
     def _reserve(self, bookmark: Bookmark, damaged: OnDamage, with_facts: WithFacts) -> Bookmark:
         if not (bookmark.reserved or bookmark.taken_in):

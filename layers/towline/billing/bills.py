@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from towline.access.caller import Caller
 from towline.audit.model import Attribution
 from towline.billing import claims, rules
-from towline.billing.claims import Claims, lines_of, write_lines
+from towline.billing.claims import Claims, lines_of, new_version
 from towline.billing.gate import RestoreGate
 from towline.billing.model import (
     MAX_LINES,
@@ -25,7 +25,6 @@ from towline.billing.model import (
     Line,
     OfBill,
     request_digest,
-    total_of,
 )
 from towline.billing.store import (
     bill_position,
@@ -124,7 +123,9 @@ class Bills:
         if faults or not (first and first.source and party):
             raise rules.unbillable(faults)
         lines = sorted(map(rules.line_of, found.values()), key=head_key_of)
-        issue = self._version(work, OfBill(bill_id=bill_id, scope=party.tenant_id), 1, lines, caller, None)
+        issue = new_version(
+            work, OfBill(bill_id=bill_id, scope=party.tenant_id), 1, lines, Attribution(actor=caller.name)
+        )
         return Bill(
             **dict(party),
             bill_id=bill_id,
@@ -167,7 +168,9 @@ class Bills:
             work.overwrite(
                 DroppedLines(bill_id=bill.bill_id, scope=bill.scope, version=bill.version + 1, dropped=dropped)
             )
-            return self._version(work, bill, bill.version + 1, staying, caller, command.reason)
+            return new_version(
+                work, bill, bill.version + 1, staying, Attribution(actor=caller.name, reason=command.reason)
+            )
 
         if command.dry_run:
             change = reissue(never_committed := UnitOfWork(self._table), bill)
@@ -220,20 +223,6 @@ class Bills:
         deadline = self._clock.after(BILL_REQUEST_SECONDS)
         before = self.finish(found, deadline)
         return self.finish(self._table.change(amend, [before]), deadline)
-
-    def _version(
-        self, work: UnitOfWork, bill: OfBill, version: int, lines: list[Line], caller: Caller, reason: str | None
-    ) -> Change:
-        write_lines(work, bill, version, lines)
-        return Change(
-            version=version,
-            action="ISSUED" if version == 1 else "REISSUED",
-            at=self._clock.now(),
-            actor=caller.name,
-            reason=reason,
-            total=str(total_of(lines)),
-            line_count=len(lines),
-        )
 
     def align(self, work: UnitOfWork, bill: Bill, period: Period | None = None) -> Bill:
         """Stores the bill, and begins to make each fee that it ever had agree with it."""

@@ -13,6 +13,7 @@ from towline.billing import rules
 from towline.billing.model import (
     LINES_PER_PAGE,
     Bill,
+    Change,
     ClaimProgress,
     Fault,
     Line,
@@ -22,6 +23,7 @@ from towline.billing.model import (
     Party,
     Reminder,
     line_numbers,
+    total_of,
 )
 from towline.billing.store import head_key_of, page_keys, part_key, parts_name, reminder_key
 from towline.budgets import BILL_REQUEST_SECONDS
@@ -45,10 +47,19 @@ def parts_of(bill: Bill, version: int) -> list[Key]:
     return [*page_keys(bill, version, line_numbers(bill, version)), part_key(bill, "dropped", version)]
 
 
-def write_lines(work: UnitOfWork, bill: OfBill, version: int, lines: list[Line]) -> None:
-    """A version that a restore lost, and a person released, may have left its pages."""
+def new_version(work: UnitOfWork, bill: OfBill, version: int, lines: list[Line], by: Attribution) -> Change:
+    """Writes its lines. A version that a restore lost, and a person released, may have left its pages."""
     for page, some in enumerate(batched(lines, LINES_PER_PAGE)):
         work.overwrite(LinePage(bill_id=bill.bill_id, scope=bill.scope, version=version, page=page, lines=some))
+    return Change(
+        version=version,
+        action="ISSUED" if version == 1 else "REISSUED",
+        at=work.clock.now(),
+        actor=by.actor,
+        reason=by.reason,
+        total=str(total_of(lines)),
+        line_count=len(lines),
+    )
 
 
 def _lines_at(work: UnitOfWork, bill: Bill, version: int, wanted: range) -> list[Line]:

@@ -9,25 +9,24 @@ from towline.audit.model import Attribution
 from towline.audit.store import audit
 from towline.billing import claims, rules, transfers
 from towline.billing.bills import Bills, NewBill
-from towline.billing.claims import lines_of, write_lines
+from towline.billing.claims import lines_of, new_version
 from towline.billing.gate import RestoreGate
 from towline.billing.losses import hold_fees, view
 from towline.billing.model import (
     ZERO,
     Bill,
-    Change,
     Entry,
     Line,
     Lost,
     LostKind,
     Money,
     MoneyFacts,
+    OfBill,
     Refund,
     Settlement,
     Transfer,
     TransferKind,
     request_digest,
-    total_of,
 )
 from towline.billing.store import LOST, find_bill, head_key_of, lost_key, transfer_key
 from towline.billing.views import LostView
@@ -225,16 +224,8 @@ def _as_issued(work: UnitOfWork, bill_id: str, wanted: NewBill, by: Attribution)
     if any(rules.party_of(head) != party for head in heads) or len(set(map(head_key_of, lines))) < len(lines):
         raise Refused("A bill has one direction and counterparty, and each fee once.", code=Code.UNBILLABLE)
     assert party and heads[0].source
-    issue = Change(
-        version=1,
-        action="ISSUED",
-        at=work.clock.now(),
-        actor=by.actor,
-        reason=by.reason,
-        total=str(total_of(lines)),
-        line_count=len(lines),
-    )
-    bill = Bill(
+    issue = new_version(work, OfBill(bill_id=bill_id, scope=wanted.tenant_id), 1, lines, by)
+    return Bill(
         **dict(party),
         bill_id=bill_id,
         scope=wanted.tenant_id,
@@ -243,8 +234,6 @@ def _as_issued(work: UnitOfWork, bill_id: str, wanted: NewBill, by: Attribution)
         status="ISSUED",
         history=(issue,),
     )
-    write_lines(work, bill, 1, lines)
-    return bill
 
 
 def _at_its_version(work: UnitOfWork, source_id: str, tenant_id: str) -> FeeHead:

@@ -20,7 +20,7 @@ from towline.cases.views import CaseDetail, Cause, causes_of, detail_of
 from towline.errors import NotFound
 from towline.model import Page
 from towline.paging import page_of, position_of
-from towline.store.table import KeyRange, Table, readable
+from towline.store.table import KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 
 NO_CASE = "No case has this ID. `towline cases list` shows them."
@@ -114,8 +114,7 @@ class CaseService:
         return case
 
     def _read(self, case_ids: Sequence[str]) -> list[Case]:
-        found = self._table.items(keys := list(map(case_key, dict.fromkeys(case_ids))))
-        return list(readable(Case, (found[key] for key in keys if key in found), self.store.report_damage))
+        return self._table.get_readable(Case, map(case_key, dict.fromkeys(case_ids)), self.store.report_damage)
 
     def _replay(self, cases: list[Case], replay: Replay) -> list[Case]:
         def note(work: UnitOfWork, some: Sequence[Case], code: str | None, message: str) -> list[Case]:

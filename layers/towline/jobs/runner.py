@@ -34,7 +34,6 @@ from towline.jobs.model import DONE, Outcome
 from towline.jobs.schedule import J, Schedule
 from towline.settings import Retry
 from towline.store.records import DamagedItem, Key, key_of
-from towline.store.table import readable
 from towline.store.unit_of_work import UnitOfWork
 
 NO_ANSWER = Outcome("FAILED", "NO-ANSWER", "The last attempt never reported its outcome.")
@@ -67,8 +66,8 @@ class Runner(Generic[J]):
         self._table, self._clock = cases.table, cases.table.clock
 
     def read(self, subjects: Iterable[str]) -> list[J]:
-        found = self._table.items(keys := [self._handler.key(each) for each in dict.fromkeys(subjects)])
-        jobs = readable(self._handler.model, (found[key] for key in keys if key in found), self._cases.report_damage)
+        keys = map(self._handler.key, dict.fromkeys(subjects))
+        jobs = self._table.get_readable(self._handler.model, keys, self._cases.report_damage)
         return list(filter(self._handler.owns, jobs))
 
     def run_now(self, jobs: Iterable[J], deadline: datetime) -> None:

@@ -133,6 +133,11 @@ class Table:
     def get_many(self, kind: type[R], keys: Iterable[Key]) -> dict[Key, R]:
         return {key: from_item(kind, item) for key, item in self.items(keys).items()}
 
+    def get_readable(self, kind: type[R], keys: Iterable[Key], damaged: OnDamage) -> list[R]:
+        """Those that are there, in the keys' order. One that cannot be read goes to `damaged`."""
+        found = self.items(keys := list(keys))
+        return list(readable(kind, (found[key] for key in keys if key in found), damaged))
+
     def partition_items(self, pk: str, key_range: KeyRange = WHOLE) -> Iterator[Item]:
         """The items under one partition key, read consistently."""
         return self._query("pk", "sk", pk, key_range, ConsistentRead=True)
