@@ -258,14 +258,14 @@ def finance_worker(platform: Platform) -> LambdaHandler:
 
 def _shore(platform: Platform) -> "Shore":
     from towline.vessel.shore.fleet import Fleet
-    from towline.vessel.shore.jobs import APPLY, POST, ShoreJobs
+    from towline.vessel.shore.jobs import ShoreJobs
     from towline.vessel.shore.service import Shore
 
     return Shore(
         platform.cases("vessel", "vessel"),
         Fleet(platform.table("fleet"), platform.environment["API_URL"], platform.settings.vessel.types),
         platform.bucket("vessel"),
-        ShoreJobs({APPLY: platform.schedule("vessel"), POST: platform.schedule("erp")}),
+        ShoreJobs(platform.schedule("vessel"), platform.schedule("erp")),
     )
 
 
@@ -291,9 +291,10 @@ def shore_worker(platform: Platform) -> LambdaHandler:
     from towline.jobs.worker import Worker
     from towline.vessel.shore import trace
     from towline.vessel.shore.applying import Applier
+    from towline.vessel.shore.dispatch import Dispatcher
     from towline.vessel.shore.erp_client import ErpClient
     from towline.vessel.shore.fleet_recovery import FleetRecoverer
-    from towline.vessel.shore.jobs import APPLY, POST, WAITING, ShoreHandler
+    from towline.vessel.shore.jobs import APPLY, DISPATCH, POST, STOCK, WAITING, Kind, ShoreHandler, ShoreJob
     from towline.vessel.shore.reconciliation import StoredPackets
     from towline.vessel.shore.verdict_recovery import VerdictRecoverer
 
@@ -301,13 +302,19 @@ def shore_worker(platform: Platform) -> LambdaHandler:
     cases, schedules = ashore.cases, ashore.jobs.schedules
     applier = Applier(ashore.blobs, ashore.register, ashore.types, ashore.jobs, settings.erp)
     credential = partial(platform.shared_token("erp").for_calls_to, "erp", fresh=True)
-    client = ErpClient(ashore.register, platform.http("erp"), settings.erp.url, credential)
-    applying = Runner(ShoreHandler(APPLY, applier, cases), schedules[APPLY], cases, settings.retry)
-    posting = Runner(ShoreHandler(POST, client, cases), schedules[POST], cases, settings.retry, platform.overlap)
-    service = CaseService(cases, [applying, posting], WAITING, ashore.queries.fleet, [ashore.fleet.table])
-    journals = platform.journals(cases, vessel=VerdictRecoverer(), fleet=FleetRecoverer())
+    client = ErpClient(ashore.register, ashore.verdicts, cases, platform.http("erp"), settings.erp.url, credential)
+
+    def runner(kind: Kind, perform: Callable[..., Any], each: Callable[..., Iterable[Any]] = map) -> Runner[ShoreJob]:
+        return Runner(ShoreHandler(kind, perform, cases), schedules[kind], cases, settings.retry, each)
+
+    applying, posting = runner(APPLY, applier), runner(POST, client, platform.overlap)
+    dispatcher = Dispatcher(ashore.register, ashore.jobs, applier, posting, platform.overlap)
+    indexing = runner(STOCK, ashore.stock.bring_up_to_date)
+    runners = [applying, indexing, posting, runner(DISPATCH, dispatcher, platform.overlap)]
+    service = CaseService(cases, runners, WAITING, ashore.queries.fleet, [ashore.fleet.table])
+    journals = platform.journals(cases, vessel=VerdictRecoverer(ashore.verdicts), fleet=FleetRecoverer())
     served = _served(service, journals, partial(trace.steps, ashore), [StoredPackets(ashore, applying).check])
-    return Worker(service, [applying, posting], served, routines=[journals.sweep])
+    return Worker(service, runners, served, routines=[journals.sweep, ashore.catalogue.layers.merge])
 
 
 def _served(

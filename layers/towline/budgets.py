@@ -42,6 +42,9 @@ BILL_REQUEST_SECONDS = API_SECONDS / 2
 """How long a request works on a large bill before it leaves the rest to the sweeper."""
 
 REPAIR_REQUEST_SECONDS = 10  # after which a reconciliation starts on no further fees
+CATALOGUE_MERGE_SECONDS = 3  # after which a write leaves the merging of the catalogue to the sweeper
+CATALOGUE_CATCH_UP_SECONDS = 10  # for the merging that must come before the catalogue can be read
+FEED_SECONDS = 10  # after which the feed answers with what it has, and says that there is more
 JOURNAL_REQUEST_SECONDS = 5  # after which a request starts no further step on a journal
 INDEX_WAIT_SECONDS = 2  # for an index to catch up, where an answer must miss nothing
 OUTBOX_COUNT_SECONDS = SNAPSHOT_WAIT_SECONDS - INDEX_WAIT_SECONDS - COMMIT_SECONDS

@@ -43,13 +43,14 @@ def _not_negative(number: Decimal) -> Decimal:
 
 Reading = Annotated[Decimal, BeforeValidator(_reading), NUMBER_OR_TEXT]
 Count = Annotated[Decimal, BeforeValidator(_count), NUMBER_OR_TEXT]
+Quantity = Annotated[Count, AfterValidator(_above_zero)]
 Label = Annotated[str, Field(strict=True, max_length=256)]
 
 
 class RequisitionLine(Input):
     item_id: Id | None = None
     description: Text | None = None
-    quantity: Annotated[Count, AfterValidator(_above_zero)]
+    quantity: Quantity
     unit: Name
     part_number: Label | None = None
 

@@ -9,17 +9,18 @@ from typing import IO, Any
 import click
 
 from towline.errors import Invalid, Refused, TooLarge, Unavailable
+from towline.vessel.documents.references import DocumentName
 from towline.vessel.documents.types import MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Document, Ship, recovery
-from towline.vessel.ship.views import DAMAGE, DocumentName, Restored, Unsent
+from towline.vessel.ship.views import DAMAGE, Restored, Unsent
 from towline_cli.document_files import body_options, read_body
 from towline_cli.files import json_values, read_object, replacing
 from towline_cli.options import A_FILE, Command
 from towline_cli.output import fields, json_option, progress, say, show, show_list, table, wants_json
 
 DEFAULT_DB = "ship.db"
-DOCUMENT_COLUMNS = ("type", "id", "revision", "state", "reason")
-STOCK_COLUMNS = ("itemId", "physical", "book", "difference", "unit", "countedAt", "reason", "places")
+DOCUMENT_COLUMNS = ("type", "id", "revision", "state", "notes")
+STOCK_COLUMNS = ("itemId", "counted", "physical", "book", "difference", "unit", "places", "notes")
 STATUS_CHECKS_UP_TO_BYTES = 32 * 1024 * 1024
 MAX_LINE_BYTES = 4 * MAX_DOCUMENT_BYTES  # escapes and spaces make a line longer than its document
 
@@ -57,10 +58,30 @@ def on_board(name: str | None = None) -> Callable[[Command], click.Command]:
 
 
 def summary(document: Document) -> dict[str, Any]:
-    conflict = "In conflict: see `towline ship conflicts`" if document.conflict else None
-    damage = "Damaged on board: see `towline ship status`" if document.damaged else None
-    reason = damage or (document.receipt and document.receipt.message) or conflict
-    return document.model_dump(include={*DOCUMENT_COLUMNS}) | {"reason": reason}
+    answered, waiting = document.requisition, [each.name for each in document.attachments if not each.stored_aboard]
+    notes = (
+        document.damaged and "Damaged on board: see `towline ship status`",
+        document.cancelled and f"Cancelled: {document.cancel_reason}",
+        document.receipt and document.receipt.message,
+        document.conflict and "In conflict: see `towline ship conflicts`",
+        answered and answered.outdated and f"Outdated: it answers revision {answered.revision} of the requisition",
+        waiting and f"Not on board: {', '.join(waiting)}",
+    )
+    return document.model_dump(include={*DOCUMENT_COLUMNS}) | {"notes": "; ".join(str(each) for each in notes if each)}
+
+
+def show_written(document: Document) -> None:
+    state = f"cancelled, {document.state}" if document.cancelled else document.state
+    show(document, lambda: say(f"{document.type} {document.id}: revision {document.revision}, {state}"))
+
+
+def names_a_document(command: Command) -> Command:
+    return click.argument("document_type", metavar="TYPE")(click.argument("document_id", metavar="ID")(command))
+
+
+confirm_date_option = click.option(
+    "--confirm-date", is_flag=True, help="Take a count or a movement that is dated ahead of this computer's clock."
+)
 
 
 @ship.command()
@@ -73,26 +94,54 @@ def init(enrolment: IO[bytes]) -> None:
 
 
 @on_board()
-@click.argument("document_type", metavar="TYPE")
-@click.argument("document_id", metavar="ID")
+@names_a_document
 @click.argument("file", type=click.File("rb"))
 @click.option(
     "--attach", multiple=True, type=A_FILE, help="Attach a file of up to 100 MB. It stays with later revisions."
 )
 @click.option("--detach", multiple=True, metavar="NAME", help="Drop an attachment.")
 @click.option("--urgent", is_flag=True, help="Send it before routine documents.")
+@confirm_date_option
 @body_options
 def put(vessel: Ship, document_type: str, document_id: str, file: IO[bytes], **options: Any) -> None:
     """Write a document from the JSON in FILE, or its lines from CSV or XLSX (- is standard input)."""
-    attach, detach, urgent = options.pop("attach"), options.pop("detach"), options.pop("urgent")
+    how = {name: options.pop(name) for name in ("attach", "detach", "urgent", "confirm_date")}
     body = read_body(vessel, document_type, document_id, file, **options)
-    document = vessel.put(document_type, document_id, body, attach=attach, detach=detach, urgent=urgent)
-    show(document, lambda: say(f"{document.type} {document.id}: revision {document.revision}, {document.state}"))
+    was_cancelled = any(row.cancelled for row in vessel.db.revisions.heads(document_type, document_id)[:1])
+    show_written(vessel.put(document_type, document_id, body, **how))
+    if was_cancelled:
+        click.echo("It was cancelled, and is now live again.", err=True)
+
+
+@on_board()
+@names_a_document
+@click.option("--reason", required=True, help="The office reads it.")
+def cancel(vessel: Ship, document_type: str, document_id: str, reason: str) -> None:
+    """Cancel a document. It stays readable, and no longer counts."""
+    show_written(vessel.cancel(document_type, document_id, reason))
+
+
+@on_board()
+@names_a_document
+def resend(vessel: Ship, document_type: str, document_id: str) -> None:
+    """Send a rejected document again, unchanged."""
+    show_written(vessel.resend(document_type, document_id))
+
+
+@on_board()
+@names_a_document
+@click.argument("name")
+def fetch(vessel: Ship, document_type: str, document_id: str, name: str) -> None:
+    """Have the next sync bring an attachment of the office's that is over 1 MB."""
+    document = vessel.fetch(document_type, document_id, name)
+    [left] = (each.size - each.bytes_aboard for each in document.attachments if each.name == name)
+    show(document, lambda: say(f"The next sync brings {name}: {left:,} bytes." if left else f"{name} is on board."))
 
 
 @on_board("import")
 @click.argument("file", type=click.File("rb"))
-def import_(vessel: Ship, file: IO[bytes]) -> None:
+@confirm_date_option
+def import_(vessel: Ship, file: IO[bytes], confirm_date: bool) -> None:
     """Write many documents, all or none, from JSON Lines of {type, id, body}."""
     where = ""
 
@@ -110,15 +159,14 @@ def import_(vessel: Ship, file: IO[bytes]) -> None:
 
     with progress("Importing") as report:
         try:
-            result = vessel.put_many(documents(report))
+            result = vessel.put_many(documents(report), confirm_date=confirm_date)
         except (Invalid, Refused, TooLarge) as error:
             raise Invalid(f"{where}{error} Nothing was imported.", code=error.code) from None
     show(result, lambda: say(f"{result.written} written, {result.unchanged} unchanged."))
 
 
 @on_board()
-@click.argument("document_type", metavar="TYPE")
-@click.argument("document_id", metavar="ID")
+@names_a_document
 @click.option("--attachment", nargs=2, type=(str, A_FILE), metavar="NAME OUT", help="Also save this attachment.")
 def get(vessel: Ship, document_type: str, document_id: str, attachment: tuple[str, Path] | None) -> None:
     """Show a document, with its state and receipt."""
@@ -276,8 +324,7 @@ def conflicts(vessel: Ship) -> None:
 
 
 @on_board()
-@click.argument("document_type", metavar="TYPE")
-@click.argument("document_id", metavar="ID")
+@names_a_document
 @click.option("--keep", required=True, metavar="mine|other|REVISION_ID", help="`mine` is the one that this ship shows.")
 def resolve(vessel: Ship, document_type: str, document_id: str, keep: str) -> None:
     """End a conflict, by a new revision with the content that you keep."""
@@ -285,9 +332,19 @@ def resolve(vessel: Ship, document_type: str, document_id: str, keep: str) -> No
 
 
 def show_stock(rows: Iterable[dict[str, Any]], empty: str) -> None:
+    def named(documents: Iterable[dict[str, str]]) -> str:
+        return ", ".join(f"{each['type']} {each['id']}" for each in documents)
+
+    def place(each: dict[str, Any]) -> str:
+        quantity = f"counted {each['counted']}" if each["quantity"] is None else each["quantity"]
+        return f"{each['location'] or 'no place'}: {quantity} {each['unit']}"
+
     def in_words(row: dict[str, Any]) -> dict[str, Any]:
-        return row | {
-            "places": [f"{each['location'] or '-'}: {each['quantity']} {each['unit']}" for each in row["places"]]
-        }
+        notes = (
+            f"{row['reason']}: {named([row['cause']])}" if row["cause"] else row["reason"],
+            row["datedAhead"] and f"Dated ahead: {named(row['datedAhead'])}",
+            row["localItemIds"] and f"Includes {', '.join(row['localItemIds'])}",
+        )
+        return row | {"places": "; ".join(map(place, row["places"])), "notes": "; ".join(filter(None, notes))}
 
     show_list(rows if wants_json() else map(in_words, rows), STOCK_COLUMNS, empty)

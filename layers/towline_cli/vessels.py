@@ -16,7 +16,18 @@ from towline_cli.options import A_FILE
 from towline_cli.output import json_option, progress, say, show, show_list
 from towline_cli.ship import show_stock
 
-VESSEL_COLUMNS = ("vesselId", "name", "imo", "databaseId", "revoked", "lastContact", "backlog", "openAboard")
+VESSEL_COLUMNS = (
+    "vesselId",
+    "name",
+    "imo",
+    "version",
+    "withheld",
+    "databaseId",
+    "revoked",
+    "lastContact",
+    "backlog",
+    "openAboard",
+)
 DAY_SECONDS = 86400
 
 out_option = click.option("--out", type=A_FILE, help="Write the enrolment, which holds the key, to this new file.")

@@ -24,12 +24,15 @@ SIZES = (10_000, 100_000)
 ROUNDS = 5
 OVERDUE_SECONDS = 600
 FLAT = {"items read": 0.9, "ms of CPU": 0.5}
-HEADLINES = {"GET /finance/v1/pool": "one page of the pool", "GET /ops/v1/status": "status"}
+HEADLINES = {
+    "GET /finance/v1/pool": "one page of the pool",
+    "GET /ops/v1/status": "status",
+    "GET /erp/v1/vessels/{vesselId}/stock": "one page of stock",
+}
 REPORTS = {
     "GET /finance/v1/period/check": "period check",
     "GET /finance/v1/pool/export": "export of one customer's pool",
     "GET /ops/v1/audit/verify": "verifying one journal",
-    "GET /erp/v1/vessels/{vesselId}/stock": "stock report",
 }
 """These are linear in what they report."""
 

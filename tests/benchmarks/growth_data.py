@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tests.support.billing import issue
 from tests.support.fees import TENANT, event, publish
-from tests.support.vessels import Voyage, report
+from tests.support.vessels import Voyage, report, stock_line
 from tests.support.world import World
 from towline.billing.transfers import adopt_old_settlements
 from towline.operations.sweeper import RECONCILE_EVERY_SECONDS, DailyRun
@@ -75,16 +75,20 @@ def _add_fees(world, count):
 
 def _add_documents(world, voyage, count):
     """Every copy counts as having come in the one real packet, so the ship accepts the longer log as its own."""
-    stock = {"countedAt": "2026-08-10", "lines": [{"itemId": "item-0", "quantity": 2, "unit": "pcs"}]}
+
+    def count_of(item):
+        return {"countedAt": "2026-08-10", "lines": [stock_line(2, item=item)]}
+
     models = [
         ("report", f"model-{slot:02}", report())
         if slot % STOCK_COUNT_ONE_IN
-        else ("stock_count", f"model-{slot:02}", stock)
+        else ("stock_count", f"model-{slot:02}", count_of(f"model-{slot:02}"))
         for slot in range(DOCUMENTS_PER_PACKET)
     ]
     voyage.ship.put_many(models)
     voyage.sync()
     table = world.stored("vessel")
+    table.restore({key: item for key, item in table.items.items() if not key[0].startswith("stock")})
     entries = list(entries_after(world.tables["vessel"], voyage.id, 0))
     templates = [(kind, name, document_key(kind, name), Template(world, f'"{name}"')) for kind, name, _ in models]
     position = len(entries)
@@ -98,6 +102,8 @@ def _add_documents(world, voyage, count):
             arrivals = tuple(each._replace(document_key=keys[each.document_key]) for each in entry.arrivals)
             _put(table, entry.but(position=position, arrivals=arrivals))
     _put(table, LogHead(log=voyage.id, position=position, etag="filled"))
+    world.api.get(f"/erp/v1/vessels/{voyage.id}/stock")  # has the copies indexed, as after an upgrade
+    world.run()
 
 
 def _put(table, record):

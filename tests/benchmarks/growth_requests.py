@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from tests.benchmarks.growth_data import refused_case
 from tests.support.billing import issue
 from tests.support.fees import DRAFT, TENANT, adjust, fee_path, publish
-from tests.support.vessels import report
+from tests.support.vessels import defect, report
 from tests.support.world import SERVICE
 from towline import exact_json
 from towline.billing import losses
@@ -133,6 +133,10 @@ class Subjects:
     def item(self):
         return self.api.put(f"/erp/v1/catalogue/{self.name}", ITEM)["id"]
 
+    def defect(self):
+        self.voyage.erp_writes("defect", self.name, defect())
+        return {"type": "defect", "id": self.name}
+
     def frame(self):
         self.voyage.sync()
         self.voyage.ship.put("report", self.name, report())
@@ -200,6 +204,12 @@ REQUESTS = {
         "body": {"itemId": s.name, "quantity": 1, "cost": 1, "currency": "CNY"},
     },
     f"PUT {DOCUMENT}/receipt": lambda s: {"body": {"revision": 1, "state": "APPLIED"}},
+    f"GET {DOCUMENT}/revisions/{{revision}}": lambda s: {"revision": "1"},
+    f"POST {DOCUMENT}/cancel": lambda s: s.defect(),
+    f"PUT {DOCUMENT}/attachments/{{name}}": lambda s: s.defect() | {"body": s.name.encode()},
+    f"DELETE {DOCUMENT}/attachments/{{name}}": lambda s: s.defect(),
+    "POST /erp/v1/uploads": lambda s: {"body": {"size": 1}},
+    "POST /erp/v1/catalogue/{id}/cancel": lambda s: {"id": s.item()},
     "PUT /erp/v1/catalogue": lambda s: {"body": {"items": [{"id": f"{s.name}-{n}", "body": ITEM} for n in range(50)]}},
     "PUT /erp/v1/catalogue/{id}": lambda s: {"id": s.name, "body": ITEM},
     "GET /erp/v1/catalogue/{id}": lambda s: {"id": s.item()},

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.formats.record import TEXT
-from tests.support.vessels import Voyage, flip, report
+from tests.support.vessels import Voyage, flip, report, requisition
 from tests.support.world import World
 
 
@@ -26,6 +26,13 @@ def record(folder):
             world.clock.skip(91 * 86400)
         flip(ship, "revisions", "body", "id = 'damaged'")
         ship.check()
+        ship.put("requisition", "cancelled", requisition())
+        ship.cancel("requisition", "cancelled", TEXT)
+        voyage.send_file()  # a packet of contract version 2
+        voyage.erp_writes("book_stock", "b", {"itemId": "oil", "quantity": 1, "cost": 1, "currency": "CNY"})
+        voyage.erp_writes("item_link", "l", {"localItemId": "own", "itemId": "oil"})
+        world.api.put("/erp/v1/catalogue/oil", {"name": TEXT[:50], "unit": "l", "extra": {"grade": 40}})
+        world.run()
         ship.put("report", "recorded", report(TEXT))
         ship.db.copy_to(copy := Path(scratch, "copy.db"))
         tables = {name: list(world.stored(name).items.values()) for name in ("vessel", "fleet")}

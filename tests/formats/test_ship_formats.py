@@ -55,4 +55,9 @@ def test_format_2_finishes_its_mending(world, tmp_path):
             items = [item | ({"z": {"B": b64decode(item["z"]["B"])}} if "z" in item else {}) for item in items]
             world.stored(name).restore({(item["pk"]["S"], item["sk"]["S"]): item for item in items})
         assert (ship.status().alerts, voyage.sync(ship).done) == (["COPY_DAMAGED"], True)
-        assert [(each.state, each.body["text"]) for each in ship.documents()] == [("APPLIED", TEXT)] * 2
+        assert [(each.state, each.body["text"]) for each in ship.documents("report")] == [("APPLIED", TEXT)] * 2
+        voyage.id = ship.db.enrolment.vessel_id
+        assert voyage.ashore("requisition", "cancelled")["cancelReason"] == TEXT
+        assert ship.get("catalogue_item", "oil").body == world.api.get("/erp/v1/catalogue/oil")["body"]
+        [row] = voyage.stock_ashore()
+        assert (row["book"], row["localItemIds"], [row]) == (1, ["own"], [each.model_dump() for each in ship.stock()])

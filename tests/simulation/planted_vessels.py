@@ -5,10 +5,13 @@ from towline.vessel.protocol.lineage import Lineage
 from towline.vessel.ship import Ship, mending, packing, recovery, restoring
 from towline.vessel.ship.store.log import LogCopy
 from towline.vessel.ship.store.revisions import Revisions
-from towline.vessel.shore import verdicts
+from towline.vessel.shore import erp_client
 from towline.vessel.shore.applying import Applier
+from towline.vessel.shore.feed import Feed
 from towline.vessel.shore.fleet import Fleet
+from towline.vessel.shore.queries import Queries
 from towline.vessel.shore.transport import Transport
+from towline.vessel.shore.verdicts import Verdicts
 
 PLANTED = {
     "the last write wins": (Lineage.with_revision, "tuple(heads or [revision_id])", "(revision_id,)"),
@@ -33,5 +36,9 @@ PLANTED = {
     ),
     "a restore that goes back to a replaced database": (restoring._settings_to_keep, "if is_bound", "if False"),
     "a replacement that keeps the lost key": (Fleet.replace, "(_new_key(),)", "(_new_key(), *vessel.issued)"),
-    "a verdict that is audited only if it rejects": (verdicts.give, "audit(", "result.message and audit("),
+    "a cancellation that the packet leaves out": (packing.as_sent, "cancelled=row.cancelled,", ""),
+    "a cancellation that is current in the feed": (Queries._revision, " and not record.revision.cancelled", ""),
+    "a cancellation that is posted as the document": (erp_client._as_posted, "if revision.cancelled:", "if False:"),
+    "a feed that trusts a cursor from before a restore": (Feed._checked, "if log_store.knows(", "if any(log) or ("),
+    "a verdict that is audited only if it rejects": (Verdicts.give, "audit(", "result.message and audit("),
 }

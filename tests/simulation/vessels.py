@@ -59,6 +59,7 @@ class Vessels(Play):
         self.enrolment = self.ask("POST", "/ops/v1/vessels", {"name": "Аврора"})["data"]
         self.link, self._numbers = http_client(self.scheduler, "exchange", self.world.serve), itertools.count(1)
         self.backups, self.shore_backups, self.files, self.answers, self.erp_truth = [], [], [], [], {}
+        self.cursor = ""
         with ExitStack() as self._open:
             self.folder = Path(self._open.enter_context(TemporaryDirectory(dir=QUICK_DISK)))
             self.live = [self.aboard(Ship.create, self.enrolment, writes=())]
@@ -92,7 +93,7 @@ class Vessels(Play):
         restores = {self.backup: 2, self.restore_ship: 1.5, self.restore_shore: 1, self.lose_disk: 0.3}
         ordinary = {self.write: 8, self.sync: 7, self.erp_writes: 2, self.by_file: 2, self.resolve: 0.5}
         ordinary |= {self.set_clock: 2, self.read_attachments: 2, self.sync_twice_a_year_apart: 1.5}
-        ordinary |= {self.send_all_the_way: 3}
+        ordinary |= {self.send_all_the_way: 3, self.cancel: 1.5, self.resend: 1, self.read_the_feed: 1}
         ordinary |= {self.flip_a_bit: 2.5, self.check: 0.5} if self.rots else {}
         restores |= {self.restore_in_place: 0.8}
         return super().actions() | ordinary | (restores if self.random.random() < 0.75 else {})
@@ -161,6 +162,7 @@ class Vessels(Play):
             write()
         if (now := self.shown(ship, name)) and now.revision_id not in parents:
             facts = {"id": name, "revisionId": now.revision_id, "parents": parents, "body": now.body}
+            facts |= {"cancelled": now.cancel_reason}
             self.history.append(
                 {"operation": "put", "files": {each.name: each.sha256 for each in now.attachments}} | facts
             )
@@ -178,12 +180,35 @@ class Vessels(Play):
             file.write_bytes(self.random.randbytes(3000))
         before = self.shown(ship, name)
         urgent = self.random.random() < 0.2
+        detach = [each.name for each in before.attachments if self.random.random() < 0.2] if before else []
         self.written(
             ship,
             name,
             [before.revision_id] if before else [],
-            lambda: ship.put("report", name, body, attach=attach, urgent=urgent),
+            lambda: ship.put("report", name, body, attach=attach, detach=detach, urgent=urgent),
         )
+
+    def revise(self, change):
+        ship, name = self.random.choice(self.live), self.random.choice("pqr")
+        if before := self.shown(ship, name):
+            with suppress(Refused):  # it is in conflict, damaged, or not rejected
+                self.written(ship, name, [before.revision_id], partial(change, ship, "report", name))
+
+    def cancel(self):
+        self.revise(partial(Ship.cancel, reason=f"Reason {next(self._numbers)}"))
+
+    def resend(self):
+        self.revise(Ship.resend)
+
+    def read_the_feed(self):
+        """Says whether there is more."""
+        page = (self.ask("GET", "/erp/v1/changes", limit=3, cursor=self.cursor) or {}).get("data")
+        for each in page["items"] if page else ():
+            self.history.append(
+                {"operation": "fed"} | {key: each[key] for key in ("revisionId", "current", "cancelled")}
+            )
+        self.cursor = page["nextCursor"] if page else self.cursor
+        return page and page["more"]
 
     def resolve(self):
         ship = self.random.choice(self.live)
@@ -225,27 +250,24 @@ class Vessels(Play):
 
     def erp_writes(self, name=None):
         name = name or self.random.choice(["d", "e", "item"])
-        text = self.erp_truth[name] = (
-            self.erp_truth[name]
-            if not self.scheduler.faulty and name in self.erp_truth
-            else f"{name} {self.random.randrange(3)}"
-        )
+        if self.scheduler.faulty or name not in self.erp_truth:
+            text = f"{name} {self.random.randrange(3)}"
+            self.erp_truth[name] = {"text": text, "cancelled": self.random.random() < 0.25}
+        text = self.erp_truth[name]["text"]
         if name == "item":
-            self.ask("PUT", "/erp/v1/catalogue/item", {"name": text, "unit": "шт"})
+            target, body = "/erp/v1/catalogue/item", {"name": text, "unit": "шт"}
         else:
-            self.ask(
-                "PUT",
-                f"/erp/v1/vessels/{self.enrolment['vesselId']}/documents/defect/{name}",
-                {"equipmentId": "E", "description": text},
-            )
+            target = f"/erp/v1/vessels/{self.enrolment['vesselId']}/documents/defect/{name}"
+            body = {"equipmentId": "E", "description": text}
+        self.ask("PUT", target, body)
+        if self.erp_truth[name]["cancelled"]:
+            self.ask("POST", f"{target}/cancel", {"reason": "Not needed"})
 
     def erp(self, request):
         """Refuses one revision in five, and the same ones every time."""
         key = request.headers["Idempotency-Key"]
         state = "REJECTED" if sum(key.encode()) % 5 == 0 else "APPLIED"
-        self.history.append(
-            {"operation": "posted", "revisionId": key, "body": json.loads(request.content)["body"], "state": state}
-        )
+        self.history.append({"operation": "posted", "revisionId": key, "state": state} | json.loads(request.content))
         return httpx.Response(422 if state == "REJECTED" else 200)
 
     def backup(self):
@@ -342,5 +364,7 @@ class Vessels(Play):
         for ship in self.live:
             self.read_attachments(ship)
             self.history += ({"operation": "trouble", "text": each} for each in ship.status().troubles)
-        self.history += ({"operation": "erp", "id": name, "text": text} for name, text in self.erp_truth.items())
+        while self.read_the_feed():
+            pass
+        self.history += ({"operation": "erp", "id": name} | truth for name, truth in self.erp_truth.items())
         self.history.append({"operation": "mode", "pushed": self.pushed})

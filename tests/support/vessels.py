@@ -23,6 +23,21 @@ def requisition(**more):
     return {"lines": [{"description": "Уплотнение", "quantity": 2, "unit": "шт"}]} | more
 
 
+def stock_line(quantity, unit="pcs", location=None, item="oil"):
+    return {"itemId": item, "quantity": quantity, "unit": unit} | ({"location": location} if location else {})
+
+
+def decision(*lines, **more):
+    usual = {"line": 1, "itemId": "SEAL", "method": "purchase"}
+    return {"requisitionId": "q", "lines": [usual | line for line in lines or [{}]]} | more
+
+
+def items_read(world, action):
+    before = world.clients["dynamodb"].items_read
+    action()
+    return world.clients["dynamodb"].items_read - before
+
+
 def defect(description="Течь"):
     return {"equipmentId": "PUMP-2", "description": description}
 
@@ -99,6 +114,16 @@ class Voyage:
 
     def erp_writes(self, kind, name, body):
         return self.api.put(self.document_path(kind, name), body)
+
+    def erp_cancels(self, kind, name, reason="Not needed"):
+        return self.api.post(self.document_path(kind, name) + "/cancel", {"reason": reason})
+
+    def erp_attaches(self, kind, name, file_name, data):
+        target = self.document_path(kind, name) + path("/attachments/{}", file_name)
+        return self.api.data(self.api.raw("PUT", target, data))
+
+    def stock_ashore(self, **query):
+        return list(self.api.each(f"/erp/v1/vessels/{self.id}/stock", **query))
 
     def feed(self):
         return [(each["id"], each["revision"]) for each in self.api.get("/erp/v1/changes", limit=1000)["items"]]

@@ -7,6 +7,7 @@ from decimal import Decimal
 import httpx
 import pytest
 
+from tests.support.memory_aws import aws_error
 from tests.support.refusals import refused
 from tests.support.vessels import LOST, Voyage, defect, report, requisition
 from tests.support.wires import WRITES, Crash
@@ -14,7 +15,7 @@ from tests.support.world import World
 from towline.vessel.protocol.compression import compress
 from towline.vessel.protocol.messages import PATH
 from towline.vessel.protocol.packet import Revision
-from towline.vessel.shore import erp_writes
+from towline.vessel.shore import erp_packets
 from towline.vessel.shore.blob_store import BlobStore
 
 
@@ -142,7 +143,7 @@ def test_6_the_ship_refuses_its_own_type_from_a_shore_that_sends_one(world, voya
         for kind, body in [("report", report()), ("defect", defect())]
     ]
     blob_store = BlobStore(world.case_store("vessel"), world.bucket)
-    blob_store.table.change(lambda work: erp_writes.send(work, blob_store, voyage.id, documents))
+    blob_store.table.change(lambda work: erp_packets.send(work, blob_store, voyage.id, documents, 1))
     assert voyage.sync().done
     assert (ship.get("report", "r").body["text"], ship.get("defect", "r").body) == ("ours", defect())
     assert [(case["kind"], "owner" in case["cause"]) for case in world.cases()] == [("SHIP_REFUSED", True)]
@@ -156,9 +157,12 @@ def test_6_a_late_older_revision_never_replaces_a_newer_one(world, voyage, ship)
         voyage.sync(wait=None)
         world.clock.skip(-3600)
     world.clock.skip(9000)
-    first = next(iter(world.messages("vessel").values()))
-    first["shows"] = world.clock.after(100)
+    world.tap.fail("transact_write_items", aws_error("AccessDeniedException"))
+    first, second = world.messages("vessel").values()
+    second["shows"] = world.clock.after(1)
     world.run()
+    first["shows"] = world.clock.after(100)
+    world.run(after=2)
     world.run(after=101)
     ashore = voyage.ashore("report", "r")
     assert (ashore["body"]["text"], ashore["conflict"], len(ashore["history"])) == ("new", False, 2)
@@ -209,7 +213,7 @@ def test_8_a_bad_packet_is_kept_with_its_cause_and_holds_up_no_other(world, voya
     bodies = {
         "noise": b"\x01\x00" + bytes(range(256)),
         "bomb": b"\x01\x00" + compress(bytes(50_000_000)),
-        "later": b"\x02" + good[1:],
+        "later": b"\x03" + good[1:],
     }
     chunks = {name: voyage.chunk_of(data, number) for number, (name, data) in enumerate(bodies.items(), 1)}
     flipped = voyage.chunk_of(good[:-1], 4).but(data=good[1:])

@@ -129,7 +129,8 @@ def test_whichever_page_is_zeroed_recover_saves_the_intact_and_names_only_what_i
                 new.read_attachment("report", "recorded0", "note", io.BytesIO())
             else:
                 assert names(found.unreadable) == sorted({*lost, "recorded0"}), page
-            assert found.complete == (page != 1)
+            is_of_the_schema = page == 1 or b"CREATE " in whole.read_bytes()[(page - 1) * 4096 : page * 4096]
+            assert found.complete != is_of_the_schema, page
             pages_with_losses += bool(found.unreadable)
     assert 0 < pages_with_losses < 8
 

@@ -4,6 +4,7 @@ from aws_cdk import Duration
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
+from towline.vessel.shore import uploads
 from towline_infra.cloud.access import Access
 from towline_infra.cloud.api import Api
 from towline_infra.cloud.blocks.buckets import private_bucket
@@ -47,6 +48,8 @@ class Vessels(Construct):
             .may(["s3:ListBucket"], bucket.bucket_arn)
             .may(["s3:DeleteObject"], bucket.arn_for_objects("pieces/*"))
         )
+        erp.may(["s3:ListBucket"], bucket.bucket_arn)  # without it, S3 calls a missing upload forbidden
+        erp.resource.node.add_dependency(self.worker.resource)  # the feed must not be newer than what fills its logs
         journal.kept_by(self.worker, vessel=register, fleet=fleet)
         for function in (transport, erp):
             function.knows("ERP_QUEUE", posts.queue_url)
@@ -62,8 +65,9 @@ class Vessels(Construct):
             function.sends("VESSEL_QUEUE", queue).sends("VESSEL_DEAD_LETTER_QUEUE", self.dead_letters)
 
     def _bucket(self, site: Site) -> s3.Bucket:
+        old_uploads = s3.LifecycleRule(prefix=uploads.PREFIX, expiration=Duration.days(uploads.KEPT_DAYS))
         if not site.environment.keep_data:
-            bucket = private_bucket(self, site, "VesselBucket")
+            bucket = private_bucket(self, site, "VesselBucket", lifecycle_rules=[old_uploads])
             waive(bucket, "S1", "This environment keeps no data, and a bucket of logs would block its deletion.")
             return bucket
         old_versions = s3.LifecycleRule(
@@ -72,5 +76,10 @@ class Vessels(Construct):
         expiry = s3.LifecycleRule(expiration=Duration.days(ACCESS_LOG_DAYS))
         logs = private_bucket(self, site, "AccessLogBucket", lifecycle_rules=[expiry])
         return private_bucket(
-            self, site, "VesselBucket", versioned=True, lifecycle_rules=[old_versions], server_access_logs_bucket=logs
+            self,
+            site,
+            "VesselBucket",
+            versioned=True,
+            lifecycle_rules=[old_versions, old_uploads],
+            server_access_logs_bucket=logs,
         )

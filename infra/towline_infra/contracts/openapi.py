@@ -2,12 +2,12 @@
 
 import inspect
 import re
-from importlib.metadata import version
 from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
+from towline import __version__
 from towline.billing.lost_routes import ROUTES as LOST
 from towline.billing.payment_routes import ROUTES as PAYMENTS
 from towline.billing.routes import ROUTES as BILLING
@@ -103,7 +103,7 @@ def openapi() -> dict[str, Any]:
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, own)
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Towline", "version": version("towline")},
+        "info": {"title": "Towline", "version": __version__},
         "paths": paths,
         "components": {
             "schemas": shared["$defs"],

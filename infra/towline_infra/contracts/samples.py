@@ -25,9 +25,10 @@ _BODIES = {
     "report": {"kind": "noon", "reportedAt": "2026-08-10T12:00:00+03:00", "values": {"speed": 12.4, "fuel": 21.35}},
     "requisition": REQUISITION,
     "stock_count": {"countedAt": "2026-08-10T08:00:00+03:00", "lines": [_LINE]},
+    "delivery": {"receivedAt": "2026-08-10T11:00:00+03:00", "requisitionId": "req-1", "lines": [_LINE]},
     "work_completion": {
         "repairOrderId": "RO-7",
-        "completedAt": "2026-08-12",
+        "completedAt": "2026-08-10T16:00:00+03:00",
         "text": "Уплотнение заменено",
         "partsUsed": [_LINE],
     },
@@ -38,6 +39,8 @@ _BODIES = {
     "defect": _TASK,
     "repair_order": _TASK,
     "supply_decision": DECISION,
+    "item_link": {"localItemId": "rags", "itemId": "RAG-10"},
+    "equipment_link": {"localEquipmentId": "sea-pump-2", "equipmentId": "PUMP-2"},
 }
 DOCUMENTS = {f"documents/{name}": body for name, body in _BODIES.items()}
 

@@ -31,9 +31,9 @@ class Bucket:
             if error_code(error) != "PreconditionFailed":
                 raise
 
-    def find(self, key: str) -> bytes | None:
+    def find(self, key: str, part: tuple[int, int] | None = None) -> bytes | None:
         try:
-            return self.get(key)
+            return self.get(key, part)
         except ClientError as error:
             if error_code(error) != "NoSuchKey":
                 raise
@@ -61,6 +61,11 @@ class Bucket:
         for part in batched(keys, MAX_DELETES):
             some = {"Objects": [{"Key": key} for key in part], "Quiet": True}
             retrying(self._clock, partial(self._client.delete_objects, Bucket=self._name, Delete=some))
+
+    def upload_url(self, key: str, size: int) -> str:
+        """Short-lived, and for exactly so many bytes."""
+        request = {"Bucket": self._name, "Key": key, "ContentLength": size}
+        return str(self._client.generate_presigned_url("put_object", Params=request, ExpiresIn=URL_SECONDS))
 
     def download_url(self, key: str, file_name: str) -> str:
         """Short-lived, and always a download: a browser never shows a ship's file as a page."""

@@ -33,6 +33,10 @@ class VesselState(Model):
     """Entries of the shore's logs that the ship has not acknowledged."""
     open_aboard: int
     """Documents without a receipt, when the ship last asked."""
+    version: str | None = None
+    """The release of Towline on board, at the last contact."""
+    withheld: int = 0
+    """Writes of the ERP that this release cannot read. The ship gets them once it is upgraded."""
 
 
 class Backlog(Model):

@@ -10,7 +10,7 @@ from towline.model import Input
 from towline.sheets import delimited, headers, values
 from towline.sheets.grid import MAX_FILE_BYTES, Cell, Row, quoted
 
-LINES_FIELD = {"requisition": "lines", "stock_count": "lines", "work_completion": "partsUsed"}
+LINES_FIELD = {"requisition": "lines", "stock_count": "lines", "delivery": "lines", "work_completion": "partsUsed"}
 MOST_FAULTS = 5
 _HEADER_CHARACTERS = 32 * 1024
 _TOTAL = re.compile(r"(?:(?:grand |sub-? ?)?totals?|sum|итого?|всего|общий итог)\W*", re.IGNORECASE)

@@ -133,7 +133,7 @@ class Table:
     def get_many(self, kind: type[R], keys: Iterable[Key]) -> dict[Key, R]:
         return {key: from_item(kind, item) for key, item in self.items(keys).items()}
 
-    def get_readable(self, kind: type[R], keys: Iterable[Key], damaged: OnDamage) -> list[R]:
+    def get_readable(self, kind: type[R], keys: Iterable[Key], damaged: OnDamage | None = None) -> list[R]:
         """Those that are there, in the keys' order. One that cannot be read goes to `damaged`."""
         found = self.items(keys := list(keys))
         return list(readable(kind, (found[key] for key in keys if key in found), damaged))

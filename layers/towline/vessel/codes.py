@@ -12,6 +12,7 @@ class Code(StrEnum):
     OVER_LIMIT = document_lines.OVER_LIMIT
     CONFLICT = "VSL-DOC-004"
     RECEIPT_GIVEN = "VSL-DOC-005"
+    DATED_AHEAD = "VSL-DOC-006"
     BAD_KEY = "VSL-KEY-001"
     OTHER_DATABASE = "VSL-DB-001"
     FILE_DAMAGED = "VSL-DB-002"

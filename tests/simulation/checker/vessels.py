@@ -32,6 +32,7 @@ def of_vessels(history, items, objects, ships):
     ]:
         yield f"wrong: nobody wrote {strangers} as the shore has them"
         return
+    yield from _cancellations(by, puts, arrived)
     replaced = {earlier for each in arrived for earlier in ancestors(each)}
     owed = {each for ship in ships for each in ship["writes"]} | {
         each["revisionId"] for each in by["receipt"] if not broken
@@ -89,6 +90,25 @@ def _damage(by, shore):
     )
 
 
+def _cancellations(by, puts, arrived):
+    """The ERP learns of each, and nowhere does one look like a live document."""
+    fed = {each["revisionId"] for each in by["fed"]}
+    for revision_id, each in arrived.items():
+        if each["revision"].get("cancelled") != puts[revision_id]["cancelled"]:
+            yield f"wrong: the shore and the crew differ on whether {revision_id} cancels"
+        if revision_id not in fed:
+            yield f"lost: the ERP never read {revision_id} in the feed"
+    for each in by["fed"]:
+        is_cancelled = bool(puts[each["revisionId"]]["cancelled"])
+        if each["cancelled"] != is_cancelled or (is_cancelled and each["current"]):
+            yield f"wrong: the feed misleads on whether {each['revisionId']} cancels"
+    for each in by["posted"]:
+        put = puts[each["revisionId"]]
+        about = {"type": "report", "id": put["id"], "reason": put["cancelled"]}
+        if (each["type"], each["body"]) != (("cancellation", about) if put["cancelled"] else ("report", put["body"])):
+            yield f"wrong: the ERP was posted something else for {each['revisionId']}"
+
+
 def _audited(shore, arrived, restores):
     """Until a sweep has noticed a restore, the ERP may be asked once more, and that answer is audited too."""
     for revision_id, each in arrived.items():
@@ -100,11 +120,6 @@ def _audited(shore, arrived, restores):
 
 def _verdicts(by, puts, arrived, undisputed):
     said = {each["revisionId"]: each for each in by["posted"]}
-    yield from (
-        f"wrong: the ERP was posted another body for {each}"
-        for each in said
-        if said[each]["body"] != puts[each]["body"]
-    )
 
     def due(revision_id):
         return said.get(revision_id, {}).get("state") if by["mode"][0]["pushed"] else "APPLIED"
@@ -130,18 +145,19 @@ def _aboard(path, heads, puts, arrived, erp, broken):
     with closing(sqlite3.connect(path)) as ship:
         ship.text_factory = lambda text: text.decode(errors="replace")
         rows = ship.execute(
-            "SELECT type, id, revision_id, verdict, body FROM revisions WHERE rank IS NOT NULL"
+            "SELECT type, id, revision_id, verdict, body, cancelled FROM revisions WHERE rank IS NOT NULL"
         ).fetchall()
     own = defaultdict(set)
-    for _, name, revision_id, verdict, body in (row for row in rows if row[0] == "report"):
+    for _, name, revision_id, verdict, body, cancelled in (row for row in rows if row[0] == "report"):
         own[name].add(revision_id)
-        if _parsed(body) != puts[revision_id]["body"]:
+        if (_parsed(body), cancelled) != (puts[revision_id]["body"], puts[revision_id]["cancelled"]):
             yield f"wrong: the ship has another body for {revision_id}"
         if verdict != arrived.get(revision_id, {}).get("result", {}).get("state"):
             yield f"diverged: the ship's receipt for {revision_id} is {verdict}"
     if own != heads and not (broken and all(own[name] & some for name, some in heads.items())):
         yield f"diverged: the ship has {dict(own)}, and the shore {heads}"
-    theirs = {name: _parsed(body) for kind, name, _, _, body in rows if kind != "report"}
+    theirs = {name: (_parsed(body), bool(reason)) for kind, name, _, _, body, reason in rows if kind != "report"}
     for each in erp:
-        if each["text"] not in theirs.get(each["id"], {}).values():
+        body, cancelled = theirs.get(each["id"], ({}, False))
+        if each["text"] not in body.values() or cancelled != each["cancelled"]:
             yield f"diverged: the ship lacks the ERP's last {each['id']}"

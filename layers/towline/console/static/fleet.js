@@ -9,6 +9,7 @@ const COLUMNS = [
   ["IMO", (each) => each.imo, "tight"],
   ["Key", ({ revoked }) => html`<${Badge} tone=${revoked ? "bad" : "good"}>${revoked ? "Revoked" : "Valid"}<//>`],
   ["Last contact", ({ lastContact: at }) => (at ? html`<${Ago} at=${at} />` : html`<span class="dim">never</span>`)],
+  ["Version", ({ version, withheld }) => html`${version}${withheld > 0 && html`<small>${withheld} withheld</small>`}`],
   ["Backlog", (each) => count(each.backlog), "number"],
   ["Open aboard", (each) => count(each.openAboard), "number"],
 ];

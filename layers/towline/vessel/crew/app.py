@@ -14,6 +14,7 @@ from towline.model import Input, Name
 from towline.vessel.crew import attachments, queries
 from towline.vessel.crew.background import BackgroundSync
 from towline.vessel.crew.guard import admit
+from towline.vessel.documents.bodies import Cancellation
 from towline.vessel.documents.types import MAX_ATTACHMENT_BYTES, MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Ship
 
@@ -25,6 +26,9 @@ View = Callable[..., Any]
 
 class Writing(Input):
     urgent: bool = False
+    confirm_date: bool = False
+    keep_extra: bool = False
+    """For the page, which cannot edit a fleet's own fields."""
 
 
 class Attached(Input):
@@ -36,7 +40,7 @@ class Choice(Input):
 
 
 class LinesOf(Input):
-    type: Literal["requisition", "stock_count"]
+    type: Literal["requisition", "stock_count", "delivery"]
 
 
 def reply(data: Any, code: str = "200", message: str = "OK", status: int = 200) -> Response:
@@ -102,7 +106,8 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
         page = queries.page(ship, queries.Listing.read(request.args.to_dict()))
         answers = queries.answers(ship, page.items)
         shown = [*page.items, *(each for some in answers.values() for each in some)]
-        return page.model_dump() | {"answers": answers, "names": queries.names(ship, (each.body for each in shown))}
+        bodies = [[each.body, each.requisition and each.requisition.lines] for each in shown]
+        return page.model_dump() | {"answers": answers, "names": queries.names(ship, bodies)}
 
     @route("GET", f"documents/{DOCUMENT}")
     def get(ship: Ship, kind: str, name: str) -> Any:
@@ -110,8 +115,22 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
 
     @route("PUT", f"documents/{DOCUMENT}", wakes=True)
     def put(ship: Ship, kind: str, name: str) -> Any:
-        urgent = Writing.read(request.args.to_dict()).urgent
-        return ship.put(kind, name, exact_json.loads(request.get_data()), urgent=urgent)
+        how, body = Writing.read(request.args.to_dict()), exact_json.loads(request.get_data())
+        if how.keep_extra and isinstance(body, dict):
+            body |= queries.extra_of(ship, kind, name)
+        return ship.put(kind, name, body, urgent=how.urgent, confirm_date=how.confirm_date)
+
+    @route("POST", f"cancel/{DOCUMENT}", wakes=True)
+    def cancel(ship: Ship, kind: str, name: str) -> Any:
+        return ship.cancel(kind, name, Cancellation.read(exact_json.loads(request.get_data())).reason)
+
+    @route("POST", f"resend/{DOCUMENT}", wakes=True)
+    def resend(ship: Ship, kind: str, name: str) -> Any:
+        return ship.resend(kind, name)
+
+    @route("POST", f"fetch/{DOCUMENT}", wakes=True)
+    def fetch(ship: Ship, kind: str, name: str) -> Any:
+        return ship.fetch(kind, name, _file_name())
 
     @route("PUT", f"attachments/{DOCUMENT}", wakes=True)
     def attach(ship: Ship, kind: str, name: str) -> Any:

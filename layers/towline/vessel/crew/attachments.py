@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 
-from towline.errors import Invalid
+from towline.errors import Invalid, Refused
 from towline.vessel.ship import Document, Ship
 
 MAX_NAME_BYTES = 255
@@ -25,8 +25,11 @@ def change(ship: Ship, kind: str, document_id: str, name: str, content: IO[bytes
         attach, detach = ([], [name]) if content is None else ([file], [])
         ship.get(kind, document_id)  # mends it, if it is damaged
         with ship.db.transaction():
-            body = ship.register.get(kind, document_id).body
-            ship.register.write(kind, document_id, body, attach, detach, urgent=False)
+            document = ship.register.get(kind, document_id)
+            if document.cancelled:
+                raise Refused("This document is cancelled, so its attachments stay as they are.")
+            ship.register.write(kind, document_id, document.body, attach, detach)
+    ship.db.shrink()
     return ship.get(kind, document_id)
 
 

@@ -1,18 +1,27 @@
 """What the service looks up in the ship's database."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import Field
 
-from towline.errors import Invalid
+from towline.errors import Invalid, NotFound
 from towline.model import Input, Page, Paging
+from towline.vessel.documents.references import LINK_FIELDS, mentioned
 from towline.vessel.documents.sameness import folded
+from towline.vessel.documents.types import CATALOGUE_ITEM
 from towline.vessel.ship import Document, Ship
 
 PAGE_CHARACTERS = 4_000_000
-ITEMS = ("catalogue_item", "local_item")
-ANSWERS = {"requisition": ("supply_decision", "requisitionId"), "repair_order": ("work_completion", "repairOrderId")}
+ITEMS = (CATALOGUE_ITEM, "local_item")
+ANSWERS = (
+    ("requisition", "supply_decision", "requisitionId"),
+    ("requisition", "delivery", "requisitionId"),
+    ("repair_order", "work_completion", "repairOrderId"),
+    ("local_item", "item_link", "localItemId"),
+    ("equipment", "equipment_link", "localEquipmentId"),
+)
 
 
 class Listing(Paging):
@@ -48,38 +57,45 @@ def page(ship: Ship, asked: Listing) -> Page[Document]:
     return Page(items=items, next_cursor=next_cursor)
 
 
+def extra_of(ship: Ship, kind: str, name: str) -> dict[str, Any]:
+    with suppress(NotFound):
+        return {field: value for field, value in ship.shown(kind, name).body.items() if field == "extra"}
+    return {}
+
+
 def search(ship: Ship, asked: Search) -> dict[str, Any]:
-    """Every word must occur. An exact ID, part number or name comes first, and then names that begin so."""
+    """Every word must occur. An exact ID, part number or name comes first, and then names that begin so. An item of
+    the ship's that is linked finds the catalogue's in its place."""
     words = folded(asked.q).split()
-    phrase, found = " ".join(words), []
+    phrase, ranks = " ".join(words), dict[tuple[str, str], tuple[bool, bool, str]]()
     with ship.db.transaction(write=False):
-        for kind, item, name, part, unit in ship.db.revisions.fields(ITEMS, ("name", "partNumber", "unit")):
-            text = "\n".join(map(folded, (name, part or "", item)))
-            if all(word in text for word in words):
-                rank = phrase not in text.split("\n"), not text.startswith(phrase), text
-                found.append((rank, {"type": kind, "id": item, "name": name, "partNumber": part, "unit": unit}))
-    found.sort(key=lambda each: each[0])
-    return {"items": [item for _, item in found[: asked.limit]], "total": len(found)}
+        rows = ship.db.revisions.fields(ITEMS, ("name", "partNumber", "unit"))
+        items, links = {(kind, item): rest for kind, item, *rest in rows}, _links(ship, "item_link")
+    for (kind, item), (name, part, _) in items.items():
+        text = "\n".join(map(folded, (name, part or "", item)))
+        if all(word in text for word in words):
+            rank = phrase not in text.split("\n"), not text.startswith(phrase), text
+            listed = CATALOGUE_ITEM, links.get(item, "")
+            offered = listed if kind == "local_item" and listed in items else (kind, item)
+            ranks[offered] = min(rank, ranks.get(offered, rank))
+    best = sorted(ranks, key=ranks.__getitem__)[: asked.limit]
+    fields = ("type", "id", "name", "partNumber", "unit")
+    return {"items": [dict(zip(fields, (*key, *items[key]), strict=True)) for key in best], "total": len(ranks)}
+
+
+def _links(ship: Ship, kind: str) -> dict[str, str]:
+    """The ERP's ID for each of the ship's."""
+    return {own: theirs for _, _, own, theirs in ship.db.revisions.fields([kind], LINK_FIELDS[kind])}
 
 
 def answers(ship: Ship, documents: list[Document]) -> dict[str, list[Document]]:
-    """By ID: the supply decisions on requisitions, and the work completions of repair orders."""
+    """By ID: the documents that answer or link each of these."""
     found: dict[str, list[Document]] = {}
-    for asking, (kind, field) in ANSWERS.items():
+    for asking, kind, field in ANSWERS:
         if ids := [each.id for each in documents if each.type == asking]:
             for name, asker in ship.db.revisions.referring(kind, field, ids):
                 found.setdefault(asker, []).append(ship.shown(kind, name))
     return found
-
-
-def _mentioned(value: Any, field: str) -> Iterator[str]:
-    if isinstance(value, dict):
-        if isinstance(value.get(field), str):
-            yield value[field]
-        value = list(value.values())
-    if isinstance(value, list):
-        for inner in value:
-            yield from _mentioned(inner, field)
 
 
 def names(ship: Ship, bodies: Iterable[Any]) -> dict[str, dict[str, str]]:
@@ -90,6 +106,9 @@ def names(ship: Ship, bodies: Iterable[Any]) -> dict[str, dict[str, str]]:
         ("equipmentId", ("equipment",), "name"),
         ("repairOrderId", ("repair_order",), "description"),
     ):
-        rows = ship.db.revisions.fields(kinds, [label], ids=list(_mentioned(bodies, field)))
+        rows = ship.db.revisions.fields(kinds, [label], ids=list(mentioned(bodies, field)))
         found[field] = {name: text for _, name, text in rows}
+    links = _links(ship, "equipment_link")
+    linked = ship.db.revisions.fields(["equipment"], ["name"], ids=list(links))
+    found["equipmentId"] = {links[name]: text for _, name, text in linked} | found["equipmentId"]
     return found

@@ -2,20 +2,22 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from towline.contract.money import Currency
-from towline.document_lines import Count, Label, Reading, RequisitionLine, StockLine
-from towline.model import FailFast, Id, Input, Name, Text, has_bad_offset, lenient_time
+from towline.document_lines import Count, Label, Quantity, Reading, RequisitionLine, StockLine
+from towline.model import FailFast, Id, Input, Name, Reason, Text, has_bad_offset, lenient_time
+from towline.vessel.documents.sameness import folded
 
 URGENT_PRIORITIES = ("high", "urgent", "critical", "emergency")
 PRIORITIES = ("low", "normal", "routine", *URGENT_PRIORITIES)
+REFUSALS = ("refused", "refusal", "refuse", "rejected", "reject", "declined", "decline", "отказ", "отказано")
 
 
 def moment(text: str) -> datetime:
-    """For putting stock counts in order. A time without an offset counts as UTC."""
+    """For putting counts and movements in order. A time without an offset counts as UTC."""
     instant = lenient_time(text)
     return instant if instant.tzinfo else instant.replace(tzinfo=UTC)
 
@@ -40,14 +42,22 @@ Note = Annotated[str, Field(strict=True)]
 Priority = Annotated[Note, Field(description=f"In any case: {', '.join(PRIORITIES)}"), AfterValidator(_priority)]
 
 
-class Report(Input):
+class Cancellation(Input):
+    reason: Reason
+
+
+class Body(Input):
+    extra: dict[str, Any] | None = Field(default=None, description="The fleet's own fields, which are carried unread")
+
+
+class Report(Body):
     kind: Name
     reported_at: When
     text: Note | None = None
     values: FailFast[dict[str, Reading]] | None = None
 
 
-class Requisition(Input):
+class Requisition(Body):
     """A technical need. The ERP chooses the supplier, the price and the terms."""
 
     lines: FailFast[list[RequisitionLine]] = Field(min_length=1)
@@ -57,19 +67,27 @@ class Requisition(Input):
     text: Note | None = None
 
 
-class StockCount(Input):
+class StockCount(Body):
     counted_at: When
     lines: FailFast[list[StockLine]]
 
 
-class WorkCompletion(Input):
+class Delivery(Body):
+    """Goods that were received on board."""
+
+    received_at: When
+    lines: FailFast[list[StockLine]] = Field(min_length=1)
+    requisition_id: Id | None = None
+
+
+class WorkCompletion(Body):
     repair_order_id: Id
     completed_at: When
     text: Text
     parts_used: FailFast[list[StockLine]] | None = None
 
 
-class Item(Input):
+class Item(Body):
     name: Name
     unit: Name | None = None
     part_number: Label | None = None
@@ -79,14 +97,14 @@ class CatalogueItem(Item):
     unit: Name
 
 
-class BookStock(Input):
+class BookStock(Body):
     item_id: Id
     quantity: Count
     cost: Count
     currency: Currency
 
 
-class Task(Input):
+class Task(Body):
     equipment_id: Id
     description: Text
     due_by: When | None = None
@@ -94,10 +112,36 @@ class Task(Input):
 
 class SupplyLine(Input):
     line: int = Field(strict=True, ge=0, description="The requisition's line, counted from 1")
-    item_id: Id
-    method: Name
+    item_id: Id | None = Field(default=None, description="Needed unless the line is refused")
+    method: Name = Field(description="Such as purchase, stock, transfer or refused")
+    quantity: Quantity | None = Field(default=None, description="In the unit of the requisition's line")
+    expected_at: When | None = None
+    note: Note | None = None
+
+    @model_validator(mode="after")
+    def _names_the_item(self) -> Self:
+        if self.item_id is None and folded(self.method) not in map(folded, REFUSALS):
+            raise ValueError("needs an itemId, unless its method is refused")
+        return self
 
 
-class SupplyDecision(Input):
+class SupplyDecision(Body):
     requisition_id: Id
+    requisition_revision: int | None = Field(
+        default=None, strict=True, ge=1, description="The revision that is answered. Default: the latest ashore"
+    )
     lines: FailFast[list[SupplyLine]]
+
+
+class ItemLink(Body):
+    """Says which item of the catalogue one of the ship's own items is."""
+
+    local_item_id: Id
+    item_id: Id
+
+
+class EquipmentLink(Body):
+    """Says what the ERP calls a piece of the ship's equipment."""
+
+    local_equipment_id: Id
+    equipment_id: Id

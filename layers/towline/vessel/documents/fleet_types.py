@@ -10,7 +10,7 @@ from towline import exact_json
 from towline.errors import Invalid
 from towline.model import digest
 from towline.settings import FleetType
-from towline.vessel.documents.types import BUILT_IN, DocumentType, Types
+from towline.vessel.documents.types import BUILT_IN, LATER_TYPES, DocumentType, Types
 
 MAX_FAULT_CHARACTERS = 200
 
@@ -55,7 +55,7 @@ def must_be_usable(fleet_types: Mapping[str, FleetType], origin: str) -> None:
     for name, each in fleet_types.items():
         from jsonschema import SchemaError
 
-        fault = "is a built-in type" if name in BUILT_IN else None
+        fault = "is a built-in type" if name in BUILT_IN and name not in LATER_TYPES else None
         if re.search(r'"\$(ref|dynamicRef)":"(?!#)', each.schema_text):
             fault = "may refer only to parts of its own schema, since a ship is offline"
         try:

@@ -26,6 +26,7 @@ MODELS: dict[str, tuple[Owner, type[Model]]] = {
     "report": ("ship", bodies.Report),
     "requisition": ("ship", bodies.Requisition),
     "stock_count": ("ship", bodies.StockCount),
+    "delivery": ("ship", bodies.Delivery),
     "work_completion": ("ship", bodies.WorkCompletion),
     "local_item": ("ship", bodies.Item),
     "equipment": ("ship", bodies.Item),
@@ -34,7 +35,11 @@ MODELS: dict[str, tuple[Owner, type[Model]]] = {
     "defect": ("erp", bodies.Task),
     "repair_order": ("erp", bodies.Task),
     "supply_decision": ("erp", bodies.SupplyDecision),
+    "item_link": ("erp", bodies.ItemLink),
+    "equipment_link": ("erp", bodies.EquipmentLink),
 }
+LATER_TYPES = ("delivery", "item_link", "equipment_link")
+"""Those that 0.1.0 lacks. A fleet may have given a type of its own such a name, and then keeps it."""
 
 _ID = TypeAdapter[str](Id, config={"defer_build": True})
 
@@ -50,7 +55,7 @@ BUILT_IN = {name: DocumentType(owner, model.read) for name, (owner, model) in MO
 
 class Types:
     def __init__(self, extra: Mapping[str, DocumentType] | None = None) -> None:
-        self._types = {**(extra or {}), **BUILT_IN}
+        self._types = {**BUILT_IN, **(extra or {})}
 
     @property
     def names(self) -> list[str]:
@@ -62,14 +67,17 @@ class Types:
             raise Invalid(f"There is no document type {name[:64]!r}. The types are: {known}.", code=Code.BAD_DOCUMENT)
         return self._types[name]
 
+    def is_built_in(self, name: str) -> bool:
+        return name in BUILT_IN and self._types[name] is BUILT_IN[name]
+
     def must_own(self, name: str, writer: Owner) -> None:
         owner = self.named(name).owner
         if owner != writer:
             message = f"The owner of {name} is {OWNER_NAMES[owner]}, so {OWNER_NAMES[writer]} may not write it."
             raise Refused(message, code=Code.WRONG_OWNER)
 
-    def accept(self, name: str, document_id: str, text: str, writer: Owner) -> Any:
-        """Checks a document whose body is JSON text, and returns the body."""
+    def accept(self, name: str, document_id: str, text: str, writer: Owner, cancelled: bool = False) -> Any:
+        """Checks a document whose body is JSON text, and returns the body. One that is wrong can still be cancelled."""
         self.must_own(name, writer)
         try:
             _ID.validate_python(document_id)
@@ -82,12 +90,19 @@ class Types:
             body = exact_json.loads(text, "The document")
             if not isinstance(body, dict):
                 raise Invalid("its body must be a JSON object")
-            self._types[name].check(body)
+            if not cancelled:
+                self._check(name, body)
         except Invalid as error:
-            if name == "requisition" and (field := _financial_field(text)):
-                raise Refused(f"{field}: a financial field. {NOT_FINANCIAL}", code=Code.FINANCIAL_FIELD) from None
             raise Invalid(f"This {name} is not valid: {error}", code=Code.BAD_DOCUMENT) from None
         return body
+
+    def _check(self, name: str, body: dict[str, Any]) -> None:
+        try:
+            self._types[name].check(body)
+        except Invalid:
+            _must_not_be_financial(name, body)
+            raise
+        _must_not_be_financial(name, {"extra": body.get("extra")})
 
 
 def body_text(body: Any) -> str:
@@ -100,7 +115,7 @@ def body_text(body: Any) -> str:
     return text
 
 
-def _financial_field(text: str) -> str | None:
+def _must_not_be_financial(name: str, fields: dict[str, Any]) -> None:
     def paths(value: Any, above: str) -> Iterator[str]:
         if not isinstance(value, dict | list):
             return
@@ -109,10 +124,8 @@ def _financial_field(text: str) -> str | None:
                 yield f"{above}{key}"[:200]
             yield from paths(inner, f"{above}{key}.")
 
-    try:
-        return next(paths(exact_json.loads(text), ""), None)
-    except Invalid:
-        return None
+    if name == "requisition" and (field := next(paths(fields, ""), None)):
+        raise Refused(f"{field}: a financial field. {NOT_FINANCIAL}", code=Code.FINANCIAL_FIELD) from None
 
 
 def is_urgent(name: str, body: Mapping[str, Any]) -> bool:

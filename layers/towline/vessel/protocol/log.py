@@ -15,6 +15,7 @@ from towline.vessel.protocol.names import Checksum, Tag
 
 MAX_REASON_CHARACTERS = 500
 MAX_UNAPPLIED = 100
+MAX_GAPS = 200
 
 Verdict = Literal["APPLIED", "REJECTED"]
 Position = Annotated[int, Field(ge=0, lt=10**10)]
@@ -56,12 +57,17 @@ class Receipt(Model):
 
 
 class Entry(Model):
-    """One of three events: the shore stored a ship's blob, the ERP wrote a packet, or a receipt was given."""
+    """One of three events: the shore stored a ship's packet or an attachment, the ERP wrote a packet, or a receipt
+    was given. An entry with none is withheld from a ship that could not read it: a gap, to ask for once it can."""
 
     tag: Tag
     stored: Blob | None = None
     erp: Blob | None = None
     receipt: Receipt | None = None
+
+    @property
+    def is_gap(self) -> bool:
+        return not (self.stored or self.erp or self.receipt)
 
 
 class Cursor(Model):
@@ -75,6 +81,8 @@ class Progress(Cursor):
 
     applied: Position = 0
     unapplied: FailFast[tuple[Position, ...]] = Field(default=(), max_length=MAX_UNAPPLIED)
+    gaps: FailFast[tuple[Position, ...]] = Field(default=(), max_length=MAX_GAPS)
+    """The first of the entries that were withheld from an earlier release of the ship."""
 
     @property
     def cursor(self) -> Cursor:
@@ -88,6 +96,12 @@ class Progress(Cursor):
         return max(other, self, key=lambda each: (each.position, each.applied, -len(each.unapplied)))
 
 
+class Snapshot(Cursor):
+    """The catalogue as it stood at that entry, in packets of which the later wins. It spares a new ship the past."""
+
+    packets: FailFast[tuple[Blob, ...]]
+
+
 class LogPage(Model):
     """The shore's answer to a cursor: the entries after it or, if it is unknown, some of the shore's own tags."""
 
@@ -95,6 +109,15 @@ class LogPage(Model):
     entries: FailFast[tuple[Entry, ...]] = ()
     more: bool = False
     landmarks: FailFast[dict[Position, Tag]] | None = None
+    snapshot: Snapshot | None = None
+    """For an empty copy. `after` is then the snapshot's entry."""
+    filled: FailFast[dict[Position, Entry]] = Field(default_factory=dict)
+    """The ship's gaps."""
+
+    @property
+    def erp_packets(self) -> list[Blob]:
+        named = (entry.erp for entry in (*self.filled.values(), *self.entries))
+        return [*(self.snapshot.packets if self.snapshot else ()), *filter(None, named)]
 
 
 def landmark_positions(cursor: Cursor, last: int) -> list[int]:

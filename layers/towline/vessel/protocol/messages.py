@@ -7,6 +7,7 @@ from towline.settings import FleetType
 from towline.vessel.protocol.blobs import Chunk, Range
 from towline.vessel.protocol.log import LogPage, Progress, Receipt
 from towline.vessel.protocol.names import Checksum, PartyId, Tag
+from towline.vessel.protocol.releases import FIRST_RELEASE
 
 PATH = "/vessel/v1/exchange"
 MAX_DATA_BYTES = 3_500_000
@@ -43,6 +44,7 @@ class Request(Message):
     """Documents without a receipt, for the fleet's status."""
     types: Tag = ""
     """The fingerprint of the fleet's own document types, as the ship last heard them."""
+    release: str = Field(default=FIRST_RELEASE, pattern=r"^[0-9A-Za-z.+-]{1,32}$")
 
 
 class Refusal(Model):

@@ -3,6 +3,8 @@
 Contract version 1 is one byte of version; one byte that counts the bases, or 255 where nothing is compressed; 21 bytes
 for each base; and the content, which is a line of JSON (`Manifest`) and then each revision's body on a line of its own.
 A base is a revision that the other end has confirmed, and whose body primes the compression.
+
+Version 2 has the same layout. It marks a packet that 0.1.0 would misread, which that release then keeps unread.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,7 +14,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field, ValidationError
 
 from towline.errors import Invalid, explain
-from towline.model import FailFast, Model, Name
+from towline.model import FailFast, Model, Name, Reason
 from towline.vessel.codes import Code
 from towline.vessel.documents.types import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from towline.vessel.protocol.compression import compress, decompress
@@ -26,7 +28,7 @@ from towline.vessel.protocol.names import (
     name_bytes,
 )
 
-CONTRACT_VERSION = 1
+FIRST_VERSION, CONTRACT_VERSION = 1, 2
 MAX_CONTENT_BYTES = 8 * 1024 * 1024
 MAX_SHIP_REVISIONS = 500
 MAX_REPLACES = 2000
@@ -58,6 +60,15 @@ class Revision(Model):
     revision_id: RevisionId | None = None
     replaces: FailFast[tuple[RevisionId, ...]] = Field(default=(), max_length=MAX_REPLACES)
     attachments: FailFast[tuple[Attachment, ...]] = Field(default=(), max_length=MAX_ATTACHMENTS)
+    cancelled: Reason | None = None
+    """Why the owner cancelled the document. The body is then the one that it had."""
+    order: int = Field(default=0, ge=0, lt=2**53)
+    """Of a count or a movement: its place in the ship's order of writing. Of an item that was merged into the
+    catalogue: where the log named it. 0.1.0 sends none."""
+    ahead: bool = False
+    """A count or a movement was dated over a day ahead of the ship's clock."""
+    answers: RevisionId | None = None
+    """Of a supply decision: the revision of its requisition."""
 
 
 class Manifest(Model):
@@ -81,15 +92,17 @@ class Packet:
         return zip(self.manifest.revisions, self.bodies, strict=True)
 
 
-def form(packet: Packet, bases: Mapping[Base, str] | None = None, plain_up_to_bytes: int = 0) -> bytes:
+def form(
+    packet: Packet, bases: Mapping[Base, str] | None = None, plain_up_to_bytes: int = 0, version: int = FIRST_VERSION
+) -> bytes:
     """Small packets that travel in crowds do better plain, because the exchange compresses them together."""
     content = "\n".join((packet.manifest.model_dump_json(exclude_defaults=True), *packet.bodies)).encode()
     if len(content) <= plain_up_to_bytes:
-        return bytes([CONTRACT_VERSION, _PLAIN]) + content
+        return bytes([version, _PLAIN]) + content
     bases = bases or {}
     names = b"".join(name_bytes(base.document_key) + name_bytes(base.revision_id) for base in bases)
     known = [body.encode() for body in bases.values()]
-    return bytes([CONTRACT_VERSION, len(bases)]) + names + compress(content, known, checked=bool(bases))
+    return bytes([version, len(bases)]) + names + compress(content, known, checked=bool(bases))
 
 
 def _damaged(cause: str) -> Invalid:
@@ -100,7 +113,7 @@ def bases_of(data: bytes) -> list[Base]:
     """What the reader must look up before it can read the packet."""
     if len(data) < 2:
         raise _damaged("it is too short")
-    if data[0] != CONTRACT_VERSION:
+    if data[0] not in (FIRST_VERSION, CONTRACT_VERSION):
         message = f"The packet has contract version {data[0]}, and this release knows {CONTRACT_VERSION}. Upgrade it."
         raise Invalid(message, code=Code.UNKNOWN_VERSION)
     count = 0 if data[1] == _PLAIN else data[1]

@@ -11,13 +11,21 @@ from towline.clock import Clock
 from towline.errors import Invalid, NotFound, Refused, TowlineError
 from towline.settings import base_url
 from towline.vessel.codes import Code
-from towline.vessel.documents import stock
-from towline.vessel.documents.types import CATALOGUE_ITEM
+from towline.vessel.documents.stock import StockDifference
 from towline.vessel.protocol.enrolment import Enrolment
-from towline.vessel.ship import backups, health, recovery, restoring
+from towline.vessel.ship import attachments, backups, health, recovery, restoring, stock
 from towline.vessel.ship.register import Register
 from towline.vessel.ship.store import Store, database
-from towline.vessel.ship.views import Conflict, Document, Imported, Restored, Status, SyncResult, Unsent
+from towline.vessel.ship.views import (
+    AttachmentState,
+    Conflict,
+    Document,
+    Imported,
+    Restored,
+    Status,
+    SyncResult,
+    Unsent,
+)
 
 if TYPE_CHECKING:
     import httpx
@@ -72,17 +80,51 @@ class Ship:
         attach: Sequence[AnyPath] = (),
         detach: Sequence[str] = (),
         urgent: bool = False,
+        confirm_date: bool = False,
     ) -> Document:
-        """Writes a document, without touching the network. The same content again makes no new revision."""
+        """Writes a document, without touching the network. The same content again makes no new revision. A count or
+        a movement that is dated over a day ahead of the clock needs `confirm_date`."""
         with self.db.transaction():
-            self.register.write(type, id, body, [Path(each) for each in attach], detach, urgent)
-            return self.register.get(type, id)
+            self.register.write(type, id, body, [Path(each) for each in attach], detach, urgent, confirm_date)
+            document = self.register.get(type, id)
+        if attach or detach:
+            self.db.shrink()
+        return document
 
-    def put_many(self, documents: Iterable[tuple[str, str, Mapping[str, Any]]]) -> Imported:
+    def put_many(
+        self, documents: Iterable[tuple[str, str, Mapping[str, Any]]], *, confirm_date: bool = False
+    ) -> Imported:
         """Writes all of them, or none."""
         with self.db.transaction():
-            results = [self.register.write(kind, name, body, (), (), urgent=False) for kind, name, body in documents]
+            results = [self.register.write(*document, confirm_date=confirm_date) for document in documents]
         return Imported(written=results.count(True), unchanged=results.count(False))
+
+    def cancel(self, type: str, id: str, reason: str) -> Document:
+        """The document stays readable, and no longer counts. Writing it again makes it live."""
+        self.shown(type, id)  # mends it, if it is damaged
+        with self.db.transaction():
+            self.register.cancel(type, id, reason)
+            return self.register.get(type, id)
+
+    def resend(self, type: str, id: str) -> Document:
+        """Sends a rejected document again, unchanged."""
+        self.shown(type, id)
+        with self.db.transaction():
+            self.register.resend(type, id)
+            return self.register.get(type, id)
+
+    def fetch(self, type: str, id: str, name: str) -> Document:
+        """Has the next sync bring an attachment that is not on board."""
+        file = self._attachment(type, id, name)
+        with self.db.transaction():
+            attachments.ask_for(self.db, file)
+            return self.register.get(type, id)
+
+    def _attachment(self, type: str, id: str, name: str) -> AttachmentState:
+        files = {each.name: each for each in self.get(type, id).attachments}
+        if name not in files:
+            raise NotFound(f"{type} {id} has no attachment {name!r}. It has: {', '.join(files) or 'none'}.")
+        return files[name]
 
     def get(self, type: str, id: str) -> Document:
         """Raises for a damaged document that cannot be mended aboard."""
@@ -116,7 +158,8 @@ class Ship:
 
     def read_attachment(self, type: str, id: str, name: str, into: IO[bytes]) -> None:
         """Writes nothing unless the attachment matches its checksum."""
-        checksum = next((each.checksum for each in self.get(type, id).attachments if each.name == name), "")
+        file = self._attachment(type, id, name)
+        checksum = file.checksum
         with self.db.transaction(write=False):
             row = self.db.blobs.named(checksum)
             if row and row.is_here and self.db.blobs.is_sound(row):
@@ -127,7 +170,8 @@ class Ship:
         with self.db.transaction(write=False):
             if (row := self.db.blobs.named(checksum)) and row.trouble:
                 raise Refused(f"{name}: {row.trouble}", code=Code.COPY_DAMAGED)
-        raise NotFound(f"This ship holds no whole attachment {name!r} of that document.")
+        advice = "Sync to bring the rest." if file.requested else "Ask for it with `towline ship fetch`, and sync."
+        raise NotFound(f"{file.bytes_aboard:,} of the {file.size:,} bytes of {name} are on board. {advice}")
 
     def conflicts(self) -> list[Conflict]:
         with self.db.transaction(write=False):
@@ -142,23 +186,9 @@ class Ship:
             self.register.resolve(type, id, keep)
             return self.register.get(type, id)
 
-    def stock(self) -> list[stock.StockDifference]:
+    def stock(self) -> list[StockDifference]:
         """Physical against book stock."""
-
-        def bodies(kind: str) -> Iterator[dict[str, Any]]:
-            for each in self.documents(kind):
-                if each.damaged:  # a sum without it would be wrong
-                    with Ship.open(self.db.path, self.db.clock) as other:
-                        each = other.get(kind, each.id)
-                if each.state != "REJECTED":
-                    yield each.body
-                elif accepted := self.register.last_applied(kind, each.id):
-                    yield accepted.body
-
-        rows = stock.differences(bodies("stock_count"), bodies("book_stock"))
-        items = self.db.revisions.fields((CATALOGUE_ITEM, "local_item"), ["unit"], [row.item_id for row in rows])
-        units = {item_id: unit for _, item_id, unit in sorted(items, key=lambda item: item[0] == CATALOGUE_ITEM)}
-        return [stock.in_unit_of(row, units.get(row.item_id)) for row in rows]
+        return stock.report(self.db)
 
     def check(self) -> Status:
         """Reads the whole file, and mends what can be mended aboard. The status says what is left."""

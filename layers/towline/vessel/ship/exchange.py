@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from towline import __version__
 from towline.errors import Invalid, Refused
 from towline.model import iso
 from towline.vessel.documents.fleet_types import fingerprint
 from towline.vessel.protocol import frames
 from towline.vessel.protocol.blobs import Blob, Chunk, Range, gaps, with_range
 from towline.vessel.protocol.messages import MAX_CHUNKS, Reply, Request, Want
-from towline.vessel.ship import recovery
+from towline.vessel.ship import attachments, recovery
 from towline.vessel.ship.mending import mend
 from towline.vessel.ship.packing import pack
 from towline.vessel.ship.store import Store
@@ -68,6 +69,7 @@ class Exchange:
                 rejections=self._blobs.unlogged_rejections(),
                 open=unclosed,
                 types=self.db.setting("typesFingerprint") or "",
+                release=__version__,
             )
 
     def _chunks(self, room: int, sent: Sent) -> Iterator[Chunk]:
@@ -154,7 +156,9 @@ class Exchange:
     def _with_the_whole_log(self) -> None:
         """What the log does not name now, the shore does not have."""
         with self.db.transaction():
-            has_lost, is_filled = self._blobs.mark_lost(), not self._blobs.wants_own_packets()
+            if is_filled := not self._blobs.wants_own_packets():
+                attachments.settle(self.db)
+            has_lost = self._blobs.mark_lost()
         if has_lost:
             mend(self.db)
         if is_filled:
@@ -166,3 +170,4 @@ class Exchange:
         with self.db.transaction():
             for row in self._blobs.prunable(before):
                 self._blobs.drop_bytes(row.seq, BlobState.PRUNED)
+        self.db.shrink()

@@ -97,9 +97,10 @@ def _ask_for_attachment(db: Store, row: BlobRow) -> None:
         if row.state is BlobState.DAMAGED:
             db.blobs.drop_bytes(row.seq, BlobState.WANTED, FETCHED_AGAIN)
         return
-    names = [f"{each.type} {each.id}" for each in db.revisions.naming(row.checksum)]
+    names = [f"{each.type} {each.id}" for each in db.revisions.naming(row.checksum) if each.verdict != "RECEIVED"]
     if names:
         trouble = f"It is whole neither on this ship nor ashore. Attach the file again to {names[0]}."
         db.blobs.drop_bytes(row.seq, BlobState.DAMAGED, trouble)
     else:
-        db.blobs.drop_bytes(row.seq, BlobState.WANTED)
+        db.blobs.drop_bytes(row.seq, BlobState.PRUNED)
+        db.set("attachmentsChanged", True)

@@ -1,7 +1,9 @@
 """Forms packets from the revisions that stand. One that was replaced before it left the ship is never sent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from towline import exact_json
+from towline.vessel.documents.references import NAMING_DEPTH, named_by
 from towline.vessel.protocol import packet
 from towline.vessel.protocol.blobs import Blob
 from towline.vessel.protocol.names import checksum_of, document_key
@@ -18,15 +20,29 @@ SIMILAR_BASES = 2
 def pack(db: Store, urgent: bool) -> bool:
     """Forms one packet, and says whether anything waited for one."""
     rows, size = list[RevisionRow](), 0
-    for row in db.revisions.to_pack(urgent, MAX_SHIP_REVISIONS):
+    for row in _named_first(db, db.revisions.to_pack(urgent, MAX_SHIP_REVISIONS), urgent, set(), NAMING_DEPTH):
         size += len(row.body.encode()) + len(row.attachments_json)
-        if rows and size > FULL_PACKET_BYTES:
+        if rows and (size > FULL_PACKET_BYTES or len(rows) == MAX_SHIP_REVISIONS):
             break
         rows.append(row)
     if sound := sound_among(db, rows):
-        sound.sort(key=lambda row: row.type)  # like next to like compresses better
         _form(db, sound, _bases(db, sound), URGENT if urgent else ROUTINE)
     return bool(rows)
+
+
+def _named_first(
+    db: Store, rows: Iterable[RevisionRow], urgent: bool, seen: set[int], depth: int
+) -> Iterator[RevisionRow]:
+    """Each comes after the unsent documents that it names. One that waits in a routine packet travels twice, rather
+    than hold up an urgent one; the shore applies it once."""
+    for row in rows:
+        if row.seq in seen:
+            continue
+        seen.add(row.seq)
+        if depth and row.is_sound and 'Id"' in row.body:
+            for kind, names in named_by(exact_json.loads(row.body)).items():
+                yield from _named_first(db, db.revisions.unsent_among(kind, names, urgent), urgent, seen, depth - 1)
+        yield row
 
 
 def pack_anew(db: Store, old: BlobRow) -> None:
@@ -50,7 +66,8 @@ def _form(db: Store, rows: list[RevisionRow], bases: dict[Base, str], priority: 
     db.add("lastPacket", 1)
     revisions = [as_sent(row, replaced_by(db, row)) for row in rows]
     manifest = packet.Manifest(sender=db.id, recipient=SHORE, number=db.setting("lastPacket"), revisions=revisions)
-    data = packet.form(packet.Packet(manifest, [row.body for row in rows]), bases)
+    version = packet.CONTRACT_VERSION if any(row.cancelled for row in rows) else packet.FIRST_VERSION
+    data = packet.form(packet.Packet(manifest, [row.body for row in rows]), bases, version=version)
     blob = Blob(checksum=checksum_of(data), size=len(data), database=db.id, number=manifest.number)
     seq = db.blobs.add(blob, "ship", priority, BlobState.WHOLE, data)
     for slot, row in enumerate(rows):
@@ -67,6 +84,9 @@ def as_sent(row: RevisionRow, replaces: Sequence[str]) -> packet.Revision:
         revision_id=row.revision_id,
         replaces=tuple(replaces[:MAX_REPLACES]),
         attachments=tuple(row.attachments),
+        cancelled=row.cancelled,
+        order=row.marks.order,
+        ahead=row.marks.ahead,
     )
 
 

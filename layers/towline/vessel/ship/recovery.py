@@ -9,12 +9,13 @@ import json
 from pathlib import Path
 
 from towline.errors import Invalid, TowlineError
+from towline.vessel.documents.references import DocumentName
 from towline.vessel.protocol.packet import Attachment, Revision
 from towline.vessel.ship import old_file
 from towline.vessel.ship.mending import mend
 from towline.vessel.ship.old_file import OldFile, OldRevision, Standing
 from towline.vessel.ship.store import Store
-from towline.vessel.ship.views import DocumentName, Unsent
+from towline.vessel.ship.views import Unsent
 
 KEPT = ".before-restore-"
 COMPANIONS = ("-wal", "-shm", "-journal")

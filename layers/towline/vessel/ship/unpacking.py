@@ -63,11 +63,11 @@ def _from_erp(db: Store, row: BlobRow, content: packet.Packet) -> Receipt | None
     types = db.types
     for slot, (revision, body) in enumerate(content):
         try:
-            types.accept(revision.type, revision.id, body, "erp")
+            types.accept(revision.type, revision.id, body, "erp", bool(revision.cancelled))
         except TowlineError as error:
             results[slot] = Result(state="REJECTED", message=str(error))
         else:
-            db.revisions.add_from_erp(row.seq, slot, revision, body)
+            db.revisions.add_from_erp(row.seq, row.position, slot, revision, body)
     return Receipt.of(row.checksum, results) if results else None
 
 
@@ -76,7 +76,8 @@ def _recover(db: Store, row: BlobRow, content: packet.Packet) -> None:
         if not revision.revision_id or not _is_an_object(body):
             continue
         if known := db.revisions.family(revision.type, revision.id).get(revision.revision_id):
-            db.revisions.put_in_packet(known.seq, row.seq, slot)
+            if not known.is_packed:
+                db.revisions.put_in_packet(known.seq, row.seq, slot)
         else:
             db.revisions.add_recovered(row.seq, slot, revision, body)
         for attachment in revision.attachments:

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from towline.model import Model
+from towline.vessel.documents.references import Answered, DocumentName
 from towline.vessel.documents.types import State
 from towline.vessel.protocol.log import Result
 from towline.vessel.protocol.packet import Attachment
@@ -16,6 +17,10 @@ DAMAGE: tuple[Alert, ...] = ("FILE_DAMAGED", "COPY_LOST", "COPY_DAMAGED")
 class AttachmentState(Attachment):
     bytes_ashore: int
     stored_ashore: bool
+    bytes_aboard: int
+    stored_aboard: bool
+    requested: bool
+    """It is being fetched from the shore. One that is neither aboard nor requested waits for `fetch`."""
 
 
 class Document(Model):
@@ -31,6 +36,10 @@ class Document(Model):
     written_at: str
     damaged: bool = False
     """Its copy aboard fails its checksum, so the body and the attachments are left empty."""
+    cancelled: bool = False
+    cancel_reason: str | None = None
+    requisition: Answered | None = None
+    """For a supply decision: what it answered, if that is known."""
 
 
 class Imported(Model):
@@ -78,11 +87,6 @@ class Conflict(Model):
     type: str
     id: str
     versions: list[ConflictSide]
-
-
-class DocumentName(Model):
-    type: str
-    id: str
 
 
 class Unsent(Model):

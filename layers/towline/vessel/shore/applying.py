@@ -2,16 +2,19 @@
 receipt."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from functools import partial
 
 from towline import telemetry
 from towline.batching import batched
-from towline.errors import Invalid, TowlineError
-from towline.jobs.model import DONE, Outcome
+from towline.errors import Damaged, Invalid, TowlineError
+from towline.jobs.model import DONE, UNFINISHED, Outcome
 from towline.settings import Erp
 from towline.store.records import from_item, key_of
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.codes import Code
+from towline.vessel.documents.stock_facts import STOCK_TYPES
 from towline.vessel.documents.types import Types
 from towline.vessel.protocol import packet
 from towline.vessel.protocol.log import Receipt, Result
@@ -24,10 +27,11 @@ from towline.vessel.shore.blob_store import (
     StoredReceipt,
     Upload,
     blob_key,
+    blob_subject,
     receipt_key,
     upload_key,
 )
-from towline.vessel.shore.jobs import POST, ShoreJob, ShoreJobs
+from towline.vessel.shore.jobs import ShoreJob, ShoreJobs, job_key
 from towline.vessel.shore.log_store import Contact
 from towline.vessel.shore.register import (
     DocumentRecord,
@@ -38,9 +42,14 @@ from towline.vessel.shore.register import (
     revision_key,
     verdict_key,
 )
+from towline.vessel.shore.stock_changes import change_key, note_change
 
 DOCUMENTS_PER_TRANSACTION = 32
+MAX_PACKETS_BEHIND = 200
 APPLIED = Result(state="APPLIED")
+CANCELLED = Result(
+    state="APPLIED", message="The shore has recorded the cancellation, and the ERP finds it in its feed."
+)
 BASE_LOST = (
     "This was sent as its difference from a revision that the shore has lost, so it cannot be read. "
     "Change the document and save it again."
@@ -52,7 +61,28 @@ class Applier:
         self._jobs, self._erp, self._erp_judges = jobs, erp, bool(erp.url or erp.confirms)
         self._blobs, self._register, self._types, self._table = blobs, register, types, blobs.table
 
-    def __call__(self, job: ShoreJob) -> Outcome:
+    def __call__(self, job: ShoreJob, deadline: datetime) -> Outcome:
+        if job.after and not self.catch_up(job.vessel_id, job.after, deadline):
+            return UNFINISHED
+        return self._perform(job)
+
+    def catch_up(self, vessel_id: str, last: str | None, deadline: datetime) -> bool:
+        """The queue keeps no order, so this applies the packets up to that one which still wait for their first try.
+        One that fails is left to its own job. Says whether there was time for all."""
+        waiting: dict[str, ShoreJob] = {}
+        while last and last not in waiting and len(waiting) < MAX_PACKETS_BEHIND:
+            if (job := self._table.get(ShoreJob, job_key(blob_subject(vessel_id, last)))) is None:
+                break
+            waiting[last], last = job, job.after
+        receipts = self._table.items(receipt_key(vessel_id, each) for each in waiting)
+        for job in reversed(waiting.values()):
+            if job.due and not job.failures and receipt_key(vessel_id, job.about) not in receipts:
+                with suppress(Damaged):
+                    if self._perform(job) == DONE and self._table.clock.now() >= deadline:
+                        return False
+        return True
+
+    def _perform(self, job: ShoreJob) -> Outcome:
         keys = blob_key(job.vessel_id, job.about), receipt_key(job.vessel_id, job.about)
         found = self._table.items(keys)
         stored = from_item(StoredBlob, found[keys[0]]) if keys[0] in found else self._assemble(job)
@@ -100,7 +130,7 @@ class Applier:
         sound = []
         for slot, (revision, body) in enumerate(content):
             try:
-                self._types.accept(revision.type, revision.id, body, "ship")
+                self._types.accept(revision.type, revision.id, body, "ship", bool(revision.cancelled))
             except TowlineError as error:
                 results[slot] = Result(state="REJECTED", message=str(error))
             else:
@@ -158,6 +188,7 @@ class Applier:
 
     def _enter_all(self, work: UnitOfWork, records: Sequence[RevisionRecord]) -> list[RevisionRecord]:
         keys = [*map(key_of, records), *(document_record_key(it.vessel_id, it.name.document_key) for it in records)]
+        keys += (change_key(it.vessel_id, it.name.document_key) for it in records if it.revision.type in STOCK_TYPES)
         if self._erp_judges:
             keys += (verdict_key(each.vessel_id, each.name) for each in records)
         work.load(keys)
@@ -189,8 +220,7 @@ class Applier:
         elif before.lineage.in_conflict:
             self._blobs.cases.close(work, self._blobs.case_id("DOCUMENT_CONFLICT", document.subject), "RESOLVED")
             announces += set(lineage.heads) - {revision_id}
-        if self._erp.url and not lineage.in_conflict:
-            self._jobs.ask(work, POST, new.vessel_id, document.name, document.subject)
+        note_change(work, self._jobs, document, (*before.lineage.heads, revision_id))
         return work.put(self._with_its_result(work, new, known).but(announces=tuple(announces)))
 
     def _with_its_result(self, work: UnitOfWork, new: RevisionRecord, known: RevisionRecord | None) -> RevisionRecord:
@@ -198,6 +228,8 @@ class Applier:
             return new.but(result=known.result, judged_at=known.judged_at)
         if not self._erp_judges:
             return new.but(result=APPLIED)
+        if new.revision.cancelled and not self._erp.url:  # an ERP that polls gives no verdict on what is not current
+            return new.but(result=CANCELLED)
         given = work.get(GivenVerdict, verdict_key(new.vessel_id, new.name))
         return new.but(result=given.result, judged_at=given.at) if given else new
 
@@ -215,11 +247,14 @@ class Applier:
 
     def _finish(self, stored: StoredBlob, receipt: Receipt, arrivals: tuple[Base, ...], code: str = "") -> None:
         def commit(work: UnitOfWork) -> None:
-            work.load([log_store.head_key(stored.log), receipt_key(stored.log, receipt.packet)])
+            heads = map(log_store.head_key, (stored.log, log_store.feed_log_of(stored.log)))
+            work.load([*heads, receipt_key(stored.log, receipt.packet)])
             if work.get(StoredReceipt, receipt_key(stored.log, receipt.packet)):
                 return
             work.put(StoredReceipt(vessel_id=stored.log, receipt=receipt, at=work.clock.now()))
-            log_store.append(work, stored.log, receipt=receipt, arrivals=arrivals)
+            position = log_store.append(work, stored.log, receipt=receipt, arrivals=arrivals)
+            if arrivals and self._erp.url:
+                self._jobs.dispatch(work, stored.log, position)
             work.afterwards(partial(telemetry.duration, "PacketLatency", -work.clock.until(stored.stored_at)))
             if receipt.refusal:
                 self._blobs.report(work, stored.log, stored.subject, "DAMAGED", code, receipt.refusal)

@@ -15,6 +15,7 @@ from towline.vessel.codes import Code
 from towline.vessel.documents.types import Owner
 from towline.vessel.protocol.blobs import Blob, Chunk, Range, gaps, with_range
 from towline.vessel.protocol.log import Receipt
+from towline.vessel.protocol.packet import CONTRACT_VERSION
 from towline.vessel.shore import log_store
 
 MAX_INLINE_BYTES = 48 * 1024
@@ -97,15 +98,24 @@ class BlobStore:
         self.cases, self.table, self.bucket = cases, cases.table, bucket
 
     def store(self, work: UnitOfWork, log: str, blob: Blob, origin: Owner, data: bytes | bytearray) -> StoredBlob:
+        """Keeps the blob, and names it in the log."""
+        if origin == "ship":
+            position = log_store.append(work, log, stored=blob)
+        elif blob.is_packet:
+            position = log_store.append(work, log, erp=blob, version=data[0])
+        else:
+            position = log_store.append(work, log, stored=blob, version=CONTRACT_VERSION)
+        if origin == "ship" and blob.is_packet:
+            self._note_number(work, log, blob)
+        return self.keep(work, log, blob, origin, data, position)
+
+    def keep(
+        self, work: UnitOfWork, log: str, blob: Blob, origin: Owner, data: bytes | bytearray, position: int
+    ) -> StoredBlob:
         """An object is named by its checksum, so writing it before the commit is safe to repeat."""
         inline = blob.is_packet and blob.size <= MAX_INLINE_BYTES
         if not inline:
             self.bucket.put(object_key(log, blob.checksum), data)
-        position = (
-            log_store.append(work, log, erp=blob) if origin == "erp" else log_store.append(work, log, stored=blob)
-        )
-        if origin == "ship" and blob.is_packet:
-            self._note_number(work, log, blob)
         text = b64encode(data).decode() if inline else None
         return work.put(
             StoredBlob(log=log, blob=blob, origin=origin, position=position, stored_at=work.clock.now(), base64=text)

@@ -1,31 +1,29 @@
-"""The catalogue: written once, for every vessel. Items share records by a hash of their ID, so that 20,000 of them
-take a few transactions, not hundreds."""
+"""The catalogue: written once, for every vessel."""
 
-import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 from pydantic import Field
 
 from towline import exact_json
-from towline.batching import batched
-from towline.errors import Invalid, NotFound, Refused, TowlineError
-from towline.model import Id, Input, Model, Page, Paging, Record
-from towline.paging import page_of, position_of
-from towline.store.records import Key, joined, key_of, stored_as
-from towline.store.table import KeyRange
+from towline.budgets import CATALOGUE_MERGE_SECONDS
+from towline.errors import Invalid, NotFound, TowlineError
+from towline.model import Id, Input, Model, Page, Paging
+from towline.paging import BAD_CURSOR, page_of, position_of
 from towline.store.unit_of_work import UnitOfWork
+from towline.vessel.codes import Code
 from towline.vessel.documents.types import CATALOGUE_ITEM, Types, body_text
-from towline.vessel.protocol.packet import Revision
+from towline.vessel.protocol.releases import version_for
 from towline.vessel.shore.blob_store import BlobStore
-from towline.vessel.shore.erp_writes import changes_nothing, send
-from towline.vessel.shore.log_store import CATALOGUE, head_key, head_of
+from towline.vessel.shore.catalogue_layers import CatalogueLayers, Item, in_packets
+from towline.vessel.shore.erp_packets import has_body, is_in_doubt, send
+from towline.vessel.shore.log_store import CATALOGUE, head_of
 
-SHARDS = 512
-SHARDS_PER_TRANSACTION = 64
-MAX_SHARD_BYTES = 350_000
 MAX_BULK_ITEMS = 50_000
+MAX_ITEM_BYTES = 16 * 1024
+NO_SUCH_ITEM = "The catalogue has no item of this ID."
+_AFTER = "id:"
 
 
 class NewItem(Input):
@@ -47,94 +45,83 @@ class ItemView(Model):
     id: str
     revision: int
     body: dict[str, Any]
+    cancelled: bool
+    cancel_reason: str | None
 
 
-class ShardEntry(NamedTuple):
-    revision: int
-    position: int
-    body: str
-
-
-class CatalogueShard(Record):
-    number: int
-    entries: dict[str, ShardEntry] = Field(default_factory=dict, alias="cards")
-
-    def view(self, item_id: str) -> ItemView:
-        return ItemView(
-            id=item_id, revision=self.entries[item_id].revision, body=exact_json.loads(self.entries[item_id].body)
-        )
-
-
-stored_as(CatalogueShard, "drawer", lambda shard: Key(CATALOGUE, joined(shard.number)))
-
-
-def _shard_of(item_id: str) -> CatalogueShard:
-    return CatalogueShard(number=zlib.crc32(item_id.encode()) % SHARDS)
+def _view(item: Item) -> ItemView:
+    body, reason = exact_json.loads(item.body), item.cancelled
+    return ItemView(id=item.id, revision=item.revision, body=body, cancelled=bool(reason), cancel_reason=reason)
 
 
 class Catalogue:
     def __init__(self, blobs: BlobStore, types: Types) -> None:
         self._blobs, self._table, self._types = blobs, blobs.table, types
+        self.layers = CatalogueLayers(blobs)
 
     def write(self, items: Sequence[NewItem]) -> Written:
-        """Checks every item before it writes any. If it is cut off, sending the same items again finishes it."""
-        by_shard: dict[int, dict[str, tuple[str, Any]]] = defaultdict(dict)
+        """All of them, or none. An item that was cancelled is live again."""
+        texts: dict[str, str] = {}
         for index, item in enumerate(items):
-            shard, text = by_shard[_shard_of(item.id).number], body_text(item.body)
             try:
-                if item.id in shard:
+                if item.id in texts:
                     raise Invalid("This ID occurs twice.")
-                shard[item.id] = text, self._types.accept(CATALOGUE_ITEM, item.id, text, "erp")
+                texts[item.id] = self._accepted(item)
             except TowlineError as error:
                 raise Invalid(f"Item {index + 1} ({item.id}): {error}", code=error.code) from None
-        groups, written = sorted(by_shard.items()), 0
-        for part in batched(groups, SHARDS_PER_TRANSACTION):
-            written += sum(self._table.change_each(self._fill, part))
+
+        def commit(work: UnitOfWork) -> int:
+            head_of(work, CATALOGUE)  # first, since its condition vouches for what is read next
+            known, changed = self.layers.found(texts), []
+            for item_id, text in sorted(texts.items()):
+                last = known.get(item_id)
+                is_same = last and not last.cancelled and has_body(last.body, text)
+                if not (last and is_same) or is_in_doubt(work, CATALOGUE, last.position):
+                    changed.append(Item(item_id, last.revision + 1 if last else 1, 0, None, text))
+            self._send(work, changed)
+            return len(changed)
+
+        written = self._table.change(commit)
         return Written(written=written, unchanged=len(items) - written)
 
-    def _fill(self, work: UnitOfWork, groups: Sequence[tuple[int, dict[str, tuple[str, Any]]]]) -> list[int]:
-        work.load([head_key(CATALOGUE), *(key_of(CatalogueShard(number=number)) for number, _ in groups)])
-        position, changed = head_of(work, CATALOGUE).position + 1, dict[str, ShardEntry]()
-        for number, items in groups:
-            shard, entries = (
-                work.get(CatalogueShard, key_of(CatalogueShard(number=number))) or CatalogueShard(number=number),
-                {},
-            )
-            for item_id, (text, body) in items.items():
-                entry = shard.entries.get(item_id)
-                if not (entry and changes_nothing(work, CATALOGUE, entry.position, entry.body, body)):
-                    entries[item_id] = ShardEntry(entry.revision + 1 if entry else 1, position, text)
-            if entries:
-                shard = work.put(shard.but(entries=shard.entries | entries))
-                if len(shard.model_dump_json().encode()) > MAX_SHARD_BYTES:
-                    raise Refused("The catalogue is full: it holds about a million items of usual size.")
-                changed |= entries
-        if changed:
-            revisions = [
-                (Revision(type=CATALOGUE_ITEM, id=id, number=entry.revision), entry.body)
-                for id, entry in sorted(changed.items())
-            ]
-            send(work, self._blobs, CATALOGUE, revisions)
-        return [len(changed)]
+    def cancel(self, item_id: str, reason: str) -> None:
+        def commit(work: UnitOfWork) -> None:
+            head_of(work, CATALOGUE)
+            if (last := self.layers.found([item_id]).get(item_id)) is None:
+                raise NotFound(NO_SUCH_ITEM)
+            if not last.cancelled or is_in_doubt(work, CATALOGUE, last.position):
+                self._send(work, [last._replace(revision=last.revision + 1, cancelled=last.cancelled or reason)])
+
+        self._table.change(commit)
+
+    def _accepted(self, item: NewItem) -> str:
+        if len((text := body_text(item.body)).encode()) > MAX_ITEM_BYTES:
+            raise Invalid("An item has at most 16 KB.", code=Code.OVER_LIMIT)
+        self._types.accept(CATALOGUE_ITEM, item.id, text, "erp")
+        return text
+
+    def _send(self, work: UnitOfWork, items: list[Item]) -> None:
+        """What 0.1.0 cannot read has packets of its own, so that it holds up nothing else."""
+        by_version = defaultdict[int, list[Item]](list)
+        for item in items:
+            revision, text = item.as_sent(with_position=False)
+            by_version[version_for(revision, exact_json.loads(text), self._types)].append(item)
+        for version, same in by_version.items():
+            for some in in_packets(same):
+                send(work, self._blobs, CATALOGUE, [item.as_sent(with_position=False) for item in some], version)
+        if items:
+            work.afterwards(lambda: self.layers.merge(work.clock.after(CATALOGUE_MERGE_SECONDS)))
 
     def get(self, item_id: str) -> ItemView:
         if not (found := self.found([item_id])):
-            raise NotFound("The catalogue has no item of this ID.")
+            raise NotFound(NO_SUCH_ITEM)
         return found[0]
 
     def found(self, item_ids: Sequence[str]) -> list[ItemView]:
-        keys = {item_id: key_of(_shard_of(item_id)) for item_id in item_ids}
-        shards = self._table.get_many(CatalogueShard, keys.values())
-        return [shards[key].view(each) for each, key in keys.items() if key in shards and each in shards[key].entries]
+        return list(map(_view, self.layers.found(item_ids).values()))
 
     def listed(self, paging: Paging) -> Page[ItemView]:
-        after = position_of(paging) or ""
-
-        def rows() -> Iterator[tuple[str, ItemView]]:
-            for shard in self._table.partition(
-                CatalogueShard, CATALOGUE, KeyRange(after.partition("#")[0] or " ", fetch=20)
-            ):
-                positions = sorted((joined(shard.number, item_id), item_id) for item_id in shard.entries)
-                yield from ((position, shard.view(item_id)) for position, item_id in positions if position > after)
-
-        return page_of(rows(), paging.limit)
+        if not (position := position_of(paging) or _AFTER).startswith(_AFTER):
+            raise Invalid(BAD_CURSOR)
+        items = self.layers.after(position.removeprefix(_AFTER))
+        return page_of(((_AFTER + item.id, _view(item)) for item in items), paging.limit)

@@ -5,8 +5,9 @@ from towline.cases.store import case_key
 from towline.model import iso
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.codes import Code
-from towline.vessel.protocol.log import Cursor, Receipt
+from towline.vessel.protocol.log import Cursor, Progress, Receipt
 from towline.vessel.protocol.messages import Reply, Request
+from towline.vessel.protocol.releases import FIRST_RELEASE
 from towline.vessel.shore import log_store
 from towline.vessel.shore.blob_store import (
     BlobStore,
@@ -35,9 +36,12 @@ class Handshake:
             return Reply(database=request.database, log=answers.get(vessel_id), catalogue=answers.get(CATALOGUE))
         if contact.database_id != request.database:
             contact = Contact(vessel_id=vessel_id, database_id=request.database, has_refused=contact.has_refused)
+        is_late = request.release == FIRST_RELEASE and request.log.position < contact.log.position
+        if request.release != contact.release and not is_late:  # 0.1.0 takes what was withheld for applied
+            contact = contact.but(release=request.release, log=Progress(), catalogue=Progress())
         progress = {
-            "log": contact.log.or_further(request.log),
-            "catalogue": contact.catalogue.or_further(request.catalogue),
+            "log": contact.log.or_further(request.log.but(gaps=())),
+            "catalogue": contact.catalogue.or_further(request.catalogue.but(gaps=())),
         }
         contact = contact.but(at=self._clock.now(), open=request.open, **progress)
         contact = contact.but(has_refused=contact.has_refused or bool(request.rejections))

@@ -1,10 +1,16 @@
-"""The shore's two kinds of job: applying what a ship sent, and posting it to the ERP. Each has a queue of its own,
-so that a slow ERP holds up no receipt."""
+"""The shore's jobs. Those that call the ERP have a queue of their own, so that a slow ERP holds up no receipt.
 
-from collections.abc import Callable, Mapping, Sequence
+APPLY     one for each blob that a ship sent
+STOCK     one for each vessel whose stock index is behind
+DISPATCH  one for each vessel with new revisions for the ERP, which starts their posts in order
+POST      one for each document that is being posted
+"""
+
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
+from towline.budgets import LEASE_SECONDS
 from towline.cases.model import Case, Finding
 from towline.cases.store import CaseStore
 from towline.jobs.handler import JOB_FAILED, Handler
@@ -13,9 +19,13 @@ from towline.jobs.schedule import Schedule
 from towline.model import Instant
 from towline.store.records import Key, due_index_key, joined, shards, stored_as
 from towline.store.unit_of_work import UnitOfWork
+from towline.vessel.protocol.blobs import Blob
+from towline.vessel.shore.log_store import head_of
 
-Kind = Literal["parcel", "push"]
+Kind = Literal["parcel", "stock", "dispatch", "push"]
 APPLY: Kind = "parcel"
+STOCK: Kind = "stock"
+DISPATCH: Kind = "dispatch"
 POST: Kind = "push"
 WAITING = ("PENDING", "RETRYING")
 
@@ -24,11 +34,15 @@ class ShoreJob(Job):
     subject: str
     kind: Kind
     vessel_id: str
-    about: str
+    about: str = ""
     """A blob's checksum, or a document's key."""
     since: Instant
     asked: int = 1
     """How often it was asked for. A job that is asked for again while it runs is not finished by that run."""
+    after: str | None = None
+    """Of APPLY: the packet that came before this one."""
+    reached: tuple[int, int] = (0, 0)
+    """Of DISPATCH: the last entry of the log that is done, and how many arrivals of the next."""
 
 
 def job_key(subject: str) -> Key:
@@ -43,24 +57,54 @@ stored_as(
 )
 
 
-class ShoreJobs:
-    def __init__(self, schedules: Mapping[Kind, Schedule]) -> None:
-        self.schedules = schedules
+def kind_of(subject: str) -> Kind:
+    """A blob's subject is `vessel:checksum`, a document's `vessel:type:id`, and any other `vessel:kind`."""
+    _, _, rest = subject.partition(":")
+    return next((kind for kind in (STOCK, DISPATCH) if kind == rest), POST if ":" in rest else APPLY)
 
-    def ask(self, work: UnitOfWork, kind: Kind, vessel_id: str, about: str, subject: str) -> None:
-        known, now = work.get(ShoreJob, job_key(subject)), work.clock.now()
-        asked = known.asked + 1 if known else 1
-        if known and known.due:
-            work.put(known.but(asked=asked))
-        else:
-            job = ShoreJob(subject=subject, kind=kind, vessel_id=vessel_id, about=about, since=now, asked=asked)
-            self.schedules[kind].add(work, job, now)
+
+class ShoreJobs:
+    def __init__(self, own: Schedule, erp: Schedule) -> None:
+        self.schedules: dict[Kind, Schedule] = {APPLY: own, STOCK: own, DISPATCH: erp, POST: erp}
+
+    def apply(self, work: UnitOfWork, vessel_id: str, blob: Blob, subject: str) -> None:
+        head = head_of(work, vessel_id)
+        if blob.is_packet:
+            work.put(head.but(last_asked=blob.checksum))
+        self.ask(work, vessel_id, subject, about=blob.checksum, after=head.last_asked if blob.is_packet else None)
+
+    def index_stock(self, work: UnitOfWork, vessel_id: str) -> None:
+        self.ask(work, vessel_id, f"{vessel_id}:{STOCK}")
+
+    def dispatch(self, work: UnitOfWork, vessel_id: str, position: int) -> None:
+        """From that entry on. A job that was given up goes on from where it stopped."""
+        known = work.get(ShoreJob, job_key(subject := f"{vessel_id}:{DISPATCH}"))
+        self.ask(work, vessel_id, subject, reached=known.reached if known else (position - 1, 0))
+
+    def ask(self, work: UnitOfWork, vessel_id: str, subject: str, **fields: Any) -> None:
+        if job := _unless_waiting(work, vessel_id, subject):
+            self.schedules[job.kind].add(work, job.but(**fields), job.since)
+
+    def begin(self, work: UnitOfWork, vessel_id: str, subject: str, about: str) -> ShoreJob | None:
+        """For a job that the caller runs at once. None where it was waiting already."""
+        job = _unless_waiting(work, vessel_id, subject)
+        return job and work.put(job.but(about=about, due=work.clock.after(LEASE_SECONDS)))
+
+
+def _unless_waiting(work: UnitOfWork, vessel_id: str, subject: str) -> ShoreJob | None:
+    """A new job, unless there is one to ask again."""
+    known = work.get(ShoreJob, job_key(subject))
+    asked = known.asked + 1 if known else 1
+    if known and known.due:
+        work.put(known.but(asked=asked))
+        return None
+    return ShoreJob(subject=subject, kind=kind_of(subject), vessel_id=vessel_id, since=work.clock.now(), asked=asked)
 
 
 class ShoreHandler(Handler[ShoreJob]):
     model, partitions = ShoreJob, shards(*WAITING)
 
-    def __init__(self, kind: Kind, perform: Callable[[ShoreJob], Outcome], cases: CaseStore) -> None:
+    def __init__(self, kind: Kind, perform: Callable[[ShoreJob, datetime], Outcome], cases: CaseStore) -> None:
         self._kind, self._perform, self._cases = kind, perform, cases
 
     def key(self, subject: str) -> Key:
@@ -70,11 +114,10 @@ class ShoreHandler(Handler[ShoreJob]):
         return job.kind == self._kind
 
     def replays(self, case: Case) -> bool:
-        """A blob's subject is `vessel:checksum`, and a document's `vessel:type:id`."""
-        return case.kind == JOB_FAILED and (case.subject.count(":") == 1) == (self._kind == APPLY)
+        return case.kind == JOB_FAILED and kind_of(case.subject) == self._kind
 
     def run(self, jobs: Sequence[ShoreJob], deadline: datetime) -> list[Outcome]:
-        return list(map(self._perform, jobs))
+        return [self._perform(job, deadline) for job in jobs]
 
     def finished(self, work: UnitOfWork, job: ShoreJob, started: ShoreJob, outcome: Outcome) -> ShoreJob | None:
         if (job.since, job.asked) != (started.since, started.asked):

@@ -1,17 +1,24 @@
-"""The shore's logs: one for each vessel, and one for the catalogue. An entry commits with what it records."""
+"""The shore's logs: one for each vessel, one for the catalogue, and a few for the ERP's feed.
 
-from collections.abc import Iterator
+An entry commits with what it records.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from towline.model import Instant, Record
-from towline.store.records import Key, joined, stored_as
+from towline.store.records import Key, joined, shard_of, shards, stored_as
 from towline.store.table import LAST, KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.protocol.blobs import Blob
 from towline.vessel.protocol.log import Cursor, Entry, LogPage, Progress, Receipt, landmark_positions
 from towline.vessel.protocol.names import TAG_BYTES, random_name
-from towline.vessel.protocol.packet import Base
+from towline.vessel.protocol.packet import FIRST_VERSION, Base
+from towline.vessel.protocol.releases import FIRST_RELEASE, version_read_by
 
 CATALOGUE = "catalogue"
+FEED = "feed"
+FEED_LOGS = shards(FEED)
 MAX_ENTRIES_PER_REPLY = 1000
 
 
@@ -20,6 +27,12 @@ class LogHead(Record):
     position: int = 0
     in_doubt_through: int = 0
     """After a restore, a ship may hold something newer than what was written up to here."""
+    fed_after: int | None = None
+    """The feed's logs point at the entries after this one. Absent while all entries are from 0.1.0, which had none."""
+    later_packets: int = 0
+    """How many of the ERP's packets 0.1.0 cannot read."""
+    last_asked: str | None = None
+    """The ship's packet that was last given a job."""
 
 
 class LogEntry(Record):
@@ -29,6 +42,13 @@ class LogEntry(Record):
     entry: Entry
     arrivals: tuple[Base, ...] = ()
     """The revisions that the ERP's feed announces here. The ship is not sent them."""
+    version: int = FIRST_VERSION
+    """The entry is withheld from a ship that does not read this contract version."""
+    points_at: tuple[str, int] | None = None
+    """In a log of the feed: the vessel, and the position of its entry."""
+
+    def as_read_in(self, version: int) -> Entry:
+        return self.entry if self.version <= version else Entry(tag=self.entry.tag)
 
 
 class Contact(Record):
@@ -40,6 +60,7 @@ class Contact(Record):
     log: Progress = Progress()
     catalogue: Progress = Progress()
     open: int = 0
+    release: str = FIRST_RELEASE
     has_refused: bool = False
     """Whether the ship ever refused something of the ERP's, so that its receipts are worth reading."""
     restore_case: str | None = None
@@ -47,6 +68,10 @@ class Contact(Record):
     """The last position of the log when that case opened: asking for packets up to it is the same restore."""
     all_sent_at: int = 0
     """The ship's position in the log when it last had nothing to send or to ask for."""
+
+    def lacks(self, version: int) -> bool:
+        """The ship is known not to read that contract version."""
+        return self.at is not None and version > version_read_by(self.release)
 
 
 def head_key(log: str) -> Key:
@@ -77,13 +102,32 @@ def append(
     erp: Blob | None = None,
     receipt: Receipt | None = None,
     arrivals: tuple[Base, ...] = (),
+    version: int = FIRST_VERSION,
+    points_at: tuple[str, int] | None = None,
 ) -> int:
     """Returns the entry's position. The head's condition leaves no gap, so a reader in order skips nothing."""
     head = head_of(work, log)
-    position = work.put(head.but(position=head.position + 1)).position
+    position, fed_after = head.position + 1, head.position if head.fed_after is None else head.fed_after
+    later_packets = head.later_packets + (1 if erp and version > FIRST_VERSION else 0)
+    work.put(head.but(position=position, fed_after=fed_after, later_packets=later_packets))
     entry = Entry(tag=random_name(work.clock, TAG_BYTES), stored=stored, erp=erp, receipt=receipt)
-    work.put(LogEntry(log=log, position=position, at=work.clock.now(), entry=entry, arrivals=arrivals))
+    now = work.clock.now()
+    work.put(
+        LogEntry(
+            log=log, position=position, at=now, entry=entry, arrivals=arrivals, version=version, points_at=points_at
+        )
+    )
+    if arrivals:
+        append(work, feed_log_of(log), points_at=(log, position))
     return position
+
+
+def feed_log_of(vessel_id: str) -> str:
+    return shard_of(FEED, vessel_id)
+
+
+def contact_of(table: Table, vessel_id: str) -> Contact:
+    return table.get(Contact, contact_key(vessel_id)) or Contact(vessel_id=vessel_id)
 
 
 def knows(work: UnitOfWork, log: str, cursor: Cursor) -> bool:
@@ -104,14 +148,20 @@ def entries_after(table: Table, log: str, position: int, fetch: int = 100) -> It
     )
 
 
-def page_after(table: Table, log: str, cursor: Cursor, room: int) -> tuple[LogPage | None, int]:
-    """As many entries as fit, and one at least if there is any room. Also returns the room that is left."""
-    entries: list[Entry] = []
+def page_after(
+    table: Table, log: str, cursor: Cursor, gaps: Sequence[int], room: int, version: int
+) -> tuple[LogPage | None, int]:
+    """As many gaps and entries as fit, and one at least if there is any room. Also returns the room that is left."""
+    withheld = table.get_many(LogEntry, (entry_key(log, position) for position in gaps))
+    records = chain(map(withheld.__getitem__, sorted(withheld)), entries_after(table, log, cursor.position))
+    taken: dict[int, Entry] = {}
     more = False
-    for record in entries_after(table, log, cursor.position):
-        size = len(record.entry.model_dump_json(exclude_defaults=True))
-        if more := room <= 0 or (bool(entries) and size > room) or len(entries) == MAX_ENTRIES_PER_REPLY:
+    for record in records:
+        size = len((entry := record.as_read_in(version)).model_dump_json(exclude_defaults=True))
+        if more := room <= 0 or (bool(taken) and size > room) or len(taken) == MAX_ENTRIES_PER_REPLY:
             break
-        entries.append(record.entry)
+        taken[record.position] = entry
         room -= size
-    return LogPage(after=cursor, entries=tuple(entries), more=more) if entries or more else None, room
+    filled = {position: entry for position, entry in taken.items() if position <= cursor.position}
+    entries = tuple(entry for position, entry in taken.items() if position > cursor.position)
+    return LogPage(after=cursor, entries=entries, filled=filled, more=more) if taken or more else None, room

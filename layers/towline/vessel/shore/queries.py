@@ -12,11 +12,11 @@ from towline.model import Instant, Model, Page, Paging
 from towline.paging import page_of, position_of
 from towline.store.records import joined, key_of
 from towline.store.table import KeyRange
-from towline.vessel.documents import stock
+from towline.vessel.documents.references import Answered
 from towline.vessel.documents.types import State, Types
 from towline.vessel.protocol.log import Result
-from towline.vessel.protocol.names import document_key
-from towline.vessel.protocol.packet import Attachment
+from towline.vessel.protocol.packet import CONTRACT_VERSION, Attachment, Base
+from towline.vessel.shore import decisions
 from towline.vessel.shore.blob_store import (
     StoredBlob,
     StoredReceipt,
@@ -27,20 +27,20 @@ from towline.vessel.shore.blob_store import (
     receipt_key,
     upload_key,
 )
-from towline.vessel.shore.catalogue import Catalogue
 from towline.vessel.shore.fleet import Fleet, Vessel
-from towline.vessel.shore.log_store import CATALOGUE, Contact, LogHead, contact_key, head_key
+from towline.vessel.shore.log_store import CATALOGUE, Contact, LogHead, contact_key, contact_of, head_key
 from towline.vessel.shore.register import (
     DocumentRecord,
     Register,
     RevisionRecord,
-    document_record_key,
     documents_partition,
+    only_one,
 )
 
 MAX_REPLY_BODY_BYTES = 3 * 1024 * 1024
 MAX_HISTORY = 2000
-DOCUMENTS_PER_READ = 50
+REVISION_ID_CHARACTERS = 12
+DOCUMENTS_PER_PAGE_READ = 50
 
 
 class RevisionView(Model):
@@ -50,8 +50,14 @@ class RevisionView(Model):
     receipt: Result | None
     at: Instant
     packet_id: str
-    current: bool
+    latest: bool
     """It is the revision that the document shows, and is in no conflict."""
+    current: bool
+    """It is the latest, and is no cancellation."""
+    cancelled: bool
+    cancel_reason: str | None
+    withheld: bool
+    """The ship's release cannot read it. The ship gets it once it is upgraded."""
 
 
 class DocumentView(RevisionView):
@@ -63,10 +69,14 @@ class DocumentView(RevisionView):
     body: dict[str, Any] | None
     body_url: str | None
     """Where to download a body that is too large for a reply."""
+    requisition: Answered | None
+    """For a supply decision: what it answered, if that is known."""
 
 
 class DocumentWithHistory(DocumentView):
     history: list[RevisionView]
+    history_complete: bool
+    """A write answers with the document's own revision alone, and a read with the last 2,000."""
 
 
 class Download(Attachment):
@@ -74,8 +84,8 @@ class Download(Attachment):
 
 
 class Queries:
-    def __init__(self, fleet: Fleet, register: Register, catalogue: Catalogue, types: Types) -> None:
-        self._fleet, self._catalogue = fleet, catalogue
+    def __init__(self, fleet: Fleet, register: Register, types: Types) -> None:
+        self._fleet = fleet
         self._register, self._table, self._types = register, register.table, types
 
     def fleet(self) -> list[VesselState]:
@@ -89,6 +99,7 @@ class Queries:
         heads = self._table.get_many(LogHead, map(head_key, (CATALOGUE, *(each.vessel_id for each in vessels))))
         contacts = self._table.get_many(Contact, (contact_key(each.vessel_id) for each in vessels))
         last = {head.log: head.position for head in heads.values()}
+        later = {head.log: head.later_packets for head in heads.values()}
 
         def state(vessel: Vessel) -> VesselState:
             contact = contacts.get(contact_key(vessel.vessel_id)) or Contact(vessel_id=vessel.vessel_id)
@@ -107,6 +118,10 @@ class Queries:
                 last_contact=contact.at,
                 backlog=behind,
                 open_aboard=contact.open,
+                version=contact.release if contact.at else None,
+                withheld=later.get(vessel.vessel_id, 0) + later.get(CATALOGUE, 0)
+                if contact.lacks(CONTRACT_VERSION)
+                else 0,
             )
 
         return list(map(state, vessels))
@@ -117,25 +132,37 @@ class Queries:
         key_range = KeyRange.under(
             joined(document_type, "") if document_type else "", after=position_of(paging), fetch=paging.limit
         )
-        pairs = self._shown(vessel_id, key_range, min(paging.limit + 1, DOCUMENTS_PER_READ))
-        contact = self._contact(vessel_id)
+        pairs = self._shown(vessel_id, key_range, min(paging.limit + 1, DOCUMENTS_PER_PAGE_READ))
+        contact = contact_of(self._table, vessel_id)
         return page_of(((each.position, self.view(each, record, contact)) for each, record in pairs), paging.limit)
 
-    def document(self, vessel_id: str, document_type: str, document_id: str) -> DocumentWithHistory:
-        document, record = self._current(vessel_id, document_type, document_id)
-        contact = self._contact(vessel_id)
-        history = [
-            self._revision(document, each, contact)
-            for each in self._register.history(vessel_id, document.name)[-MAX_HISTORY:]
-        ]
-        return DocumentWithHistory(**dict(self.view(document, record, contact)), history=history)
+    def document(self, vessel_id: str, document_type: str, document_id: str, whole: bool = True) -> DocumentWithHistory:
+        """Without `whole`, it reads no earlier revision."""
+        document, record = self._find(vessel_id, document_type, document_id)
+        contact = contact_of(self._table, vessel_id)
+        records = self._register.history(vessel_id, document.name) if whole else [record]
+        history = [self._revision(document, each, contact) for each in records[-MAX_HISTORY:]]
+        is_complete = (
+            len(records) <= MAX_HISTORY if whole else record.revision.number == 1 and not document.lineage.in_conflict
+        )
+        view = self.view(document, record, contact)
+        return DocumentWithHistory(**dict(view), history=history, history_complete=is_complete)
 
-    def attachment(self, vessel_id: str, document_type: str, document_id: str, name: str) -> Download:
-        _, record = self._current(vessel_id, document_type, document_id)
+    def revision(self, vessel_id: str, document_type: str, document_id: str, revision: str) -> DocumentView:
+        found = self._find(vessel_id, document_type, document_id, revision)
+        return self.view(*found, contact_of(self._table, vessel_id))
+
+    def attachment(
+        self, vessel_id: str, document_type: str, document_id: str, name: str, revision: str | None
+    ) -> Download:
+        document, record = self._find(vessel_id, document_type, document_id, revision)
         attachment = next((each for each in record.revision.attachments if each.name == name), None)
         if attachment is None:
             raise NotFound("The document has no attachment of this name.")
         if self._table.get(StoredBlob, blob_key(vessel_id, attachment.checksum)) is None:
+            standing = self._register.revisions(vessel_id, (Base(document.name, it) for it in document.lineage.heads))
+            if not any(attachment in each.revision.attachments for each in standing.values()):
+                raise NotFound("The ship detached this attachment before it was all ashore.")
             upload = self._table.get(Upload, upload_key(vessel_id, attachment.checksum))
             arrived = sum(end - start for start, end in upload.held) if upload else 0
             raise NotFound(f"The attachment is on its way: {arrived:,} of {attachment.size:,} bytes are ashore.")
@@ -143,36 +170,10 @@ class Queries:
             **dict(attachment), url=self._register.bucket.download_url(object_key(vessel_id, attachment.checksum), name)
         )
 
-    def stock(self, vessel_id: str, paging: Paging) -> Page[stock.StockDifference]:
-        def bodies(document_type: str) -> Iterator[Any]:
-            pairs = self._shown(vessel_id, KeyRange.under(joined(document_type, ""), fetch=1000), DOCUMENTS_PER_READ)
-            standing = filter(None, (self._unless_rejected(record) for _, record in pairs))
-            return (exact_json.loads(self._register.body(record)) for record in standing)
-
-        after, rows = position_of(paging) or "", stock.differences(bodies("stock_count"), bodies("book_stock"))
-        page = page_of(((row.item_id, row) for row in rows if row.item_id > after), paging.limit)
-        units = self._units(vessel_id, [row.item_id for row in page.items if row.difference is not None])
-        return page.but(items=[stock.in_unit_of(row, units.get(row.item_id)) for row in page.items])
-
-    def _unless_rejected(self, record: RevisionRecord) -> RevisionRecord | None:
-        """A correction that was rejected leaves the last revision that was applied."""
-        if not (record.result and record.result.state == "REJECTED"):
-            return record
-        history = self._register.history(record.vessel_id, record.name.document_key)
-        applied = [each.name for each in history if each.result and each.result.state == "APPLIED"]
-        return self._register.revisions(record.vessel_id, applied[-1:]).get(applied[-1]) if applied else None
-
-    def _units(self, vessel_id: str, item_ids: list[str]) -> dict[str, str | None]:
-        keys = (document_record_key(vessel_id, document_key("local_item", item_id)) for item_id in item_ids)
-        own = self._register.revisions(
-            vessel_id, (each.shown for each in self._table.get_many(DocumentRecord, keys).values())
-        )
-        bodies = {each.revision.id: exact_json.loads(self._register.body(each)) for each in own.values()}
-        bodies |= {item.id: item.body for item in self._catalogue.found(item_ids)}
-        return {item_id: body.get("unit") for item_id, body in bodies.items()}
-
     def view(self, document: DocumentRecord, record: RevisionRecord, contact: Contact | None = None) -> DocumentView:
         large = record.body_object if record.body_bytes > MAX_REPLY_BODY_BYTES else None
+        body = None if large else exact_json.loads(self._register.body(record))
+        is_decision = body and document.type == "supply_decision"
         return DocumentView(
             **dict(self._revision(document, record, contact)),
             vessel_id=document.vessel_id,
@@ -180,14 +181,21 @@ class Queries:
             id=document.id,
             conflict=document.lineage.in_conflict,
             attachments=record.revision.attachments,
-            body=None if large else exact_json.loads(self._register.body(record)),
+            body=body,
             body_url=large and self._register.bucket.download_url(large, f"{document.id}.json"),
+            requisition=decisions.answered(self._register, record, body) if is_decision else None,
         )
 
     def _revision(self, document: DocumentRecord, record: RevisionRecord, contact: Contact | None) -> RevisionView:
         state: State = "RECEIVED"
         result, (checksum, slot) = record.result, record.packets[0]
-        if record.owner == "erp" and contact:
+        latest, withheld = (
+            document.lineage.heads == (record.name.revision_id,),
+            bool(contact and contact.lacks(record.version)),
+        )
+        if withheld:
+            state = "PACKED"
+        elif record.owner == "erp" and contact:
             state = "TRANSFERRED" if record.position <= contact.log.position else "PACKED"
             if contact.log.has_applied(record.position):
                 refusal = (
@@ -204,20 +212,30 @@ class Queries:
             receipt=result,
             at=record.at,
             packet_id=blob_subject(record.vessel_id, checksum),
-            current=document.lineage.heads == (record.name.revision_id,),
+            latest=latest,
+            current=latest and not record.revision.cancelled,
+            cancelled=bool(record.revision.cancelled),
+            cancel_reason=record.revision.cancelled,
+            withheld=withheld,
         )
 
-    def _contact(self, vessel_id: str) -> Contact:
-        return self._table.get(Contact, contact_key(vessel_id)) or Contact(vessel_id=vessel_id)
-
-    def _current(self, vessel_id: str, document_type: str, document_id: str) -> tuple[DocumentRecord, RevisionRecord]:
+    def _find(
+        self, vessel_id: str, document_type: str, document_id: str, revision: str | None = None
+    ) -> tuple[DocumentRecord, RevisionRecord]:
+        """A revision is named by its number or its ID. Without one, it is the revision that the document shows."""
         self._types.named(document_type)
-        document = self._table.get(
-            DocumentRecord, document_record_key(vessel_id, document_key(document_type, document_id))
-        )
-        if document is None:
-            raise NotFound("The register has no such document of this vessel.")
-        return document, self._register.revisions(vessel_id, [document.shown])[document.shown]
+        document, shown = self._register.current(vessel_id, document_type, document_id)
+        if revision is None:
+            return document, shown
+        if revision.isdecimal() and len(revision) < REVISION_ID_CHARACTERS:
+            found = self._register.numbered(document, shown, int(revision))
+        else:
+            found = list(self._register.revisions(vessel_id, [Base(document.name, revision)]).values())
+        if not found:
+            raise NotFound(
+                "The shore has no such revision. One that was replaced before it left the ship is never sent."
+            )
+        return document, only_one(found, "ID in place of the number")
 
     def _shown(
         self, vessel_id: str, key_range: KeyRange, chunk: int

@@ -7,7 +7,7 @@ from towline.jobs.runner import Runner
 from towline.model import Record
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.shore.blob_store import StoredBlob, StoredReceipt, blob_subject, receipt_key
-from towline.vessel.shore.jobs import APPLY, ShoreJob, job_key
+from towline.vessel.shore.jobs import ShoreJob, job_key
 from towline.vessel.shore.log_store import LogEntry
 from towline.vessel.shore.register import document_record_key
 from towline.vessel.shore.service import Shore
@@ -52,7 +52,7 @@ class StoredPackets:
         def reopen(work: UnitOfWork) -> None:
             if work.get(StoredReceipt, key):
                 work.delete(key)
-            self._shore.jobs.ask(work, APPLY, vessel_id, checksum, subject)
+            self._shore.jobs.ask(work, vessel_id, subject, about=checksum)
 
         self._table.change(reopen)
         self._applying.run_now(self._applying.read([subject]), self._table.clock.now())

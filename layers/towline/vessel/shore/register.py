@@ -1,18 +1,23 @@
 """The shore's register: every document of every vessel, with each revision that arrived or was written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from towline.aws.bucket import Bucket
+from towline.batching import batched
+from towline.errors import NotFound, Refused
 from towline.model import Instant, Record, digest
 from towline.store.records import IndexKey, Key, joined, stored_as
 from towline.store.table import KeyRange, Table
+from towline.vessel.codes import Code
 from towline.vessel.documents.types import Owner
 from towline.vessel.protocol.lineage import Lineage
-from towline.vessel.protocol.log import Result
+from towline.vessel.protocol.log import Result, Verdict
 from towline.vessel.protocol.names import document_key
-from towline.vessel.protocol.packet import Base, Revision
+from towline.vessel.protocol.packet import FIRST_VERSION, Base, Revision
 
 MAX_INLINE_BODY_BYTES = 64 * 1024
+DOCUMENTS_PER_READ = 100
+NO_SUCH_DOCUMENT = "The register has no such document of this vessel."
 
 
 class DocumentRecord(Record):
@@ -52,6 +57,8 @@ class RevisionRecord(Record):
     """Each packet that carried it, and its place there. A restored ship may send one revision in two."""
     position: int = 0
     """Of the ERP's packet, in the log."""
+    version: int = FIRST_VERSION
+    """The contract version of the ERP's packet."""
     result: Result | None = None
     judged_at: Instant | None = None
     """When an outside ERP gave that result."""
@@ -63,6 +70,17 @@ class RevisionRecord(Record):
     @property
     def name(self) -> Base:
         return Base(document_key(self.revision.type, self.revision.id), self.revision.revision_id or "")
+
+    @property
+    def subject(self) -> str:
+        return document_subject(self.vessel_id, self.revision.type, self.revision.id)
+
+    @property
+    def awaits_the_erp(self) -> bool:
+        return not (self.result or self.handed_over)
+
+    def is_judged(self, state: Verdict) -> bool:
+        return self.result is not None and self.result.state == state
 
 
 class GivenVerdict(Record):
@@ -94,6 +112,17 @@ def verdict_key(vessel_id: str, name: Base) -> Key:
 def document_subject(vessel_id: str, document_type: str, document_id: str) -> str:
     """The ID by which people and cases know a document."""
     return f"{vessel_id}:{document_type}:{document_id}"
+
+
+def erp_revision_id(number: int) -> str:
+    return f"erp{number:09}"
+
+
+def only_one(numbered: list[RevisionRecord], instead: str) -> RevisionRecord:
+    if len(numbered) > 1:
+        number, choices = numbered[0].revision.number, ", ".join(each.name.revision_id for each in numbered)
+        raise Refused(f"Two histories have a revision {number}. Give its {instead}: {choices}.", code=Code.CONFLICT)
+    return numbered[0]
 
 
 def documents_partition(vessel_id: str) -> str:
@@ -140,7 +169,33 @@ class Register:
         found = self.table.get_many(RevisionRecord, (revision_key(vessel_id, name) for name in names))
         return {record.name: record for record in found.values()}
 
+    def shown(self, vessel_id: str, names: Iterable[str]) -> Iterator[tuple[DocumentRecord, RevisionRecord]]:
+        """Those of the documents that exist, in that order, each with the revision that it shows."""
+        for some in batched(names, DOCUMENTS_PER_READ):
+            keys = [document_record_key(vessel_id, name) for name in some]
+            documents = self.table.get_readable(DocumentRecord, keys)
+            records = self.revisions(vessel_id, (each.shown for each in documents))
+            yield from ((each, records[each.shown]) for each in documents)
+
+    def current(self, vessel_id: str, document_type: str, document_id: str) -> tuple[DocumentRecord, RevisionRecord]:
+        if (found := next(self.shown(vessel_id, [document_key(document_type, document_id)]), None)) is None:
+            raise NotFound(NO_SUCH_DOCUMENT)
+        return found
+
+    def numbered(self, document: DocumentRecord, shown: RevisionRecord, number: int) -> list[RevisionRecord]:
+        """Two histories may share a number. The whole history is read only for an earlier revision of the ship's."""
+        if shown.revision.number == number and not document.lineage.in_conflict:
+            return [shown]
+        if shown.owner == "erp":
+            names = [Base(document.name, erp_revision_id(number))]
+        else:
+            history = self.history(document.vessel_id, document.name)
+            names = [each.name for each in history if each.revision.number == number]
+        found = self.revisions(document.vessel_id, names)
+        return [found[name] for name in names if name in found]
+
     def history(self, vessel_id: str, name: str) -> list[RevisionRecord]:
+        """Oldest first, and without the bodies."""
         found = self.table.partition(
             RevisionRecord, document_record_key(vessel_id, name).pk, KeyRange.under("revision")
         )

@@ -11,7 +11,10 @@ from towline.vessel.shore.fleet import Fleet
 from towline.vessel.shore.jobs import ShoreJobs
 from towline.vessel.shore.queries import Queries
 from towline.vessel.shore.register import Register
+from towline.vessel.shore.stock import Stock
 from towline.vessel.shore.transport import Transport
+from towline.vessel.shore.uploads import Uploads
+from towline.vessel.shore.verdicts import Verdicts
 
 
 class Shore:
@@ -20,8 +23,11 @@ class Shore:
         self.types = types_with(fleet.types)
         self.blobs = BlobStore(cases, bucket)
         self.register = Register(cases.table, bucket)
-        self.transport = Transport(fleet, self.blobs, jobs)
-        self.writes = ErpWrites(self.blobs, self.register, self.types)
         self.catalogue = Catalogue(self.blobs, self.types)
-        self.queries = Queries(fleet, self.register, self.catalogue, self.types)
+        self.transport = Transport(fleet, self.blobs, jobs, self.catalogue.layers)
+        self.writes = ErpWrites(self.blobs, self.register, self.types, jobs)
+        self.uploads = Uploads(bucket, cases.table.clock)
+        self.verdicts = Verdicts(self.register, jobs)
+        self.stock = Stock(self.register, self.catalogue, jobs)
+        self.queries = Queries(fleet, self.register, self.types)
         self.feed = Feed(fleet, self.register, self.queries)

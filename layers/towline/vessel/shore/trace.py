@@ -26,7 +26,9 @@ def steps(shore: Shore, identifier: str, caller: Caller, related: list[str]) -> 
     if document := table.get(DocumentRecord, document_record_key(vessel_id, document_key(kind, name))):
         for each in shore.queries.document(vessel_id, kind, name).history[-LATEST_REVISIONS:]:
             verdict = each.receipt and " ".join(filter(None, (each.receipt.state, each.receipt.message)))
-            detail = f"Revision {each.revision}; receipt: {verdict or 'none yet'}"
+            cancels = f", cancelled: {each.cancel_reason}" if each.cancelled else ""
+            waits = "withheld until the ship is upgraded" if each.withheld else "none yet"
+            detail = f"Revision {each.revision}{cancels}; receipt: {verdict or waits}"
             yield Step(at=each.at, place="register", subject=document.subject, what=each.state, detail=detail)
             related.append(each.packet_id)
     elif not shore.fleet.find(vessel_id):

@@ -13,8 +13,11 @@ from towline.vessel.codes import Code
 from towline.vessel.documents.fleet_types import fingerprint
 from towline.vessel.protocol import frames
 from towline.vessel.protocol.blobs import Chunk, Range
+from towline.vessel.protocol.log import Cursor, LogPage, Progress
 from towline.vessel.protocol.messages import Refusal, Reply, Request, Want
 from towline.vessel.protocol.names import checksum_of
+from towline.vessel.protocol.packet import CONTRACT_VERSION
+from towline.vessel.protocol.releases import version_read_by
 from towline.vessel.shore import log_store
 from towline.vessel.shore.blob_store import (
     BlobStore,
@@ -24,9 +27,10 @@ from towline.vessel.shore.blob_store import (
     blob_subject,
     upload_key,
 )
+from towline.vessel.shore.catalogue_layers import CatalogueLayers
 from towline.vessel.shore.fleet import Fleet, Vessel
 from towline.vessel.shore.handshake import Handshake
-from towline.vessel.shore.jobs import APPLY, ShoreJob, ShoreJobs, job_key
+from towline.vessel.shore.jobs import ShoreJob, ShoreJobs, job_key
 from towline.vessel.shore.log_store import CATALOGUE, LogHead, head_key
 
 REQUEST_ID_BYTES = 4
@@ -37,8 +41,8 @@ MAX_CHUNKS_PER_REPLY = 1000
 
 
 class Transport:
-    def __init__(self, fleet: Fleet, blobs: BlobStore, jobs: ShoreJobs) -> None:
-        self._fleet, self._blobs, self._jobs = fleet, blobs, jobs
+    def __init__(self, fleet: Fleet, blobs: BlobStore, jobs: ShoreJobs, layers: CatalogueLayers) -> None:
+        self._fleet, self._blobs, self._jobs, self._layers = fleet, blobs, jobs, layers
         self._table, self._clock = blobs.table, blobs.table.clock
 
     def exchange(self, body: bytes) -> bytes:
@@ -77,20 +81,29 @@ class Transport:
         damaged = tuple(chunk.checksum for chunk, (_, bad) in zip(request.chunks, taken, strict=True) if bad)
         self._linger(vessel_id, request)
 
-        log, room = log_store.page_after(self._table, vessel_id, request.log.cursor, request.room)
-        catalogue, room = log_store.page_after(self._table, CATALOGUE, request.catalogue.cursor, room)
+        version, told = version_read_by(request.release), request.log
+        log, room = log_store.page_after(self._table, vessel_id, told.cursor, told.gaps, request.room, version)
+        catalogue, room = self._catalogue_page(request.catalogue, room, version)
         for entry in log.entries if log else ():
             held.pop(entry.stored.checksum if entry.stored else "", None)
         offers = [
-            Want(checksum=entry.erp.checksum, catalogue=page is catalogue)
+            Want(checksum=blob.checksum, catalogue=page is catalogue)
             for page in filter(None, (log, catalogue))
-            for entry in page.entries
-            if entry.erp
+            for blob in page.erp_packets
         ]
         chunks = tuple(self._chunks(vessel_id, [*request.wants, *offers][:MAX_CHUNKS_PER_REPLY], room))
         if request.types != fingerprint(self._fleet.types):
             reply = reply.but(types=self._fleet.types)
         return reply.but(log=log, catalogue=catalogue, chunks=chunks, held=held, damaged=damaged)
+
+    def _catalogue_page(self, told: Progress, room: int, version: int) -> tuple[LogPage | None, int]:
+        """A new ship begins with the catalogue as it stands."""
+        is_new = not told.position and version == CONTRACT_VERSION and room > 0
+        if not (is_new and (snapshot := self._layers.snapshot())):
+            return log_store.page_after(self._table, CATALOGUE, told.cursor, told.gaps, room, version)
+        start, room = Cursor.part_of(snapshot), room - len(snapshot.model_dump_json())
+        page, room = log_store.page_after(self._table, CATALOGUE, start, (), room, version)
+        return (page or LogPage(after=start)).but(snapshot=snapshot), room
 
     def _take(self, work: UnitOfWork, chunks: Sequence[Chunk], vessel_id: str) -> list[tuple[tuple[Range, ...], bool]]:
         """For each chunk, what is now held of its blob, and whether that came damaged."""
@@ -104,13 +117,15 @@ class Transport:
 
     def _take_one(self, work: UnitOfWork, vessel_id: str, chunk: Chunk, subject: str) -> tuple[tuple[Range, ...], bool]:
         everything = ((0, chunk.size),)
-        if work.get(StoredBlob, blob_key(vessel_id, chunk.checksum)):
+        if stored := work.get(StoredBlob, blob_key(vessel_id, chunk.checksum)):
+            if stored.origin == "erp" and not stored.blob.is_packet:  # the entry that named it may be withheld
+                work.put(stored.but(origin="ship", position=log_store.append(work, vessel_id, stored=stored.blob)))
             return everything, False
         if not chunk.is_whole:
             before = work.get(Upload, upload_key(vessel_id, chunk.checksum))
             upload = self._blobs.keep_chunk(work, vessel_id, chunk)
             if upload.is_complete and upload is not before:
-                self._jobs.ask(work, APPLY, vessel_id, chunk.checksum, subject)
+                self._jobs.apply(work, vessel_id, chunk.blob, subject)
             return upload.held, bool(before and before.damaged)
         if checksum_of(chunk.data) != chunk.checksum:
             cause = (
@@ -122,7 +137,7 @@ class Transport:
             return (), True
         self._blobs.store(work, vessel_id, chunk.blob, "ship", chunk.data)
         if chunk.is_packet:
-            self._jobs.ask(work, APPLY, vessel_id, chunk.checksum, subject)
+            self._jobs.apply(work, vessel_id, chunk.blob, subject)
         return everything, False
 
     def _linger(self, vessel_id: str, request: Request) -> None:

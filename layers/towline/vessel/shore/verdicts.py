@@ -9,17 +9,19 @@ from towline.model import Input
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.codes import Code
 from towline.vessel.protocol.log import MAX_REASON_CHARACTERS, Receipt, Result, Verdict
-from towline.vessel.protocol.names import RevisionId, document_key
+from towline.vessel.protocol.names import RevisionId
 from towline.vessel.protocol.packet import Base
 from towline.vessel.shore import log_store
+from towline.vessel.shore.jobs import ShoreJobs
 from towline.vessel.shore.register import (
     GivenVerdict,
     Register,
     RevisionRecord,
-    document_subject,
+    only_one,
     revision_key,
     verdict_key,
 )
+from towline.vessel.shore.stock_changes import note_verdict
 
 
 class NewVerdict(Input):
@@ -35,59 +37,47 @@ def result_of(state: Verdict, message: object) -> Result:
     )
 
 
-def give(work: UnitOfWork, vessel_id: str, name: Base, result: Result, by: Attribution = AUTOMATIC) -> Result:
-    """The first verdict stands, and is returned."""
-    work.load([revision_key(vessel_id, name), verdict_key(vessel_id, name)])
-    record = work.get(RevisionRecord, revision_key(vessel_id, name))
-    assert record is not None, "a revision is never deleted"
-    if record.result:
-        return record.result
-    if first := work.get(GivenVerdict, verdict_key(vessel_id, name)):  # it came back while the revision did
-        enter(work, record, first)
-        return first.result
-    given = GivenVerdict(
-        vessel_id=vessel_id,
-        document_key=name.document_key,
-        revision_id=name.revision_id,
-        result=result,
-        at=work.clock.now(),
-    )
-    enter(work, record, given)
-    subject = document_subject(vessel_id, record.revision.type, record.revision.id)
-    revision = f"Revision {record.revision.number} ({name.revision_id})"
-    detail = ": ".join(filter(None, (revision, result.message)))
-    audit(work, subject, f"{result.state}_BY_ERP", by, detail=detail, facts=given)
-    return result
+class Verdicts:
+    def __init__(self, register: Register, jobs: ShoreJobs) -> None:
+        self._register, self._jobs = register, jobs
 
-
-def enter(work: UnitOfWork, record: RevisionRecord, given: GivenVerdict) -> None:
-    work.put(record.but(result=given.result, judged_at=given.at))
-    for checksum, slot in record.packets:
-        log_store.append(work, record.vessel_id, receipt=Receipt.of(checksum, {slot: given.result}))
-
-
-def confirm(
-    register: Register, vessel_id: str, document_type: str, document_id: str, verdict: NewVerdict, by: Attribution
-) -> None:
-    history = register.history(vessel_id, document_key(document_type, document_id))
-    named = [
-        each
-        for each in history
-        if each.owner == "ship"
-        and each.revision.number == verdict.revision
-        and verdict.revision_id in (None, each.name.revision_id)
-    ]
-    if not named:
-        raise NotFound("The ship has sent no such revision of this document.")
-    waiting = [each for each in named if each.result is None] or named[-1:]
-    if len(waiting) > 1:
-        choices = ", ".join(each.name.revision_id for each in waiting)
-        raise Refused(
-            f"Two histories have a revision {verdict.revision}. Give its revisionId: {choices}.", code=Code.CONFLICT
+    def give(self, work: UnitOfWork, vessel_id: str, name: Base, result: Result, by: Attribution = AUTOMATIC) -> Result:
+        """The first verdict stands, and is returned."""
+        work.load([revision_key(vessel_id, name), verdict_key(vessel_id, name)])
+        record = work.get(RevisionRecord, revision_key(vessel_id, name))
+        assert record is not None, "a revision is never deleted"
+        if record.result:
+            return record.result
+        if first := work.get(GivenVerdict, verdict_key(vessel_id, name)):  # it came back while the revision did
+            self.enter(work, record, first)
+            return first.result
+        given = GivenVerdict(
+            vessel_id=vessel_id,
+            document_key=name.document_key,
+            revision_id=name.revision_id,
+            result=result,
+            at=work.clock.now(),
         )
-    wanted = result_of(verdict.state, verdict.message)
-    standing = register.table.change(lambda work: give(work, vessel_id, waiting[0].name, wanted, by))
-    if standing.state != wanted.state:
-        raise Refused(
-            f"This revision is already {standing.state}, and a receipt never changes.", code=Code.RECEIPT_GIVEN
-        )
+        self.enter(work, record, given)
+        revision = f"Revision {record.revision.number} ({name.revision_id})"
+        detail = ": ".join(filter(None, (revision, result.message)))
+        audit(work, record.subject, f"{result.state}_BY_ERP", by, detail=detail, facts=given)
+        return result
+
+    def enter(self, work: UnitOfWork, record: RevisionRecord, given: GivenVerdict) -> None:
+        work.put(record.but(result=given.result, judged_at=given.at))
+        for checksum, slot in record.packets:
+            log_store.append(work, record.vessel_id, receipt=Receipt.of(checksum, {slot: given.result}))
+        note_verdict(work, self._jobs, record, given.result)
+
+    def confirm(self, vessel_id: str, kind: str, document_id: str, verdict: NewVerdict, by: Attribution) -> None:
+        numbered = self._register.numbered(*self._register.current(vessel_id, kind, document_id), verdict.revision)
+        named = [it for it in numbered if it.owner == "ship" and verdict.revision_id in (None, it.name.revision_id)]
+        if not named:
+            raise NotFound("The ship has sent no such revision of this document.")
+        record = only_one([each for each in named if each.result is None] or named[-1:], "revisionId")
+        wanted = result_of(verdict.state, verdict.message)
+        standing = self._register.table.change(lambda work: self.give(work, vessel_id, record.name, wanted, by))
+        if standing.state != wanted.state:
+            message = f"This revision is already {standing.state}, and a receipt never changes."
+            raise Refused(message, code=Code.RECEIPT_GIVEN)

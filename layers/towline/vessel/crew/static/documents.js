@@ -6,7 +6,7 @@ import { decimal, t, when } from "./words.js";
 
 export const REFRESH_MS = 3000;
 const TONES = { RECORDED: "warn", APPLIED: "good", REJECTED: "bad" };
-const DATES = ["reportedAt", "countedAt", "completedAt", "neededBy", "dueBy"];
+const DATES = ["reportedAt", "countedAt", "completedAt", "receivedAt", "neededBy", "dueBy"];
 const named = (names, field, id) => (Object.hasOwn(names[field] ?? {}, id) ? names[field][id] : id);
 
 function State({ of }) {
@@ -23,7 +23,7 @@ function said(names, field, value) {
   return named(names, field, value);
 }
 
-function Content({ of: { type, id, body, attachments, damaged }, names }) {
+function Content({ of: { type, id, body, attachments, damaged, cancelled, cancelReason }, names }) {
   if (damaged) return html`<p class="note bad">${t("damaged")}</p>`;
   const { lines, partsUsed, values, ...rest } = body;
   const parts = lines ?? partsUsed;
@@ -34,25 +34,43 @@ function Content({ of: { type, id, body, attachments, damaged }, names }) {
     <b>${line.description ?? named(names, "itemId", line.itemId)}</b> — ${decimal(line.quantity)} ${line.unit}
     ${" "}<small>${line.partNumber ?? line.location}</small>
   </li>`;
-  const attachment = ({ name, storedAshore }) => html`<p>
-    <a href=${address(["attachments", type, id], { name })}>${name}</a>
-    ${" "}<small>${t(storedAshore ? "fileAshore" : "fileWaits")}</small>
-  </p>`;
+  const attachment = ({ name, storedAshore, storedAboard }) => {
+    if (!storedAboard) return html`<p>${name} <small>${t("fileNotAboard")}</small></p>`;
+    return html`<p>
+      <a href=${address(["attachments", type, id], { name })}>${name}</a>
+      ${" "}<small>${t(storedAshore ? "fileAshore" : "fileWaits")}</small>
+    </p>`;
+  };
   return html`
+    ${cancelled && html`<p class="note warn"><b>${t("cancelled")}:</b> ${cancelReason}</p>`}
     ${Array.isArray(parts) && html`<ol class="lines">${parts.map(part)}</ol>`}
     ${facts.length > 0 && html`<${Facts} of=${Object.fromEntries(facts)} />`}
     ${values && html`<${Facts} of=${values} />`}
     ${attachments.map(attachment)}`;
 }
 
+function Decision({ of: { type, body, requisition }, names }) {
+  const decision = ({ line, itemId, method, quantity, expectedAt, note }) => {
+    const asked = requisition?.lines[line - 1];
+    const what = asked ? ` (${asked.description ?? named(names, "itemId", asked.itemId)})` : "";
+    const answer = [itemId && named(names, "itemId", itemId), t(`method.${method.toLowerCase()}`, method)];
+    const amount = quantity && `${decimal(quantity)} ${asked?.unit ?? ""}`;
+    const more = [amount, expectedAt && `${t("expectedAt")} ${when(expectedAt)}`, note].filter(Boolean);
+    return html`<p>${t("line")} ${line}${what}: ${[answer.filter(Boolean).join(" — "), ...more].join(", ")}</p>`;
+  };
+  return html`<div class="note ${requisition?.outdated ? "warn" : "good"}">
+    <b>${t(type)}</b>${requisition?.outdated && html`<p>${t("outdated")}</p>`}${body.lines.map(decision)}
+  </div>`;
+}
+
 function Answer({ of, names }) {
+  const { type, body } = of;
   if (of.damaged) return html`<${Content} of=${of} />`;
-  if (of.type !== "supply_decision") {
-    return html`<div class="note">${t("completedAt")}: ${when(of.body.completedAt)} <${State} of=${of} /></div>`;
-  }
-  const decision = ({ line, itemId, method }) => html`
-    <p>${t("line")} ${line}: ${named(names, "itemId", itemId)} — ${t(`method.${method.toLowerCase()}`, method)}</p>`;
-  return html`<div class="note good"><b>${t(of.type)}</b>${of.body.lines.map(decision)}</div>`;
+  if (of.cancelled) return html`<div class="note">${t(type)}. ${t("cancelled")}: ${of.cancelReason}</div>`;
+  if (type === "supply_decision") return html`<${Decision} of=${of} names=${names} />`;
+  if (type.endsWith("_link")) return html`<div class="note">${t(type)}: ${body.itemId ?? body.equipmentId}</div>`;
+  const field = type === "delivery" ? "receivedAt" : "completedAt";
+  return html`<div class="note">${t(field)}: ${when(body[field])} <${State} of=${of} /></div>`;
 }
 
 function Document({ of, names, answers, open }) {
@@ -66,8 +84,8 @@ function Document({ of, names, answers, open }) {
     ${receipt?.message && html`<div class="note ${TONES[state]}">${reason}${receipt.message}</div>`}
     ${of.conflict && html`<a class="note warn" href="#conflicts">${t("inConflict")}</a>`}
     ${Object.hasOwn(answers, id) && answers[id].map((each) => html`<${Answer} of=${each} names=${names} />`)}
-    ${FORMS[type] && opener("edit", { type, id, body, names })}
-    ${type === "repair_order" && opener("new.work_completion", completion)}
+    ${FORMS[type] && !of.cancelled && opener("edit", { type, id, body, names })}
+    ${type === "repair_order" && !of.cancelled && opener("new.work_completion", completion)}
   </article>`;
 }
 
@@ -95,14 +113,15 @@ export function Balance() {
   const { data, error } = useLoad(() => call("GET", ["stock"]), [], 60_000);
   if (error) return html`<${Problem} error=${error} />`;
   if (!data) return null;
-  const place = ({ location, quantity, unit }) => `${location || "—"}: ${decimal(quantity)} ${unit}`;
+  const place = ({ location, quantity, unit }) => `${location || "—"}: ${decimal(quantity) ?? "?"} ${unit}`;
   const figure = (name) => [t(name), (row) => decimal(row[name]) ?? "—", "number"];
   const columns = [
     [t("name"), (row) => named(data.names, "itemId", row.itemId)],
-    ...["physical", "book", "difference"].map(figure),
+    ...["counted", "physical", "book", "difference"].map(figure),
     [t("unit"), (row) => row.unit],
     [t("location"), (row) => row.places.map(place).join("; ")],
     ["", (row) => row.reason && t(`reason.${row.reason}`)],
+    ["", (row) => row.datedAhead.length > 0 && t("datedAhead")],
   ];
   return html`
     <${Card} title=${t("balance")}><${Table} columns=${columns} rows=${data.items} empty=${t("empty")} /><//>`;

@@ -34,7 +34,8 @@ const Priority = (field) => html`
 
 function Reference({ of, ...field }) {
   const { data } = useLoad(() => call("GET", ["documents"], { type: of, order: "newest", limit: 1000 }), [of], 0);
-  const options = (data?.items ?? []).map(({ id, body }) => [id, body.name ?? body.description]);
+  const live = (data?.items ?? []).filter((each) => !each.cancelled);
+  const options = live.map(({ id, body }) => [id, body.name ?? body.description]);
   return html`<${Choice} ...${field} options=${options} />`;
 }
 
@@ -74,7 +75,7 @@ export const FORMS = {
 const filled = (fields) =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value instanceof Exact || value?.length));
 
-function draftOf(type, { values, ...body }) {
+function draftOf(type, { values, extra: _, ...body }) {
   const moments = FORMS[type].filter(([, Kind]) => Kind === Moment).map(([name]) => [name, new Date().toISOString()]);
   const readings = Object.entries(values ?? {}).map(([name, value]) => ({ name, value }));
   return { ...Object.fromEntries(moments), ...body, values: readings };
@@ -98,7 +99,7 @@ export function Form({ type, id: given, body = {}, names, onClose }) {
   const [draft, setDraft] = useState(() => draftOf(type, body));
   const { busy, error, run } = useAction();
   const save = async () => {
-    await call("PUT", ["documents", type, id], {}, bodyOf(type, draft));
+    await call("PUT", ["documents", type, id], { keepExtra: true }, bodyOf(type, draft));
     for (const file of files) await call("PUT", ["attachments", type, id], { name: file.name }, file);
     onClose();
   };

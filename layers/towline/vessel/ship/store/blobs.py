@@ -28,17 +28,19 @@ _REFUSES = "(json_extract(receipt, '$.refusal') IS NOT NULL)"
 
 
 class BlobState(StrEnum):
-    """A blob begins KEPT if it is attached here, WHOLE if it is packed here, and otherwise WANTED.
+    """A blob begins KEPT if it is attached here, and WHOLE if it is packed here. Otherwise a packet begins WANTED,
+    and an attachment PRUNED. An attachment's origin is the ship once a revision of the ship's has it.
 
     KEPT     -> WHOLE    a packet names the attachment, so it may be sent
     WANTED   -> ARRIVED  all of a packet has come; an attachment is WHOLE at once
     ARRIVED  -> WHOLE    its documents are read
     WHOLE    -> PRUNED   a packet is long closed, fails its checksum, or was packed anew; its row stays, so that the
                          ship does not ask for it again
-    PRUNED   -> WANTED   a revision from the packet is damaged
+    any      -> PRUNED   no standing revision has the attachment
+    PRUNED   -> WANTED   a revision from the packet is damaged; or a standing revision has the attachment
     WHOLE    -> DAMAGED  an attachment fails its checksum; attaching the file again makes it WHOLE
     WANTED   -> DAMAGED  the shore's whole log does not name the attachment
-    DAMAGED  -> WANTED   the shore has the attachment, or no document names it any more
+    DAMAGED  -> WANTED   the shore has the attachment
     """
 
     KEPT = "kept"
@@ -108,6 +110,9 @@ class Blobs:
         """All whose bytes are here."""
         return self._rows("WHERE state IN ('kept', 'arrived', 'whole')")
 
+    def attachments(self) -> list[BlobRow]:
+        return self._rows("WHERE database IS NULL")
+
     def unsettled_packets(self) -> list[BlobRow]:
         """The ship's own that are still to be stored, or that hold open revisions which no receipt has taken up."""
         has_content = "(state = 'whole' OR EXISTS (SELECT 1 FROM revisions WHERE parcel = parcels.seq))"
@@ -170,15 +175,18 @@ class Blobs:
             self.drop_bytes(row.seq, BlobState.PRUNED if row.database else BlobState.DAMAGED)
 
     def mark_named(self, attachment: Attachment) -> None:
-        """A packet names the attachment: it is sent if it is here, and otherwise asked for."""
+        """A packet of the ship's names the attachment, so it may be sent if it is here."""
         if (row := self.named(attachment.checksum)) is None:
-            self.add(Blob(checksum=attachment.checksum, size=attachment.size), "ship", ATTACHMENT, BlobState.WANTED)
-        elif row.state is BlobState.KEPT:
+            self.add(Blob(checksum=attachment.checksum, size=attachment.size), "ship", ATTACHMENT, BlobState.PRUNED)
+            self._db.set("attachmentsChanged", True)
+            return
+        self._db.sql("UPDATE parcels SET origin = 'ship' WHERE seq = ?", (row.seq,))
+        if row.state is BlobState.KEPT:
             self.set_state(row.seq, BlobState.WHOLE)
 
     def mark_lost(self) -> bool:
-        """The attachments that are wanted, and that the log does not name. Says whether there were any."""
-        lost = f"{UNFINISHED} AND state = 'wanted' AND position IS NULL AND database IS NULL"
+        """The ship's attachments that are wanted, and that the log does not name. Says whether there were any."""
+        lost = f"{UNFINISHED} AND state = 'wanted' AND position IS NULL AND database IS NULL AND origin = 'ship'"
         return bool(
             self._db.sql(f"UPDATE parcels SET state = 'damaged' WHERE seq IN (SELECT seq FROM parcels {lost})").rowcount
         )

@@ -22,13 +22,15 @@ FORMAT = 2
 APPLICATION_ID = 0x544F574C  # "TOWL"
 BUSY_SECONDS = 30
 DATABASE_ID_BYTES = 6
+SHRINK_FROM_BYTES = 1024 * 1024
 Connection = sqlite3.Connection
 
 
 def checksum_under(kind: str, name: str) -> str:
     """SQL for the checksum of a row of `revisions`, given SQL for its type and ID."""
     sent = f"{kind} || ' ' || {name} || ' ' || ifnull(revision_id, '') || number || replaces || attachments || body"
-    return f"crc32(CAST({sent} AS BLOB))"
+    marks = "ifnull(cancelled, '') || ifnull(written_order, '') || ifnull(ahead, '') || ifnull(answers, '')"
+    return f"crc32(CAST({sent} || {marks} AS BLOB))"
 
 
 CHECKSUM = checksum_under("type", "id")
@@ -68,7 +70,7 @@ def connect(path: Path, mode: str = "rw") -> Connection:
     return connection
 
 
-def _schema(version: int) -> str:
+def _schema(version: str) -> str:
     return files(__package__).joinpath(f"schema-{version}.sql").read_text(encoding="utf-8")
 
 
@@ -102,7 +104,7 @@ def create(path: Path, enrolment: Enrolment, clock: Clock) -> None:
 
 
 def create_with(path: Path, settings: dict[str, str]) -> None:
-    schema = _schema(1) + _schema(2)
+    schema = "".join(map(_schema, ("1", "2", "2-rows")))
     with _new_file(path), closing(connect(path)) as connection:
         versions = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
         connection.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {versions} {schema}")
@@ -138,20 +140,24 @@ class Database:
         if (found := self.value("PRAGMA user_version")) not in (1, FORMAT):
             raise Invalid(f"{self.path} has format {found}, and this release knows {FORMAT}. Upgrade Towline.")
 
-    def _upgrade(self) -> None:
-        try:
-            self._to_format_2(with_checksums=True)
-        except FileDamaged:  # what is left in it must stay readable
-            self._to_format_2(with_checksums=False)
+    def _before_upgrade(self) -> None:
+        """For a subclass."""
 
-    def _to_format_2(self, with_checksums: bool) -> None:
+    def _upgrade(self) -> None:
+        self._before_upgrade()
+        try:
+            self._to_format_2(with_rows=True)
+        except FileDamaged:  # what is left in it must stay readable
+            self._to_format_2(with_rows=False)
+
+    def _to_format_2(self, with_rows: bool) -> None:
         with self.transaction():
             if self.value("PRAGMA user_version") != 1:  # another program was first
                 return
-            for statement in _schema(2).split(";"):
+            for statement in (_schema("2") + (_schema("2-rows") if with_rows else "")).split(";"):
                 self.sql(statement)
             self.sql("PRAGMA user_version = 2")
-            if with_checksums:
+            if with_rows:
                 self.sql(f"UPDATE revisions SET checksum = CASE WHEN json_valid(body) THEN {CHECKSUM} ELSE -1 END")
 
     @cached_property
@@ -176,6 +182,13 @@ class Database:
         with _new_file(target), closing(connect(target)) as copy:
             self._connection.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
+
+    def shrink(self) -> None:
+        """Gives free pages back to the disk, once they are a good part of the file. It can always wait."""
+        with suppress(sqlite3.Error):
+            free = self.value("PRAGMA freelist_count") * self.value("PRAGMA page_size")
+            if free > max(SHRINK_FROM_BYTES, self.size // 4):
+                self._connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def overwrite_with(self, other: "Database") -> None:
         with explaining(self.path):

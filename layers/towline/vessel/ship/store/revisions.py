@@ -9,24 +9,38 @@ from typing import Any, Literal, NamedTuple
 from towline import exact_json
 from towline.vessel.protocol.lineage import Lineage
 from towline.vessel.protocol.log import Receipt, Verdict
-from towline.vessel.protocol.names import REVISION_ID_BYTES, name_bytes, random_name
+from towline.vessel.protocol.names import REVISION_ID_BYTES, checksum_from, name_bytes, random_name
 from towline.vessel.protocol.packet import Attachment, Revision
 from towline.vessel.ship.store.database import CHECKSUM, Database, checksum_under
 
 OPEN = "rank IS NOT NULL AND verdict IS NULL"
 _SOUND = f"ifnull(checksum = {CHECKSUM}, 1)"
 _NOT_MARKED = "seq NOT IN (SELECT seq FROM damaged)"
+_NOT_HELD_BACK = "seq NOT IN (SELECT seq FROM held_back)"
 _REVISION_ID = re.compile(r"[A-Za-z0-9_-]{12}")
 _IN_CONFLICT = "SELECT DISTINCT type, id FROM revisions INDEXED BY in_conflict WHERE rank > 0"
 _HAS_RIVAL = "EXISTS (SELECT 1 FROM revisions AS rival WHERE (type, id) = (revisions.type, revisions.id) AND rank > 0)"
+_POSITION = "(SELECT position FROM parcels WHERE seq = parcel)"
 _COLUMNS = (
     "seq, type, id, number, revision_id, replaces, attachments, urgent, written_at, parcel, verdict, message, body,"
-    f" (SELECT position FROM parcels WHERE seq = parcel), {_SOUND}"
+    " cancelled, written_order, ahead, answers,"
+    f" {_POSITION}, {_SOUND}"
 )
 _INSERT = (
-    "INSERT INTO revisions (type, id, number, revision_id, replaces, attachments, body, written_at,"
-    " rank, urgent, parcel, slot, verdict, checksum) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    "INSERT INTO revisions (type, id, number, revision_id, replaces, attachments, body, cancelled, written_order,"
+    " ahead, answers, written_at, rank, urgent, parcel, slot, verdict, checksum)"
+    f" VALUES ({', '.join('?' * 18)})"
 )
+_WITH_ATTACHMENTS = "rank IS NOT NULL AND attachments != '[]'"
+_SHA256 = re.compile(r'"sha256":"([0-9a-f]{64})"')
+
+
+class Marks(NamedTuple):
+    """What a revision of the ship's carries beside its body and attachments."""
+
+    cancelled: str | None = None
+    order: int = 0
+    ahead: bool = False
 
 
 class RevisionRow(NamedTuple):
@@ -43,9 +57,17 @@ class RevisionRow(NamedTuple):
     verdict: Literal[Verdict, "RECEIVED"] | None
     message: str | None
     body: str
+    cancelled: str | None
+    order: int | None
+    ahead: int | None
+    answers: str | None
     log_position: int | None
     is_sound: bool
     in_conflict: bool = False
+
+    @property
+    def marks(self) -> Marks:
+        return Marks(self.cancelled, self.order or 0, bool(self.ahead))
 
     @property
     def replaces(self) -> list[str]:
@@ -92,16 +114,22 @@ class _Content(NamedTuple):
     replaces: str
     attachments: str
     body: str
+    cancelled: str | None
+    written_order: int | None
+    ahead: int | None
+    answers: str | None
 
     @classmethod
     def of(cls, new: Revision, body: str) -> "_Content":
         replaces, attachments = json.dumps(new.replaces), exact_json.dumps(new.attachments)
-        return cls(new.type, new.id, new.number, new.revision_id, replaces, attachments, body)
+        marks = new.cancelled, new.order or None, int(new.ahead) or None, new.answers
+        return cls(new.type, new.id, new.number, new.revision_id, replaces, attachments, body, *marks)
 
     @property
     def checksum(self) -> int:
         name = f"{self.type} {self.id} {self.revision_id or ''}"
-        return zlib.crc32(f"{name}{self.number}{self.replaces}{self.attachments}{self.body}".encode())
+        marks = f"{self.cancelled or ''}{self.written_order or ''}{self.ahead or ''}{self.answers or ''}"
+        return zlib.crc32(f"{name}{self.number}{self.replaces}{self.attachments}{self.body}{marks}".encode())
 
 
 class Revisions:
@@ -150,12 +178,13 @@ class Revisions:
         return self._db.sql(f"{query} LIMIT ?", (*values, *after, limit)).fetchall()
 
     def fields(self, kinds: Sequence[str], fields: Sequence[str], ids: list[str] | None = None) -> Iterator[Any]:
-        """The type, the ID and those fields of the body, for each document of the types, or those with the IDs."""
+        """The type, the ID and those fields of the body: for the documents with the IDs, or else for all of the types
+        that are not cancelled."""
         columns = ", ".join(f"json_extract(body, '$.{field}')" for field in fields)
         marks = ", ".join("?" for _ in kinds)
         query = f"SELECT type, id, {columns} FROM revisions WHERE type IN ({marks}) AND rank = 0 AND json_valid(body)"
         if ids is None:
-            return self._db.sql(query, kinds)
+            return self._db.sql(f"{query} AND cancelled IS NULL", kinds)
         return self._db.sql(f"{query} AND id IN (SELECT value FROM json_each(?))", (*kinds, exact_json.dumps(ids)))
 
     def referring(self, kind: str, field: str, ids: list[str]) -> list[tuple[str, str]]:
@@ -167,8 +196,34 @@ class Revisions:
         return self._db.sql(query, (kind, exact_json.dumps(ids))).fetchall()
 
     def to_pack(self, urgent: bool, limit: int) -> Iterator[RevisionRow]:
-        waiting = f"{OPEN} AND parcel IS NULL AND {_NOT_MARKED} AND seq NOT IN (SELECT seq FROM held_back)"
+        waiting = f"{OPEN} AND parcel IS NULL AND {_NOT_MARKED} AND {_NOT_HELD_BACK}"
         return self._rows(f"WHERE {waiting} AND urgent = ? ORDER BY seq LIMIT ?", urgent, limit)
+
+    def unsent_among(self, kind: str, names: list[str], urgent: bool) -> list[RevisionRow]:
+        """The shown revisions of those documents that would not go before a new packet of that priority."""
+        behind = (
+            f"(parcel IS NULL OR (? AND {_POSITION} IS NULL AND (SELECT turn FROM parcels WHERE seq = parcel) > 0))"
+        )
+        named = "type = ? AND id IN (SELECT value FROM json_each(?)) AND rank = 0 AND verdict IS NULL"
+        clauses = f"INDEXED BY by_document WHERE {named} AND {behind} AND {_NOT_MARKED} AND {_NOT_HELD_BACK}"
+        return sorted(self._rows(clauses, kind, exact_json.dumps(names), urgent), key=lambda row: row.seq)
+
+    def answered_by(self, decision: RevisionRow, name: str, number: int | None) -> RevisionRow | None:
+        """The revision of that requisition which the decision names, or else the last that was ashore before it."""
+        which: tuple[str, object] = f"{_POSITION} < ?", decision.log_position
+        if decision.answers:
+            which = "revision_id = ?", decision.answers
+        elif number:
+            which = "number = ?", number
+        clauses = f"WHERE type = 'requisition' AND id = ? AND {which[0]} ORDER BY number DESC, seq DESC LIMIT 1"
+        return next(self._rows(clauses, name, which[1]), None)
+
+    def first_seq(self, kind: str, name: str) -> int:
+        return int(self._db.value("SELECT min(seq) FROM revisions WHERE type = ? AND id = ?", kind, name))
+
+    def next_order(self) -> int:
+        """It never goes back. It follows the clock, so that a new database goes on after the one that it replaces."""
+        return max(int(self._db.setting("lastOrder") or 0) + 1, int(self._db.clock.now().timestamp()))
 
     def last_confirmed(self, kind: str, name: str, similar: int) -> list[RevisionRow]:
         """The document's own last confirmed revision, and otherwise the last confirmed ones of its type."""
@@ -211,26 +266,42 @@ class Revisions:
         )
 
     def add(
-        self, kind: str, name: str, body: str, attachments: list[Attachment], urgent: bool, replaced: list[RevisionRow]
+        self,
+        kind: str,
+        name: str,
+        body: str,
+        attachments: list[Attachment],
+        urgent: bool,
+        replaced: list[RevisionRow],
+        marks: Marks,
     ) -> None:
         """Writes a revision of the ship's own."""
         for row in replaced:
             self._db.sql("UPDATE revisions SET rank = NULL WHERE seq = ?", (row.seq,))
+        if any(row.attachments_json != "[]" for row in replaced):
+            self._db.set("attachmentsChanged", True)
         number = max([0, *(row.number for row in replaced)]) + 1
         revision_id = random_name(self._db.clock, REVISION_ID_BYTES)
         replaces = json.dumps([row.revision_id for row in replaced])
         files = exact_json.dumps(attachments) if attachments else "[]"
-        content = _Content(kind, name, number, revision_id, replaces, files, body)
-        self._db.sql(_INSERT, (*content, self._db.now(), 0, urgent, None, None, None, content.checksum))
+        stored = marks.cancelled, marks.order or None, int(marks.ahead) or None, None
+        self._insert(_Content(kind, name, number, revision_id, replaces, files, body, *stored), urgent=urgent)
 
-    def add_from_erp(self, blob: int, slot: int, revision: Revision, body: str) -> None:
-        """It takes the place of the document, unless that came in a packet which the log named later."""
+    def add_from_erp(self, blob: int, position: int | None, slot: int, revision: Revision, body: str) -> None:
+        """It takes the place of the document, unless that came in a packet which the log names later."""
         name = (revision.type, revision.id)
-        if not self._db.value("SELECT 1 FROM revisions WHERE type = ? AND id = ? AND parcel > ?", *name, blob):
+        is_later = f"CASE WHEN {_POSITION} != ?3 THEN {_POSITION} > ?3 ELSE parcel > ?4 END"
+        query = f"SELECT {is_later}, attachments != '[]' FROM revisions WHERE type = ?1 AND id = ?2"
+        known = self._db.sql(query, (*name, position, blob)).fetchall()
+        if any(later for later, _ in known):
+            return
+        if known:
             earlier = "FROM revisions WHERE type = ? AND id = ? AND verdict = 'RECEIVED'"
             self._db.sql(f"DELETE FROM damaged WHERE seq IN (SELECT seq {earlier})", name)
             self._db.sql(f"DELETE {earlier}", name)
-            self._insert(blob, slot, revision, body, verdict="RECEIVED")
+        if revision.attachments or any(has_attachments for _, has_attachments in known):
+            self._db.set("attachmentsChanged", True)
+        self._insert(_Content.of(revision, body), blob, slot, verdict="RECEIVED")
 
     def add_recovered(self, blob: int | None, slot: int | None, revision: Revision, body: str) -> int:
         """One of the ship's own that this file had lost. It takes its place in the document's history."""
@@ -239,16 +310,26 @@ class Revisions:
             heads=tuple(revision_id for revision_id, each in family.items() if each.is_head),
             replaced=tuple(earlier for each in family.values() for earlier in each.replaces),
         ).with_revision(str(revision.revision_id), revision.replaces)
-        seq = self._insert(blob, slot, revision, body, verdict=None)
+        seq = self._insert(_Content.of(revision, body), blob, slot)
+        self._db.set("attachmentsChanged", True)
         self._db.sql("UPDATE revisions SET rank = NULL WHERE type = ? AND id = ? AND rank IS NOT NULL", name)
         for rank, head in enumerate(lineage.heads):
             change = "UPDATE revisions SET rank = ? WHERE type = ? AND id = ? AND revision_id = ?"
             self._db.sql(change, (rank, *name, head))
         return seq
 
-    def _insert(self, blob: int | None, slot: int | None, new: Revision, body: str, verdict: str | None) -> int:
-        content, place = _Content.of(new, body), (0, False, blob, slot, verdict)
-        return self._db.sql(_INSERT, (*content, self._db.now(), *place, content.checksum)).lastrowid or 0
+    def _insert(
+        self,
+        content: _Content,
+        blob: int | None = None,
+        slot: int | None = None,
+        verdict: str | None = None,
+        urgent: bool = False,
+    ) -> int:
+        if content.written_order and not verdict:
+            self._db.set("lastOrder", max(content.written_order, self._db.setting("lastOrder") or 0))
+        values = (*content, self._db.now(), 0, urgent, blob, slot, verdict, content.checksum)
+        return self._db.sql(_INSERT, values).lastrowid or 0
 
     def hold_back(self, seq: int) -> None:
         self._db.sql("REPLACE INTO held_back VALUES (?)", (seq,))
@@ -257,12 +338,13 @@ class Revisions:
         self._db.sql("DELETE FROM held_back WHERE true")  # with no condition, SQLite writes even to an empty table
 
     def make_urgent(self, seq: int) -> None:
-        """Its packet too, if it has one."""
+        """It leaves a routine packet that is not ashore yet, and is packed again with what it names."""
+        waits = f"NOT urgent AND verdict IS NULL AND {_POSITION} IS NULL"
+        self._db.sql(f"UPDATE revisions SET parcel = NULL, slot = NULL WHERE seq = ? AND {waits}", (seq,))
         self._db.sql("UPDATE revisions SET urgent = 1 WHERE seq = ?", (seq,))
-        self._db.sql("UPDATE parcels SET turn = 0 WHERE seq = (SELECT parcel FROM revisions WHERE seq = ?)", (seq,))
 
     def put_in_packet(self, seq: int, blob: int, slot: int) -> None:
-        self._db.sql("UPDATE revisions SET parcel = ?, slot = ? WHERE seq = ? AND parcel IS NULL", (blob, slot, seq))
+        self._db.sql("UPDATE revisions SET parcel = ?, slot = ? WHERE seq = ?", (blob, slot, seq))
 
     def empty_packet(self, blob: int) -> None:
         self._db.sql("UPDATE revisions SET parcel = NULL, slot = NULL WHERE parcel = ?", (blob,))
@@ -292,8 +374,9 @@ class Revisions:
         content, row = _Content.of(revision, body), self.at(seq)
         if row and (row.type, row.id, row.revision_id) != (revision.type, revision.id, revision.revision_id):
             self._refile(seq, revision.type, revision.id)
-        columns = ", ".join(_Content._fields)
-        change = f"UPDATE revisions SET ({columns}, checksum) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE seq = ?"
+        columns, marks = ", ".join(_Content._fields), ", ".join("?" for _ in content)
+        change = f"UPDATE revisions SET ({columns}, checksum) = ({marks}, ?) WHERE seq = ?"
+        self._db.set("attachmentsChanged", True)
         self._db.sql(change, (*content, content.checksum, seq))
         self._db.sql("DELETE FROM damaged WHERE seq = ?", (seq,))
 
@@ -319,7 +402,17 @@ class Revisions:
     def naming(self, checksum: str) -> list[RevisionRow]:
         """The standing revisions with that attachment."""
         start = name_bytes(checksum).hex()
-        return list(self._rows("WHERE rank IS NOT NULL AND instr(attachments, ?)", start))
+        return list(self._rows(f"WHERE {_WITH_ATTACHMENTS} AND instr(attachments, ?)", start))
+
+    def attached(self) -> dict[str, bool]:
+        """The checksum of each attachment that a standing revision has, and whether a revision of the ship's does."""
+        query = f"SELECT attachments, verdict IS NOT 'RECEIVED' AS own FROM revisions WHERE {_WITH_ATTACHMENTS}"
+        rows = sorted(self._db.sql(query), key=lambda row: row[1])
+        return {checksum_from(sha256): own for text, own in rows for sha256 in _SHA256.findall(str(text))}
+
+    def attachments_are_known(self) -> bool:
+        """A damaged revision may name others than it seems to."""
+        return not self._db.value(f"SELECT 1 FROM revisions WHERE {_WITH_ATTACHMENTS} AND NOT {_SOUND}")
 
     def close_by(self, blob: int, receipt: Receipt, position: int) -> None:
         """A receipt closes the revisions of its packet, and no later ones. One that contradicts an earlier receipt

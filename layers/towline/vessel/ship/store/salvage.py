@@ -15,7 +15,8 @@ from towline.vessel.ship.store.database import Connection, FileDamaged, connect,
 PAGE_BYTES = 4096
 _PAGE_COUNT_AT = 28  # in the header; where it is 0, SQLite goes by the file's size
 _FIRST_ROW_PAGE = 3  # after the schema and the settings
-_WIDTH = 17
+_WIDTH = 21
+_BODY = 16  # in a row of revisions, after its rowid
 _SCHEMA = f"""
     PRAGMA page_size = {PAGE_BYTES};
     CREATE TABLE settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -77,7 +78,7 @@ def _rows_under(source: Connection, page: int) -> Iterator[tuple[Any, ...]]:
 def _keep(target: Connection, row: tuple[Any, ...]) -> None:
     """Where a table's first column is its rowid, SQLite stores NULL for it."""
     match row:
-        case (seq, None, str(), str(), *rest) if isinstance(rest[-2], str) and "RECEIVED" not in rest:
+        case (seq, None, str(), str(), *rest) if isinstance(row[_BODY], str) and "RECEIVED" not in rest:
             table, values = "revisions", (seq, *row[2:])
         case (seq, None, str(), int(), *_):
             table, values = "parcels", (seq, *row[2:16])

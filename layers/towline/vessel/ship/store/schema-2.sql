@@ -9,3 +9,12 @@ CREATE TABLE damaged (seq INTEGER PRIMARY KEY);
 
 -- Recovered revisions that the shore once confirmed. They are not packed until it is known that it has lost them.
 CREATE TABLE held_back (seq INTEGER PRIMARY KEY);
+
+-- What a revision carries beside its body, as `protocol/packet.py` describes it. The checksum covers these too.
+ALTER TABLE revisions ADD COLUMN cancelled TEXT;
+ALTER TABLE revisions ADD COLUMN written_order INTEGER;
+ALTER TABLE revisions ADD COLUMN ahead INTEGER;
+ALTER TABLE revisions ADD COLUMN answers TEXT;
+
+-- The entries that the shore withheld from 0.1.0, until it has sent them.
+CREATE TABLE gaps (log TEXT NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (log, position)) WITHOUT ROWID;
