@@ -1,5 +1,6 @@
 import io
 import os
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -71,3 +72,16 @@ def log_lines():
     before = logger.registered_handler.setStream(stream := io.StringIO())
     yield lambda: stream.getvalue().splitlines()
     logger.registered_handler.setStream(before)
+
+
+@pytest.fixture
+def voyage(world, tmp_path):
+    from tests.support.vessels import Voyage
+
+    with closing(Voyage(world, tmp_path)) as voyage:
+        yield voyage
+
+
+@pytest.fixture
+def ship(voyage):
+    return voyage.ship

@@ -7,12 +7,14 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from towline.contract.money import NUMBER_OR_TEXT, exact_number
+from towline.errors import Fault
 from towline.model import Id, Input, Name, Text
 
 BAD_DOCUMENT, FINANCIAL_FIELD, OVER_LIMIT = "VSL-DOC-001", "VSL-DOC-002", "VSL-DOC-003"
 MAX_DECIMALS = 100
 FINANCIAL = re.compile(
-    r"supplier|vendor|price|cost|contract|payment|invoice|currency|bank|поставщик|цен[аы]|стоимост|договор|оплат|плат[её]ж",
+    r"supplier|vendor|price|cost|contract|payment|invoice|currency|bank|поставщик|цен[аы]|стоимост|договор|оплат|плат[её]ж"
+    r"|供应商|价格|单价|总价|金额|合同|付款",
     re.IGNORECASE,
 )
 NOT_FINANCIAL = "A requisition is a technical need: the ERP chooses the supplier, price, contract and payment."
@@ -31,13 +33,13 @@ def _count(value: Any) -> Decimal:
 
 def _above_zero(number: Decimal) -> Decimal:
     if number <= 0:
-        raise ValueError("must be above zero")
+        raise Fault("aboveZero", "must be above zero")
     return number
 
 
 def _not_negative(number: Decimal) -> Decimal:
     if number < 0:
-        raise ValueError("must be zero or more")
+        raise Fault("notNegative", "must be zero or more")
     return number
 
 
@@ -53,11 +55,12 @@ class RequisitionLine(Input):
     quantity: Quantity
     unit: Name
     part_number: Label | None = None
+    note: Text | None = None
 
     @model_validator(mode="after")
     def _names_the_part(self) -> Self:
         if self.item_id is None and self.description is None:
-            raise ValueError("needs an itemId or a description")
+            raise Fault("needsItem", "needs an itemId or a description")
         return self
 
 
@@ -66,3 +69,4 @@ class StockLine(Input):
     quantity: Annotated[Count, AfterValidator(_not_negative)]
     unit: Name
     location: Label | None = None
+    note: Text | None = None

@@ -1,10 +1,26 @@
 """Every error says whose fault it is, and carries its reply code, HTTP status and exit code."""
 
-from typing import Any, ClassVar
+from collections.abc import Iterable
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import ValidationError
 
 MAX_FAULTS_READ = 10_000  # pydantic can only list them all at once, at half a kilobyte each
+
+
+class Problem(NamedTuple):
+    """An error in a form that a page can put into its reader's words. Each catalogue has `problem.KIND`."""
+
+    kind: str
+    details: dict[str, Any]
+
+
+class Fault(ValueError):
+    """What is wrong with one value. Its message goes after the value's name."""
+
+    def __init__(self, kind: str, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.problem = Problem(kind, details)
 
 
 class TowlineError(Exception):
@@ -14,10 +30,17 @@ class TowlineError(Exception):
     http_status: ClassVar[int] = 200
     exit_code: ClassVar[int] = 1
 
-    def __init__(self, message: str, *, code: str | None = None, data: Any = None) -> None:
+    def __init__(
+        self, message: str, *, code: str | None = None, data: Any = None, problems: Iterable[Problem] = ()
+    ) -> None:
         super().__init__(message)
         self.code = code or self.code
         self.data = data
+        self.problems = list(problems)
+
+    def because(self, kind: str, /, **details: Any) -> Self:
+        self.problems.append(Problem(kind, details))
+        return self
 
 
 class Invalid(TowlineError):
@@ -55,6 +78,11 @@ class Forbidden(TowlineError):
 class TooLarge(TowlineError):
     code = "TOO-LARGE"
     http_status = 413
+
+
+class TooManyAttempts(TowlineError):
+    code = "TOO-MANY"
+    http_status = 429
 
 
 class Unavailable(TowlineError):
@@ -100,3 +128,22 @@ def explain(error: ValidationError, most: int = 8) -> str:
         faults.append(f"{field}: {cause}" if field else cause)
     more = error.error_count() - len(faults)
     return "; ".join(faults) + (f"; and {more} more" if more else "")
+
+
+def problems_in(error: ValidationError, most: int = 8) -> list[Problem]:
+    """The faults that `explain` names, each with the `path` of its field."""
+    problems = []
+    for fault in (
+        error.errors(include_url=False, include_input=False)[:most] if error.error_count() <= MAX_FAULTS_READ else ()
+    ):
+        context = fault.get("ctx", {})
+        if isinstance(cause := context.get("error"), Fault):
+            kind, details = cause.problem
+        elif fault["type"] == "string_too_long":
+            kind, details = Problem("tooLong", {"most": context["max_length"]})
+        elif fault["type"] in ("missing", "too_short", "string_too_short"):
+            kind, details = Problem("required", {})
+        else:
+            kind, details = Problem("invalid", {})
+        problems.append(Problem(kind, details | {"path": [str(part)[:64] for part in fault["loc"]]}))
+    return problems

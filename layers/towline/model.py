@@ -19,7 +19,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from towline.errors import Invalid, explain
+from towline.errors import Fault, Invalid, explain, problems_in
 
 MAX_ID_BYTES = 128
 MAX_EVENT_ID_BYTES = 512
@@ -46,7 +46,7 @@ class Model(BaseModel):
         try:
             return cls.model_validate(value, by_name=False)
         except ValidationError as error:
-            raise Invalid(explain(error), code=code) from None
+            raise Invalid(explain(error), code=code, problems=problems_in(error)) from None
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
@@ -90,7 +90,7 @@ def _identifier(most_bytes: int) -> Callable[[str], str]:
         if value.isascii() and value.isprintable():  # the field's own limit has counted its bytes
             return value
         if len(value.encode()) > most_bytes:
-            raise ValueError(f"must be at most {most_bytes} bytes of UTF-8")
+            raise Fault("tooLong", f"must be at most {most_bytes} bytes of UTF-8", most=most_bytes // 2)
         if _CONTROL.search(value):
             raise ValueError("must hold no control character")
         return value

@@ -1,7 +1,7 @@
 """Makes a document's body from the file that `towline ship put` is given."""
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from io import BytesIO
 from pathlib import PurePath
 from typing import IO, Any
@@ -10,17 +10,30 @@ import click
 
 from towline.errors import Invalid, NotFound, Refused, TooLarge
 from towline.model import iso
-from towline.sheets.lines import LINES_FIELD, read_lines
-from towline.vessel.ship import Ship
+from towline.sheets.grid import quoted
+from towline.sheets.lines import LINES_FIELD, Reading, read_sheet
+from towline.vessel.documents.stock_facts import DATE_FIELDS
+from towline.vessel.ship import Ship, lookups
 from towline_cli.files import name_of, read_bytes, read_object
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls")
+SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 _MARKS = {"point": ".", "comma": ","}
+MOST_CODES = 20
+_WHY = {
+    "rowNumbers": "row numbers",
+    "notTaken": "this type's lines have no such field",
+    "ignored": "as you asked",
+    "title": "above the table",
+    "header": "a repeated header",
+    "total": "a total",
+    "below": "under the table",
+}
 _OPTIONS = (
     click.option("--field", multiple=True, metavar="NAME=TEXT", help="Set a field; NAME= alone removes it."),
-    click.option("--encoding", help="A CSV's encoding, such as cp1251 or utf-16. Default: UTF-8."),
+    click.option("--encoding", help="A CSV's encoding, such as cp1251, where its headings do not show it."),
     click.option("--decimal", type=click.Choice(list(_MARKS)), help="The decimal mark, where 1,234 is ambiguous."),
-    click.option("--sheet", metavar="NAME", help="The sheet of an XLSX, where several hold lines."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook, where several hold lines."),
+    click.option("--column", multiple=True, metavar="NAME=FIELD", help="What a column holds, by heading or number."),
     click.option("--ignore-column", multiple=True, metavar="NAME", help="Leave out this column of a spreadsheet."),
 )
 
@@ -42,6 +55,7 @@ def read_body(
     encoding: str | None,
     decimal: str | None,
     sheet: str | None,
+    column: Sequence[str],
     ignore_column: Sequence[str],
 ) -> dict[str, Any]:
     """JSON is the whole body. A spreadsheet replaces the lines, and leaves the other fields as they are."""
@@ -52,16 +66,32 @@ def read_body(
         return _with_fields(read_object(again), field)
     try:
         mark = _MARKS.get(decimal or "")
-        lines = read_lines(
-            data, document_type, encoding=encoding, decimal_mark=mark, sheet=sheet, ignore_columns=ignore_column
-        )
+        meanings = {heading: meaning for heading, _, meaning in (each.rpartition("=") for each in column)}
+        if "" in meanings:
+            raise Invalid("--column takes NAME=FIELD, such as Amount=quantity or 3=unit.")
+        options = {"encoding": encoding, "decimal_mark": mark, "sheet": sheet}
+        reading = read_sheet(data, document_type, **options, ignore_columns=ignore_column, columns=meanings)
     except (Invalid, Refused, TooLarge) as error:
         raise type(error)(f"{name}: {error} Nothing was imported.", code=error.code) from None
     try:
         body = vessel.get(document_type, document_id).body
     except NotFound:
-        body = {"countedAt": iso(vessel.db.clock.now())} if document_type == "stock_count" else {}
-    return _with_fields({**body, LINES_FIELD[document_type]: lines}, field)
+        dated_now = document_type in ("stock_count", "delivery")
+        body = {DATE_FIELDS[document_type]: iso(vessel.db.clock.now())} if dated_now else {}
+    for note in _notes(vessel, reading):
+        click.echo(note, err=True)
+    return _with_fields({**body, LINES_FIELD[document_type]: reading.lines}, field)
+
+
+def _notes(vessel: Ship, reading: Reading) -> Iterator[str]:
+    for column in reading.columns:
+        if column.left_out:
+            yield f"Left out: the column {column.name} ({_WHY[column.left_out]})."
+    for row in reading.left_out_rows:
+        yield f"Left out: row {row.number}, {quoted(row.text)} ({_WHY[row.why]})."
+    if unknown := lookups.unknown_items(vessel.db, reading.lines):
+        more = f", and {len(unknown) - MOST_CODES:,} more" if len(unknown) > MOST_CODES else ""
+        yield f"Not in the catalogue or the ship's own items: {', '.join(map(quoted, unknown[:MOST_CODES]))}{more}."
 
 
 def _is_sheet(data: bytes, name: str, document_type: str) -> bool:

@@ -104,7 +104,7 @@ def init(enrolment: IO[bytes]) -> None:
 @confirm_date_option
 @body_options
 def put(vessel: Ship, document_type: str, document_id: str, file: IO[bytes], **options: Any) -> None:
-    """Write a document from the JSON in FILE, or its lines from CSV or XLSX (- is standard input)."""
+    """Write a document from the JSON in FILE, or its lines from CSV or a workbook (- is standard input)."""
     how = {name: options.pop(name) for name in ("attach", "detach", "urgent", "confirm_date")}
     body = read_body(vessel, document_type, document_id, file, **options)
     was_cancelled = any(row.cancelled for row in vessel.db.revisions.heads(document_type, document_id)[:1])
@@ -320,7 +320,13 @@ def conflicts(vessel: Ship) -> None:
     """Show both versions of each document that two histories changed."""
     found = [conflict.model_dump() for conflict in vessel.conflicts()]
     versions = [version for conflict in found for version in conflict["versions"]]
-    show({"items": found}, lambda: table(versions, ("type", "id", "keep", "revision", "body"), "No conflicts."))
+    versions = [each if each["writtenAtIsKnown"] else each | {"writtenAt": "not known"} for each in versions]
+    show(
+        {"items": found},
+        lambda: table(
+            versions, ("type", "id", "keep", "revision", "writtenAt", "shownAshore", "body"), "No conflicts."
+        ),
+    )
 
 
 @on_board()

@@ -4,6 +4,8 @@ from decimal import Decimal
 
 from hypothesis import strategies as st
 
+from towline import exact_json
+
 EDGES = st.sampled_from(
     [
         *(None, True, 0, 1, -1, 2**31, 2**53, 2**63, -(2**63) - 1, 10**400),
@@ -28,6 +30,10 @@ def _with(value, place, new):
     copy = value.copy()
     copy[place[0]] = _with(value[place[0]], place[1:], new)
     return copy
+
+
+def encoded(value):
+    return exact_json.dumps(value).encode()
 
 
 def spoiled(value):

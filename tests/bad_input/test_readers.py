@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from tests.bad_input.hostile import damaged, spoiled
+from tests.bad_input.hostile import damaged, encoded, spoiled
 from tests.bad_input.sealing import sealed
 from tests.support.fees import Peer, event, snapshot
 from tests.support.vessels import Voyage, defect, report, requisition
@@ -36,10 +36,6 @@ ATTACHMENT = {"name": "photo", "size": 1, "sha256": "0" * 64}
 REVISION = {"id": "r", "number": 1, "revisionId": "A" * 12, "replaces": ["B" * 12], "attachments": []}
 LISTS = [route for route in ALL_ROUTES if "cursor" in getattr(route.hints.get("params"), "model_fields", ())]
 CSV = b"Description,Qty,Unit,Item ID\nSeal,2.5,pc,A-1\n"
-
-
-def encoded(value):
-    return exact_json.dumps(value).encode()
 
 
 def json_like(value):

@@ -1,20 +1,14 @@
 import pytest
 
-from tests.support.vessels import Voyage, flip, report
-from towline.errors import Refused
+from tests.support.vessels import Voyage, defect, flip, report, requisition
+from towline.errors import Refused, TooManyAttempts
 from towline.vessel.crew.app import create_app
 from towline.vessel.crew.background import BackgroundSync, pause_after
+from towline.vessel.crew.guard import Attempts
 from towline.vessel.crew.server import CrewServer
 from towline.vessel.ship import Ship
 
 REPORT = "/api/v1/documents/report/r"
-
-
-@pytest.fixture
-def ship(world, tmp_path):
-    voyage = Voyage(world, tmp_path)
-    yield voyage.ship
-    voyage.close()
 
 
 def client_of(ship, password=None):
@@ -102,3 +96,82 @@ def test_a_damaged_document_spoils_no_list_and_no_search(ship):
     assert [each["id"] for each in client.get("/api/v1/catalogue?q=фильтр").json["data"]["items"]] == ["b"]
     assert client.get("/api/v1/documents/local_item/a").json["code"] == "VSL-DB-003"
     assert client.get("/api/v1/status").json["data"]["alerts"] == ["COPY_LOST"]
+
+
+def test_wrong_passwords_are_limited_for_each_address(ship):
+    client = client_of(ship, "right")
+
+    def status(password, address="10.0.0.2", path="/api/v1/status"):
+        return client.get(path, auth=("crew", password), environ_base={"REMOTE_ADDR": address})
+
+    assert {status("outdated").status_code for _ in range(30)} | {status("right").status_code} == {401, 200}
+    assert [status(f"guess {number}").status_code for number in range(11)] == [401] * 9 + [429] * 2
+    assert (status("right").status_code, status("right", "10.0.0.3").status_code) == (429, 200)
+    assert "Слишком много" in (page := status("right", path="/")).text and page.headers["Retry-After"] == "300"
+
+
+def test_the_limit_on_passwords_ends():
+    now = [0]
+    attempts = Attempts(lambda: now[0])
+    assert not any(attempts.check("a", str(number), "right") for number in range(10))
+    now[0] = 299
+    with pytest.raises(TooManyAttempts):
+        attempts.check("a", "right", "right")
+    now[0] = 301
+    assert attempts.check("a", "right", "right")
+
+
+def save(client, body, form="form-one", **more):
+    return client.post("/api/v1/forms/requisition/q", json={"formId": form, "body": body} | more).json
+
+
+def test_a_save_is_one_revision_with_its_files_or_nothing(ship):
+    client, body = client_of(ship), requisition()
+    file = client.post("/api/v1/uploads", data=b"photo").json["data"] | {"name": "a.jpg"}
+    lost = file | {"name": "b.jpg", "uploadId": "0" * 24, "sha256": "0" * 64}
+    assert save(client, body, attachments=[file, lost])["problems"] == [{"kind": "fileGone", "name": "b.jpg"}]
+    assert (list(ship.documents()), ship.db.blobs.attachments()) == ([], [])
+    assert [save(client, body, attachments=[file])["data"]["revision"] for _ in range(2)] == [1, 1]
+    assert save(client, body | {"text": "After a lost reply"}, attachments=[file])["data"]["revision"] == 2
+    assert save(client, body, form="another-form")["code"] == "VSL-DOC-007"
+    assert client.get("/api/v1/attachments/requisition/q?name=a.jpg", buffered=True).data == b"photo"
+
+
+def test_a_form_leaves_the_fleets_own_fields_as_they_are(ship):
+    base = ship.put("requisition", "q", requisition(extra={"job": 7, "hot": True})).revision_id
+    assert save(client_of(ship), requisition(text="Edited"), base=base)["data"]["body"]["extra"] == {
+        "job": 7,
+        "hot": True,
+    }
+
+
+def test_the_search_offers_no_cancelled_item_and_the_catalogues_for_a_linked_one(voyage, ship):
+    for name in ("RAG-10", "RAG-20"):
+        voyage.api.put(f"/erp/v1/catalogue/{name}", {"name": "Cotton rags", "unit": "kg"})
+    voyage.api.post("/erp/v1/catalogue/RAG-20/cancel", {"reason": "Superseded"})
+    ship.put("local_item", "own", {"name": "Ветошь, rags"})
+    ship.put("equipment", "pump", {"name": "Насос № 2"})
+    voyage.erp_writes("item_link", "l", {"localItemId": "own", "itemId": "RAG-10"})
+    voyage.erp_writes("equipment_link", "l", {"localEquipmentId": "pump", "equipmentId": "PUMP-2"})
+    voyage.erp_writes("defect", "d", defect())
+    voyage.sync()
+    client = client_of(ship)
+    for word in ("rags", "ветошь"):
+        assert [each["id"] for each in client.get(f"/api/v1/catalogue?q={word}").json["data"]["items"]] == ["RAG-10"]
+    found = client.get("/api/v1/documents?type=defect&q=насос").json["data"]
+    assert (len(found["items"]), found["names"]["equipmentId"]["PUMP-2"]) == (1, "Насос № 2")
+
+
+def test_a_list_is_searched_and_cut_by_dates_page_after_page(ship):
+    days = {"a": "2026-08-01", "b": "2026-08-02T23:30:00Z", "c": "2026-08-03", "d": "2026-08-03T21:00:00Z"}
+    ship.put_many(
+        ("report", name, report("Шторм" if name != "c" else "Штиль", reportedAt=at)) for name, at in days.items()
+    )
+
+    def listed(**query):
+        page = client_of(ship).get("/api/v1/documents", query_string={"limit": 1} | query).json["data"]
+        rest = listed(**query | {"cursor": page["nextCursor"]}) if page["nextCursor"] else ""
+        return "".join(each["id"] for each in page["items"]) + rest
+
+    assert listed(q="ШТОРМ noon") == "abd"
+    assert listed(since="2026-08-03T00:00:00+03:00", until="2026-08-03T23:59:59+03:00") == "bc"

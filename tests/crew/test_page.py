@@ -38,7 +38,7 @@ def order_with_no_link(page, link, api, vessel, folder):
     assert str(order["body"]["lines"][0]["quantity"]) == "20.50"
     decision = {"requisitionId": order["id"], "lines": [{"line": 1, "itemId": "OIL", "method": "purchase"}]}
     api.put(f"{vessel}/documents/supply_decision/d", decision)
-    expect(page.get_by_text("Строка 1 (Масло моторное): Масло моторное — закупка")).to_be_visible()
+    expect(page.get_by_text("Строка 1, Масло моторное: закупка · Масло моторное")).to_be_visible()
     page.screenshot(path=folder / "crew.png")
 
 
@@ -68,10 +68,17 @@ def fill_in_the_other_forms(page):
 
     def choosing(label, name, text):
         file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
-        return lambda: page.get_by_label(label).set_input_files(file)
+
+        def choose():
+            page.get_by_label(label).set_input_files(file)
+            if label == "Load lines":
+                page.get_by_role("button", name="Load these lines").click()
+            expect(page.get_by_role("group")).to_be_visible()
+
+        return choose
 
     write("Lists", "Add an item", {"Name": "Rags"}, "Rags", choosing("Attach files", "rags.txt", "cotton"))
-    expect(page.get_by_role("link", name="rags.txt")).to_be_visible()
+    expect(page.get_by_role("button", name="rags.txt")).to_be_visible()
     write("Lists", "Add equipment", {"Name": "Bilge pump"}, "Bilge pump")
     reading = {"Kind of report": "Noon", "Name": "Air", "Value": "-1,50"}
     write("Reports", "Write a report", reading, "-1.50", page.get_by_role("button", name="Add a reading").click)
@@ -133,6 +140,6 @@ def test_the_page_shows_work_in_a_kept_file_and_calls_no_failed_list_empty(world
             page.get_by_role("button", name="English").click()
             expect(page.get_by_role("alert")).to_contain_text("only in the old file")
             expect(page.get_by_text("Nothing here yet.")).to_be_visible()
-            page.route("**/documents?*", lambda route: route.fulfill(json={"code": "FAILED", "message": "No disk"}))
-            expect(page.get_by_text("No disk")).to_be_visible()
+            page.route("**/documents?*", lambda route: route.fulfill(json={"code": "FAILED"}))
+            expect(page.get_by_text("That did not work.")).to_be_visible()
             expect(page.get_by_text("Nothing here yet.")).to_have_count(0)

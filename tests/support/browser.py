@@ -3,10 +3,12 @@
 import os
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
 PATIENCE_MS = 60_000
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 740}
 _FLAGS = [
@@ -19,12 +21,16 @@ _FLAGS = [
 ]
 
 
+def _missing(what):
+    stop = pytest.fail if os.environ.get("TOWLINE_REQUIRE_BROWSER") else pytest.skip
+    stop(what)
+
+
 @contextmanager
 def chromium():
     program = os.environ.get("TOWLINE_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
-        stop = pytest.fail if os.environ.get("TOWLINE_REQUIRE_BROWSER") else pytest.skip
-        stop("No Chromium: put `chromium` on PATH, or name the program in TOWLINE_CHROMIUM.")
+        _missing("No Chromium: put `chromium` on PATH, or name the program in TOWLINE_CHROMIUM.")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=_FLAGS) as browser:
         yield browser
@@ -47,3 +53,13 @@ def watched_page(browser, origin, viewport=DESKTOP, **options):
 
 def overflows(page):
     return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+
+def serious_faults(page):
+    """What axe finds, of the two worst degrees. It comes with the linter."""
+    if not AXE.exists():
+        _missing("No axe-core: run `make lint`.")
+    page.evaluate(AXE.read_text(encoding="utf-8"))
+    found = page.evaluate("axe.run()")["violations"]
+    serious = (each for each in found if each["impact"] in ("serious", "critical"))
+    return [(each["id"], node["html"][:120]) for each in serious for node in each["nodes"]]

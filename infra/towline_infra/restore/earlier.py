@@ -17,7 +17,8 @@ OWN_KINDS = {
     "firstleg": "fee lost-fee outbox sequence version",
     "finance": "adoption bill displaced dropped head inbox lines lost period period-copy refund reminder "
     "reversal settlement source supplier tenant transfer",
-    "vessel": "contact document drawer entry job log number parcel receipt revision upload verdict",
+    "vessel": "contact document drawer entry job layers linked log number parcel receipt revision stock-change "
+    "stock-indexing upload verdict",
     "fleet": "vessel",
     "access": "announcement bulk reconciliation token",
 }

@@ -1,4 +1,4 @@
-"""What Towline's web pages share: the libraries that vendored.json lists, `base.css`, `ui.js` and `format.js`.
+"""What Towline's web pages share: the libraries that vendored.json lists, `base.css`, and some modules.
 
 A page loads preact.umd.js, hooks.umd.js and htm.umd.js as deferred scripts, and then imports from `ui.js`.
 """
@@ -16,6 +16,7 @@ _MEDIA_TYPES = {
     ".css": "text/css; charset=utf-8",
     ".html": "text/html; charset=utf-8",
     ".js": "text/javascript; charset=utf-8",
+    ".json": "application/json",
     ".svg": "image/svg+xml",
 }
 

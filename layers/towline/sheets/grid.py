@@ -1,17 +1,18 @@
 """The rows of a table, whatever file they came from, and the limits on them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 from unicodedata import normalize
 
-from towline.errors import TooLarge
+from towline.errors import Fault, TooLarge
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 MAX_UNPACKED_BYTES = 30 * 1024 * 1024
 MAX_ROWS = 20_000
 MAX_CELLS = 1_000_000
+MAX_LISTED_CELLS = MAX_CELLS + MAX_ROWS  # a row counts as one
 EXCEL_DIGITS = 15
 
 
@@ -20,8 +21,10 @@ class Cell:
     text: str = ""
     number: Decimal | None = None
     """Set where the file stores a number, which no locale can misread."""
-    fault: str | None = None
+    fault: Fault | None = None
     """Why the cell cannot be taken as a value, and the fix."""
+    is_as_shown: bool = True
+    """False where a number format shows the cell in a way that `text` does not repeat."""
 
 
 class Row(NamedTuple):
@@ -30,17 +33,29 @@ class Row(NamedTuple):
     """The filled cells, by column, counted from 0."""
 
 
-def filled_rows(table: Iterable[list[Cell | None]]) -> list[Row]:
+class Sheet(NamedTuple):
+    name: str
+    is_visible: bool
+    rows: Callable[[], list[Row]]
+
+
+def filled_rows(table: Iterable[tuple[int, Iterable[tuple[int, Cell | None]]]]) -> list[Row]:
+    """From each row's number, and the cells that the file lists for it."""
     rows, seen = [], 0
-    for number, cells in enumerate(table, 1):
-        seen += len(cells) or 1
-        if filled := {column: cell for column, cell in enumerate(cells) if cell}:
+    for number, cells in table:
+        filled, seen = {}, seen + 1
+        for column, cell in cells:
+            if cell:
+                filled[column] = cell
+            if (seen := seen + 1) > MAX_LISTED_CELLS:
+                break
+        if filled:
             rows.append(Row(number, filled))
-        if len(rows) > MAX_ROWS or seen > MAX_CELLS:
+        if len(rows) > MAX_ROWS or seen > MAX_LISTED_CELLS:
             raise TooLarge(
-                f"The table is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells, empty ones included. "
+                f"The table is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. "
                 "Copy the lines to a new file, or split them over several documents."
-            )
+            ).because("tableTooLarge", rows=MAX_ROWS)
     return rows
 
 

@@ -1,22 +1,37 @@
-"""Turns the crew's CSV, TSV or XLSX into the lines of a document, or refuses the whole file."""
+"""Turns the crew's CSV, TSV or workbook into the lines of a document, or refuses the whole file."""
 
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from towline.document_lines import BAD_DOCUMENT, OVER_LIMIT, RequisitionLine, StockLine
-from towline.errors import Invalid, TooLarge
-from towline.model import Input
-from towline.sheets import delimited, headers, values
-from towline.sheets.grid import MAX_FILE_BYTES, Cell, Row, quoted
+from towline.errors import Fault, Invalid, Problem, TooLarge
+from towline.model import Input, Model
+from towline.sheets import furniture, headers, values
+from towline.sheets.columns import IGNORED, Column, columns_of, must_be_clear, must_not_be_financial
+from towline.sheets.furniture import LeftOutRow
+from towline.sheets.grid import Cell, Row, quoted
+from towline.sheets.tables import table_in
 
 LINES_FIELD = {"requisition": "lines", "stock_count": "lines", "delivery": "lines", "work_completion": "partsUsed"}
 MOST_FAULTS = 5
-_HEADER_CHARACTERS = 32 * 1024
-_TOTAL = re.compile(r"(?:(?:grand |sub-? ?)?totals?|sum|итого?|всего|общий итог)\W*", re.IGNORECASE)
+_NO_HEADER = Row(0, {})
 
 
-def read_lines(
+class Reading(Model):
+    lines: list[dict[str, Any]]
+    """The value of the body's `LINES_FIELD`. Quantities are `int` or `Decimal`."""
+    sheet: str | None
+    fields: list[str]
+    """Those that a column may hold."""
+    columns: list[Column]
+    left_out_rows: list[LeftOutRow]
+
+
+def read_lines(data: bytes, document_type: str, **options: Any) -> list[dict[str, Any]]:
+    return read_sheet(data, document_type, **options).lines
+
+
+def read_sheet(
     data: bytes,
     document_type: str,
     *,
@@ -24,56 +39,73 @@ def read_lines(
     decimal_mark: str | None = None,
     sheet: str | None = None,
     ignore_columns: Collection[str] = (),
-) -> list[dict[str, Any]]:
-    """The value of the body's `LINES_FIELD`. Quantities are `int` or `Decimal`; `decimal_mark` is "." or ","."""
+    columns: Mapping[str, str] | None = None,
+) -> Reading:
+    """`decimal_mark` is "." or ",". `columns` gives a column's field, by its heading or its number from 1."""
     try:
         if document_type not in LINES_FIELD:
             raise Invalid(f"A spreadsheet gives the lines of {', '.join(LINES_FIELD)} only; other types take JSON.")
         if decimal_mark and decimal_mark not in values.DECIMAL_MARKS:
             raise Invalid("The decimal mark must be a point or a comma.")
-        return _lines(_table(data, encoding, sheet), document_type == "requisition", decimal_mark, ignore_columns)
+        model = RequisitionLine if document_type == "requisition" else StockLine
+        meanings = {**(columns or {}), **dict.fromkeys(ignore_columns, IGNORED)}
+        table, sheet = table_in(data, encoding, sheet)
+        return _reading(table, model, decimal_mark, meanings).but(sheet=sheet)
     except Invalid as error:
-        raise Invalid(str(error), code=BAD_DOCUMENT) from None
+        raise Invalid(str(error), code=BAD_DOCUMENT, problems=error.problems) from None
     except TooLarge as error:
-        raise TooLarge(str(error), code=OVER_LIMIT) from None
+        raise TooLarge(str(error), code=OVER_LIMIT, problems=error.problems) from None
 
 
-def _table(data: bytes, encoding: str | None, sheet: str | None) -> list[Row]:
-    if len(data) > MAX_FILE_BYTES:
-        raise TooLarge(f"The file is larger than the limit of {MAX_FILE_BYTES >> 20} MB for a spreadsheet.")
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise Invalid("This is an old .xls file, or one with a password. Save it as XLSX without one, or as CSV UTF-8.")
-    if data.startswith(b"PK\x03\x04"):
-        from towline.sheets.workbook import read_sheets  # openpyxl is slow to import
-
-        tables = {name: rows for name, rows in read_sheets(data, sheet).items() if headers.find_header(rows)}
-        filled = {name: rows for name, rows in tables.items() if headers.find_header(rows) is not rows[-1]} or tables
-        if len(filled) > 1:
-            raise Invalid(f"Several sheets hold lines: {', '.join(map(quoted, filled))}. Choose one with --sheet.")
-        return next(iter(filled.values()), [])
-    delimiters, text = delimited.split_sep_line(delimited.decode(data, encoding))
-
-    def fields_found(delimiter: str) -> int:
-        header = headers.find_header(delimited.read_rows(text[:_HEADER_CHARACTERS], delimiter, strict=False))
-        return len(headers.fields_in(header)) if header else 0
-
-    return delimited.read_rows(text, max(delimiters, key=fields_found))
-
-
-def _lines(table: list[Row], requisition: bool, mark: str | None, ignored: Collection[str]) -> list[dict[str, Any]]:
-    model = RequisitionLine if requisition else StockLine
+def _reading(table: list[Row], model: type[Input], mark: str | None, meanings: Mapping[str, str]) -> Reading:
     fields = {info.alias or name: info.is_required() for name, info in model.model_fields.items()}
-    header = headers.find_header(table)
-    if header is None:
-        found = (
-            f"Row {table[0].number} starts with {quoted(next(iter(table[0].cells.values())).text)}. " if table else ""
-        )
-        raise Invalid(f"No header row was found. {found}Put these names above the lines: {headers.spelled(fields)}.")
-    rows = [row for row in table if row.number > header.number and not _is_furniture(row, header)]
-    columns = headers.columns_of(header, rows, fields, ignored, technical=requisition)
-    if missing := [field for field, required in fields.items() if required and field not in columns]:
-        raise Invalid(f"Row {header.number}, the header, has no column for: {headers.spelled(missing)}. Add it.")
-    cells = {row.number: {field: row.cells[at] for field, at in columns.items() if at in row.cells} for row in rows}
+    if wrong := next((each for each in meanings.values() if each not in (*fields, IGNORED)), None):
+        raise Invalid(f"A column cannot hold {quoted(wrong)}. The fields are: {', '.join(fields)}.")
+    header, rows = _header_and_rows(table)
+    if model is RequisitionLine:
+        must_not_be_financial(header)
+    rows, left_out = furniture.split(header, rows, _places(columns_of(header, rows, fields, meanings)))
+    columns = columns_of(header, rows, fields, meanings)
+    if not any(each.field for each in columns) and rows:
+        start = f"Row {table[0].number} starts with {quoted(next(iter(table[0].cells.values())).text)}"
+        raise Invalid(
+            f"No header row was found. {start}. Put these names above the lines: {headers.spelled(fields)}; "
+            "or say what each column holds, as in --column 2=quantity."
+        ).because("noHeader", columns=columns, fields=list(fields))
+    if not rows:
+        raise _no_lines()
+    must_be_clear(columns, fields)
+    first = header.number or rows[0].number
+    titles = [LeftOutRow.of(row, "title") for row in table if row.number < first]
+    try:
+        lines = _lines(rows, _places(columns), model, mark)
+    except Invalid as error:  # a column may have been misread, so a page offers them again
+        error.problems[0].details.update(columns=columns, fields=list(fields))
+        raise
+    return Reading(lines=lines, sheet=None, fields=list(fields), columns=columns, left_out_rows=titles + left_out)
+
+
+def _no_lines() -> Invalid:
+    return Invalid("There are no lines in the file, or none under its header.").because("noLines")
+
+
+def _header_and_rows(table: list[Row]) -> tuple[Row, list[Row]]:
+    """Where no heading is known, the table begins at its first wide row, which is a header if it holds no number."""
+    if (header := headers.find_header(table)) is None:
+        if (start := next((row for row in table if len(row.cells) > 2), None) or next(iter(table), None)) is None:
+            raise _no_lines()
+        if start is table[-1] or any(map(values.possible_numbers, start.cells.values())):
+            return _NO_HEADER, [row for row in table if row.number >= start.number]
+        header = start
+    return header, [row for row in table if row.number > header.number]
+
+
+def _places(columns: list[Column]) -> dict[str, int]:
+    return {each.field: each.number - 1 for each in columns if each.field}
+
+
+def _lines(rows: list[Row], places: dict[str, int], model: type[Input], mark: str | None) -> list[dict[str, Any]]:
+    cells = {row.number: {field: row.cells[at] for field, at in places.items() if at in row.cells} for row in rows}
     mark = mark or values.settled_mark(each["quantity"] for each in cells.values() if "quantity" in each)
     readers: dict[str, Callable[[Cell], object]] = {
         "quantity": lambda cell: values.quantity(cell, mark),
@@ -81,32 +113,28 @@ def _lines(table: list[Row], requisition: bool, mark: str | None, ignored: Colle
         "itemId": values.identifier,
         "partNumber": values.identifier,
     }
-    lines, faults = [], []
+    order = [info.alias or name for name, info in model.model_fields.items()]
+    lines, faults = [], list[tuple[int, Invalid]]()
     for number, given in cells.items():
         try:
             if given:
-                lines.append(_line({field: given[field] for field in fields if field in given}, readers, model))
+                lines.append(_line({field: given[field] for field in order if field in given}, readers, model))
         except Invalid as error:
-            faults.append(f"Row {number}: {error}.")
+            faults.append((number, error))
     if faults:
-        more = [f"And {len(faults) - MOST_FAULTS} more."] if len(faults) > MOST_FAULTS else []
-        raise Invalid(" ".join(faults[:MOST_FAULTS] + more))
+        raise _refusal(faults)
     if not lines:
-        raise Invalid(f"There are no lines under the header in row {header.number}.")
+        raise _no_lines()
     return lines
 
 
-def _is_furniture(row: Row, header: Row) -> bool:
-    """A repeated header, or a total. A row with a unit, or any text but the label, is a line: Total also makes oil."""
-    if all(
-        at in row.cells and headers.key(row.cells[at].text) == headers.key(cell.text)
-        for at, cell in header.cells.items()
-    ):
-        return True
-    label, *rest = (cell for _, cell in sorted(row.cells.items()))
-    return bool(_TOTAL.fullmatch(label.text)) and all(
-        cell.fault or re.fullmatch(r"[-\d\s.,']+|=.*", cell.text) for cell in rest
-    )
+def _refusal(faults: list[tuple[int, Invalid]]) -> Invalid:
+    named, more = faults[:MOST_FAULTS], len(faults) - MOST_FAULTS
+    message = " ".join(f"Row {number}: {error}." for number, error in named)
+    problems = [Problem(kind, details | {"row": number}) for number, error in named for kind, details in error.problems]
+    if more > 0:
+        return Invalid(f"{message} And {more} more.", problems=problems).because("moreRows", count=more)
+    return Invalid(message, problems=problems)
 
 
 def _line(cells: dict[str, Cell], readers: dict[str, Callable[[Cell], object]], model: type[Input]) -> dict[str, Any]:
@@ -114,11 +142,15 @@ def _line(cells: dict[str, Cell], readers: dict[str, Callable[[Cell], object]], 
     for field, cell in cells.items():
         try:
             line[field] = readers.get(field, values.text)(cell)
-        except ValueError as error:
-            raise Invalid(f"the {field} {quoted(cell.text)} {error}") from None
+        except Fault as fault:
+            kind, details = fault.problem
+            problem = Problem(kind, details | {"path": [field], "value": cell.text[:60]})
+            raise Invalid(f"the {field} {quoted(cell.text)} {fault}", problems=[problem]) from None
     try:
         model.read(line)
     except Invalid as error:
         shown = ", ".join(quoted(cell.text) for cell in cells.values())
-        raise Invalid(f"{error} (the row has {shown}). Correct the row, or delete it") from None
+        raise Invalid(
+            f"{error} (the row has {shown}). Correct the row, or delete it", problems=error.problems
+        ) from None
     return line

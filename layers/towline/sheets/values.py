@@ -1,10 +1,11 @@
-"""Reads one cell as a quantity, an identifier or text. A `ValueError` gives the cause and the fix."""
+"""Reads one cell as a quantity, an identifier or text. A `Fault` gives the cause and the fix."""
 
 import re
 from collections.abc import Iterable
 from decimal import Decimal
 from unicodedata import normalize
 
+from towline.errors import Fault
 from towline.sheets.grid import EXCEL_DIGITS, Cell
 
 DECIMAL_MARKS = (".", ",")
@@ -29,16 +30,18 @@ _KEPT_AS_TEXT = re.compile(r"=\"([^\"]*)\"|'([0-9=+@-][^']*)")
 
 def text(cell: Cell) -> str:
     if cell.fault:
-        raise ValueError(cell.fault)
+        raise cell.fault.with_traceback(None)
     if _ERROR.fullmatch(cell.text):
-        raise ValueError("is a spreadsheet's error. Mend the formula, or type the value")
+        raise Fault("cellError", "is a spreadsheet's error. Mend the formula, or type the value")
     kept = _KEPT_AS_TEXT.fullmatch(cell.text)
     return (kept[1] or kept[2] or "") if kept else cell.text
 
 
 def unit(cell: Cell) -> str:
     if cell.text.isdigit():
-        raise ValueError("is a number, not a unit. If it is the end of a quantity with a comma, put that in quotes")
+        raise Fault(
+            "unitIsNumber", "is a number, not a unit. If it is the end of a quantity with a comma, put that in quotes"
+        )
     return text(cell)
 
 
@@ -46,11 +49,13 @@ def identifier(cell: Cell) -> str:
     value = text(cell)
     fix = f'Format the column as Text and type the ID again; if it is right as it is, write ="{cell.text[:60]}"'
     if _EXPONENT.fullmatch(cell.text) or (cell.number is not None and cell.number.adjusted() >= EXCEL_DIGITS):
-        raise ValueError(f"is a number that Excel has rounded. {fix}")
-    if cell.number is not None and "." in cell.text:
-        raise ValueError(f"is stored as a fraction, which drops zeros. {fix}")
+        raise Fault("idRounded", f"is a number that Excel has rounded. {fix}")
+    if cell.number is not None and cell.number != cell.number.to_integral_value():
+        raise Fault("idFraction", f"is stored as a fraction, which drops zeros. {fix}")
+    if not cell.is_as_shown:
+        raise Fault("idFormat", f"is shown in another way, through a number format. {fix}")
     if _DATE.fullmatch(cell.text):
-        raise ValueError(f"looks like an ID that Excel has turned into a date. {fix}")
+        raise Fault("idDate", f"looks like an ID that Excel has turned into a date. {fix}")
     return value
 
 
@@ -64,6 +69,12 @@ def _readings(written: str) -> dict[str, Decimal]:
     }
 
 
+def possible_numbers(cell: Cell) -> list[Decimal]:
+    if cell.number is not None:
+        return [cell.number] if cell.number.is_finite() else []
+    return [] if cell.fault else list(_readings(cell.text).values())
+
+
 def settled_mark(cells: Iterable[Cell]) -> str | None:
     """The decimal mark, if the quantities that were typed as text show one and only one."""
     readings = (_readings(cell.text) for cell in cells if cell.number is None)
@@ -73,24 +84,28 @@ def settled_mark(cells: Iterable[Cell]) -> str | None:
 
 def quantity(cell: Cell, mark: str | None) -> int | Decimal:
     written = text(cell)
-    number = cell.number if cell.number is not None else _typed_number(written, mark)
+    number = cell.number if cell.number is not None else typed_number(written, mark)
     if not number.is_finite() or number.adjusted() >= 100:
-        raise ValueError("is too large")
+        raise Fault("tooLarge", "is too large")
     return int(number) if number == int(number) else Decimal(f"{number:f}".rstrip("0"))
 
 
-def _typed_number(written: str, mark: str | None) -> Decimal:
-    readings = _readings(written)
+def typed_number(written: str, mark: str | None = None) -> Decimal:
+    """As a person wrote it, in a file or a form."""
+    readings = _readings(written.strip())
     if not readings:
-        raise ValueError("is not a number. Write it as 12 or 2.5, with the unit in its own column")
+        raise Fault("notANumber", "is not a number. Write it as 12 or 2.5, with the unit in its own column")
     if mark:
         if mark not in readings:
-            raise ValueError(f"is not a number with the decimal mark {mark!r}. Correct it, or the --decimal option")
+            message = f"is not a number with the decimal mark {mark!r}. Correct it, or the --decimal option"
+            raise Fault("otherMark", message)
         return readings[mark]
     low, high = min(readings.values()), max(readings.values())
     if low != high:
-        raise ValueError(
+        raise Fault(
+            "whichNumber",
             f"may mean {low} or {high}. Name the decimal mark with --decimal point or --decimal comma, "
-            "or write thousands without a separator"
+            "or write thousands without a separator",
+            choices=[{"mark": each, "number": f"{number:f}"} for each, number in readings.items()],
         )
     return low

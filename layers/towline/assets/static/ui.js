@@ -17,6 +17,15 @@ const ifVisible = (work) => () => {
 };
 document.addEventListener("visibilitychange", ifVisible(refreshAll));
 
+// The first click of a double click may move another button under the pointer.
+function dropRepeatedClick(event) {
+  if (event.detail > 1 && event.target.closest("button")) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}
+document.addEventListener("click", dropRepeatedClick, true);
+
 /** Loads when `keys` change, every `every` ms (0: never) while the tab shows, and after any action.
  *  A refresh keeps the last data until it has new data, so nothing on the page is rebuilt. */
 export function useLoad(fetcher, keys = [], every = REFRESH_MS) {
@@ -91,9 +100,9 @@ export function Problem({ error }) {
 }
 
 /** Calls its child with the data of `useLoad`. */
-export const Loaded = ({ from: { data, error }, children }) => html`
+export const Loaded = ({ from: { data, error }, waiting = "Loading…", children }) => html`
   <${Problem} error=${error} />
-  ${data === undefined ? !error && html`<p class="empty">Loading…</p>` : children(data)}`;
+  ${data === undefined ? !error && html`<p class="empty">${waiting}</p>` : children(data)}`;
 
 export const Card = ({ title, actions, children }) => html`
   <section class="card" aria-label=${title}>
@@ -117,7 +126,7 @@ export function Table({ columns, rows, id, empty }) {
   if (!rows.length) return html`<p class="empty">${empty}</p>`;
   const cells = (row) =>
     columns.map(([name, cell, kind]) => html`<td class=${kind} data-label=${name}><div>${cell(row)}</div></td>`);
-  return html`<div class="scroll"><table class="list">
+  return html`<div class="scroll" tabindex="0"><table class="list">
     <thead><tr>${columns.map(([name, , kind]) => html`<th scope="col" class=${kind}>${name}</th>`)}</tr></thead>
     <tbody>${rows.map((row, index) => html`<tr key=${id ? id(row) : index}>${cells(row)}</tr>`)}</tbody>
   </table></div>`;
@@ -153,7 +162,7 @@ export function Modal({ title, onClose, children }) {
 
 export const closeModal = (event) => event.target.closest("dialog").close();
 
-function Question({ title, verb, danger, act, onClose, children }) {
+function Question({ title, verb, back = "Cancel", danger, act, onClose, children }) {
   const { busy, error, run } = useAction();
   const answer = (fields) => run(() => act(fields).then(onClose).finally(refreshAll));
   return html`<${Modal} title=${title} onClose=${onClose}>
@@ -161,7 +170,7 @@ function Question({ title, verb, danger, act, onClose, children }) {
       ${children}
       <${Problem} error=${error} />
       <div class="row end">
-        <button type="button" onClick=${closeModal}>Cancel</button>
+        <button type="button" onClick=${closeModal}>${back}</button>
         <button class=${danger ? "danger" : "primary"} aria-disabled=${busy}>${verb}</button>
       </div>
     </form>

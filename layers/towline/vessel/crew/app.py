@@ -1,24 +1,30 @@
 """The routes of the local HTTP API, and the page's files."""
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 from flask import Flask, Response, abort, request, send_file
+from pydantic import Field
 from werkzeug.exceptions import HTTPException
 
 from towline import assets, exact_json
-from towline.errors import Invalid, NoSuchResource, TooLarge, TowlineError, Unauthenticated, Unavailable
+from towline.errors import TowlineError
 from towline.model import Input, Name
-from towline.vessel.crew import attachments, queries
+from towline.sheets.grid import MAX_FILE_BYTES
+from towline.sheets.lines import read_sheet
+from towline.vessel.crew import attachments, forms, queries
 from towline.vessel.crew.background import BackgroundSync
-from towline.vessel.crew.guard import admit
+from towline.vessel.crew.guard import Attempts, admit
+from towline.vessel.crew.replies import STATIC, failure, reply
+from towline.vessel.crew.uploads import FileId, Uploads
 from towline.vessel.documents.bodies import Cancellation
 from towline.vessel.documents.types import MAX_ATTACHMENT_BYTES, MAX_DOCUMENT_BYTES
-from towline.vessel.ship import Ship
+from towline.vessel.ship import Ship, health, lookups
+from towline.vessel.ship.api import MAX_TROUBLES
 
-STATIC = Path(__file__).with_name("static")
 DOCUMENT = "<kind>/<path:name>"
 
 View = Callable[..., Any]
@@ -27,8 +33,6 @@ View = Callable[..., Any]
 class Writing(Input):
     urgent: bool = False
     confirm_date: bool = False
-    keep_extra: bool = False
-    """For the page, which cannot edit a fleet's own fields."""
 
 
 class Attached(Input):
@@ -39,33 +43,37 @@ class Choice(Input):
     keep: Name
 
 
-class LinesOf(Input):
-    type: Literal["requisition", "stock_count", "delivery"]
+class Download(Attached):
+    revision_id: Name | None = None
 
 
-def reply(data: Any, code: str = "200", message: str = "OK", status: int = 200) -> Response:
-    text = exact_json.dumps({"code": code, "message": message, "data": data})
-    return Response(text.encode(errors="replace"), status, {"Cache-Control": "no-store"}, "application/json")
+class Search(Input):
+    q: str = Field(default="", max_length=200)
+    limit: int = Field(default=20, ge=1, le=100)
 
 
-def failure(error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        kind = {404: NoSuchResource, 413: TooLarge}.get(error.code or 0, Invalid)
-        limits = "The limit is 5 MB for a document or a sheet, and 100 MB for an attachment."
-        return reply(None, kind.code, limits if kind is TooLarge else f"{error.name}.", error.code or 400)
-    if not isinstance(error, TowlineError):
-        error = Unavailable(f"This computer could not do it ({error}). Check its free space, and try again.")
-    response = reply(error.data, error.code, str(error), error.http_status)
-    if isinstance(error, Unauthenticated):
-        response.headers["WWW-Authenticate"] = 'Basic realm="Towline", charset="UTF-8"'
-    return response
+class Choices(Input):
+    type: Literal["equipment", "repair_order", "requisition"]
+
+
+class Discarded(Input):
+    upload_id: FileId
+
+
+class SheetChoices(Input):
+    type: Name
+    encoding: Name | None = None
+    sheet: Name | None = None
+    decimal: Name | None = None
+    columns: str = Field(default="", pattern=r"^([0-9]{1,5}:[A-Za-z]+(,|$))*$", description="Such as 2:itemId,4:ignore")
 
 
 def create_app(path: Path, sync: BackgroundSync, password: str | None = None) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.url_map.merge_slashes = False
     app.config["MAX_CONTENT_LENGTH"] = MAX_DOCUMENT_BYTES
-    app.before_request(lambda: admit(request, password))
+    attempts = Attempts()
+    app.before_request(lambda: admit(request, password, attempts))
     for kind in (TowlineError, HTTPException, OSError):
         app.register_error_handler(kind, failure)
 
@@ -95,7 +103,15 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
 
     @route("GET", "status")
     def status(ship: Ship) -> Any:
-        return ship.status().model_dump() | {"link": sync.link}
+        found = ship.status().model_dump()
+        with ship.db.transaction(write=False):
+            troubles, types = health.troubles(ship.db)[:MAX_TROUBLES], ship.db.types
+            return found | {
+                "link": sync.link,
+                "affected": [{"alert": each.alert, "document": each.document, "file": each.file} for each in troubles],
+                "rejectedByType": ship.db.revisions.rejected_by_type(),
+                "fleetTypes": [name for name in types.names if not types.is_built_in(name)],
+            }
 
     @route("POST", "sync", wakes=True)
     def sync_now(_: Ship) -> Any:
@@ -106,8 +122,7 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
         page = queries.page(ship, queries.Listing.read(request.args.to_dict()))
         answers = queries.answers(ship, page.items)
         shown = [*page.items, *(each for some in answers.values() for each in some)]
-        bodies = [[each.body, each.requisition and each.requisition.lines] for each in shown]
-        return page.model_dump() | {"answers": answers, "names": queries.names(ship, bodies)}
+        return page.model_dump() | {"answers": answers, "names": queries.names(ship, shown)}
 
     @route("GET", f"documents/{DOCUMENT}")
     def get(ship: Ship, kind: str, name: str) -> Any:
@@ -116,9 +131,24 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
     @route("PUT", f"documents/{DOCUMENT}", wakes=True)
     def put(ship: Ship, kind: str, name: str) -> Any:
         how, body = Writing.read(request.args.to_dict()), exact_json.loads(request.get_data())
-        if how.keep_extra and isinstance(body, dict):
-            body |= queries.extra_of(ship, kind, name)
         return ship.put(kind, name, body, urgent=how.urgent, confirm_date=how.confirm_date)
+
+    @route("GET", f"forms/{DOCUMENT}")
+    def to_edit(ship: Ship, kind: str, name: str) -> Any:
+        document = ship.shown(kind, name)
+        return {"document": document, "names": queries.names(ship, [document])}
+
+    @route("POST", f"forms/{DOCUMENT}", wakes=True)
+    def save(ship: Ship, kind: str, name: str) -> Any:
+        return forms.save(ship, kind, name, forms.Form.read(exact_json.loads(request.get_data())))
+
+    @route("POST", "uploads")
+    def upload(ship: Ship) -> Any:
+        return Uploads(ship.db).add(_file_sent())
+
+    @route("DELETE", "uploads")
+    def discard(ship: Ship) -> Any:
+        return Uploads(ship.db).drop(Discarded.read(request.args.to_dict()).upload_id)
 
     @route("POST", f"cancel/{DOCUMENT}", wakes=True)
     def cancel(ship: Ship, kind: str, name: str) -> Any:
@@ -134,8 +164,7 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
 
     @route("PUT", f"attachments/{DOCUMENT}", wakes=True)
     def attach(ship: Ship, kind: str, name: str) -> Any:
-        request.max_content_length = MAX_ATTACHMENT_BYTES + 1  # the read that finds the end must be within it
-        return attachments.change(ship, kind, name, _file_name(), request.stream)
+        return attachments.change(ship, kind, name, _file_name(), _file_sent())
 
     @route("DELETE", f"attachments/{DOCUMENT}", wakes=True)
     def detach(ship: Ship, kind: str, name: str) -> Any:
@@ -143,23 +172,33 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
 
     @route("GET", f"attachments/{DOCUMENT}")
     def download(ship: Ship, kind: str, name: str) -> Any:
-        file = attachments.opened(ship, kind, name, _file_name())
-        saved_as = "".join(filter(str.isprintable, _file_name()))
+        asked = Download.read(request.args.to_dict())
+        file = attachments.opened(ship, kind, name, asked.name, asked.revision_id)
+        saved_as = "".join(filter(str.isprintable, asked.name))
         return send_file(file, "application/octet-stream", as_attachment=True, download_name=saved_as)
 
     @route("GET", "catalogue")
     def catalogue(ship: Ship) -> Any:
-        return queries.search(ship, queries.Search.read(request.args.to_dict()))
+        asked = Search.read(request.args.to_dict())
+        return lookups.search(ship.db, asked.q, asked.limit)
+
+    @route("GET", "choices")
+    def choices(ship: Ship) -> Any:
+        return {"items": lookups.choices(ship.db, Choices.read(request.args.to_dict()).type)}
+
+    @route("GET", "places")
+    def places(ship: Ship) -> Any:
+        return {"items": lookups.places(ship.db)}
 
     @route("GET", "stock")
     def stock(ship: Ship) -> Any:
         rows = [each.model_dump() for each in ship.stock()]
-        return {"items": rows, "names": queries.names(ship, rows)}
+        return {"items": rows, "names": lookups.names(ship.db, rows)}
 
     @route("GET", "conflicts")
     def conflicts(ship: Ship) -> Any:
         found = ship.conflicts()
-        return {"items": found, "names": queries.names(ship, (one.body for each in found for one in each.versions))}
+        return {"items": found, "names": queries.names(ship, [one for each in found for one in each.versions])}
 
     @route("POST", f"conflicts/{DOCUMENT}", wakes=True)
     def resolve(ship: Ship, kind: str, name: str) -> Any:
@@ -167,13 +206,28 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
 
     @route("POST", "lines")
     def lines(ship: Ship) -> Any:
-        from towline.sheets.lines import read_lines  # the spreadsheet library is slow to load
-
-        found = read_lines(request.get_data(), LinesOf.read(request.args.to_dict()).type)
-        return {"items": found, "names": queries.names(ship, found)}
+        request.max_content_length, asked = MAX_FILE_BYTES, SheetChoices.read(request.args.to_dict())
+        found = read_sheet(
+            request.get_data(),
+            asked.type,
+            encoding=asked.encoding,
+            decimal_mark=asked.decimal,
+            sheet=asked.sheet,
+            columns=dict(re.findall("([0-9]+):([A-Za-z]+)", asked.columns)),
+        )
+        known = {
+            "names": lookups.names(ship.db, found.lines),
+            "unknownItems": lookups.unknown_items(ship.db, found.lines),
+        }
+        return found.model_dump(exclude={"lines"}) | {"items": found.lines} | known
 
     return app
 
 
 def _file_name() -> str:
     return Attached.read(request.args.to_dict()).name
+
+
+def _file_sent() -> IO[bytes]:
+    request.max_content_length = MAX_ATTACHMENT_BYTES + 1  # the read that finds the end must be within it
+    return request.stream

@@ -33,11 +33,11 @@ def change(ship: Ship, kind: str, document_id: str, name: str, content: IO[bytes
     return ship.get(kind, document_id)
 
 
-def opened(ship: Ship, kind: str, document_id: str, name: str) -> IO[bytes]:
+def opened(ship: Ship, kind: str, document_id: str, name: str, revision_id: str | None) -> IO[bytes]:
     """The caller closes it."""
     file = TemporaryFile()  # noqa: SIM115
     try:
-        ship.read_attachment(kind, document_id, name, file)
+        ship.read_attachment(kind, document_id, name, file, revision_id)
     except BaseException:
         file.close()
         raise

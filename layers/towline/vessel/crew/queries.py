@@ -1,20 +1,20 @@
-"""What the service looks up in the ship's database."""
+"""The lists of documents that the service gives."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 from pydantic import Field
 
-from towline.errors import Invalid, NotFound
-from towline.model import Input, Page, Paging
-from towline.vessel.documents.references import LINK_FIELDS, mentioned
+from towline import exact_json
+from towline.errors import Invalid
+from towline.model import Page, Paging
+from towline.vessel.documents.bodies import When
 from towline.vessel.documents.sameness import folded
-from towline.vessel.documents.types import CATALOGUE_ITEM
-from towline.vessel.ship import Document, Ship
+from towline.vessel.documents.stock_facts import DATE_FIELDS, is_later_by_date
+from towline.vessel.ship import Document, Ship, lookups
+from towline.vessel.ship.store.revisions import RevisionRow
 
 PAGE_CHARACTERS = 4_000_000
-ITEMS = (CATALOGUE_ITEM, "local_item")
 ANSWERS = (
     ("requisition", "supply_decision", "requisitionId"),
     ("requisition", "delivery", "requisitionId"),
@@ -22,16 +22,17 @@ ANSWERS = (
     ("local_item", "item_link", "localItemId"),
     ("equipment", "equipment_link", "localEquipmentId"),
 )
+_DATES = DATE_FIELDS | {"report": "reportedAt"}
 
 
 class Listing(Paging):
     type: str | None = None
     order: Literal["id", "newest"] = "id"
-
-
-class Search(Input):
+    state: Literal["REJECTED"] | None = None
     q: str = Field(default="", max_length=200)
-    limit: int = Field(default=20, ge=1, le=100)
+    since: When | None = None
+    until: When | None = None
+    """Both are included. They go by a document's own date, or else by when it was written."""
 
 
 def page(ship: Ship, asked: Listing) -> Page[Document]:
@@ -46,46 +47,52 @@ def page(ship: Ship, asked: Listing) -> Page[Document]:
     items: list[Document] = []
     size, cursor, next_cursor = 0, None, None
     with ship.db.transaction(write=False):
-        for seq, kind, name in ship.db.revisions.page(asked.type, newest, after, asked.limit + 1):
+        rows = ship.db.revisions.listed(asked.type, newest, after, rejected=bool(asked.state))
+        for row in filter(_filter(ship, asked), rows) if asked.q or asked.since or asked.until else rows:
             if len(items) == asked.limit or size > PAGE_CHARACTERS:
                 next_cursor = cursor
                 break
-            row = ship.register.heads(kind, name)[0]
             items.append(ship.register.view(row))
-            size, cursor = size + len(row.body), f"{seq}/" if newest else f"{kind}/{name}"
+            size, cursor = size + len(row.body), f"{row.seq}/" if newest else f"{row.type}/{row.id}"
+        del rows  # ends its read, so that a damaged document can be mended
     items = [ship.shown(each.type, each.id) if each.damaged else each for each in items]
     return Page(items=items, next_cursor=next_cursor)
 
 
-def extra_of(ship: Ship, kind: str, name: str) -> dict[str, Any]:
-    with suppress(NotFound):
-        return {field: value for field, value in ship.shown(kind, name).body.items() if field == "extra"}
-    return {}
+def _filter(ship: Ship, asked: Listing) -> Callable[[RevisionRow], bool]:
+    """Every word must occur in what the document shows, which includes the names of what it refers to."""
+    words, types = folded(asked.q).split(), ship.db.types
+    labels = lookups.labels(ship.db) if words and asked.type not in lookups.ITEMS else {}
+
+    def matches(row: RevisionRow) -> bool:
+        if not row.is_sound:
+            return False
+        body = exact_json.loads(row.body)
+        own = body.get(_DATES.get(row.type, "")) if types.is_built_in(row.type) else None
+        date = own or row.written_at
+        if (asked.since and is_later_by_date(asked.since, date)) or (
+            asked.until and is_later_by_date(date, asked.until)
+        ):
+            return False
+        texts = [
+            row.id,
+            row.message or "",
+            row.cancelled or "",
+            *(each.name for each in row.attachments),
+            *_texts(body),
+        ]
+        text = folded(" ".join((*texts, *(labels.get(each, "") for each in texts)))) if words else ""
+        return all(word in text for word in words)
+
+    return matches
 
 
-def search(ship: Ship, asked: Search) -> dict[str, Any]:
-    """Every word must occur. An exact ID, part number or name comes first, and then names that begin so. An item of
-    the ship's that is linked finds the catalogue's in its place."""
-    words = folded(asked.q).split()
-    phrase, ranks = " ".join(words), dict[tuple[str, str], tuple[bool, bool, str]]()
-    with ship.db.transaction(write=False):
-        rows = ship.db.revisions.fields(ITEMS, ("name", "partNumber", "unit"))
-        items, links = {(kind, item): rest for kind, item, *rest in rows}, _links(ship, "item_link")
-    for (kind, item), (name, part, _) in items.items():
-        text = "\n".join(map(folded, (name, part or "", item)))
-        if all(word in text for word in words):
-            rank = phrase not in text.split("\n"), not text.startswith(phrase), text
-            listed = CATALOGUE_ITEM, links.get(item, "")
-            offered = listed if kind == "local_item" and listed in items else (kind, item)
-            ranks[offered] = min(rank, ranks.get(offered, rank))
-    best = sorted(ranks, key=ranks.__getitem__)[: asked.limit]
-    fields = ("type", "id", "name", "partNumber", "unit")
-    return {"items": [dict(zip(fields, (*key, *items[key]), strict=True)) for key in best], "total": len(ranks)}
-
-
-def _links(ship: Ship, kind: str) -> dict[str, str]:
-    """The ERP's ID for each of the ship's."""
-    return {own: theirs for _, _, own, theirs in ship.db.revisions.fields([kind], LINK_FIELDS[kind])}
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)
+    elif value is not None:
+        yield str(value)
 
 
 def answers(ship: Ship, documents: list[Document]) -> dict[str, list[Document]]:
@@ -98,17 +105,5 @@ def answers(ship: Ship, documents: list[Document]) -> dict[str, list[Document]]:
     return found
 
 
-def names(ship: Ship, bodies: Iterable[Any]) -> dict[str, dict[str, str]]:
-    """What people call the things that the bodies name by ID."""
-    bodies, found = list(bodies), {}
-    for field, kinds, label in (
-        ("itemId", ITEMS, "name"),
-        ("equipmentId", ("equipment",), "name"),
-        ("repairOrderId", ("repair_order",), "description"),
-    ):
-        rows = ship.db.revisions.fields(kinds, [label], ids=list(mentioned(bodies, field)))
-        found[field] = {name: text for _, name, text in rows}
-    links = _links(ship, "equipment_link")
-    linked = ship.db.revisions.fields(["equipment"], ["name"], ids=list(links))
-    found["equipmentId"] = {links[name]: text for _, name, text in linked} | found["equipmentId"]
-    return found
+def names(ship: Ship, documents: list[Document]) -> dict[str, dict[str, str]]:
+    return lookups.names(ship.db, ([each.body, each.requisition and each.requisition.lines] for each in documents))

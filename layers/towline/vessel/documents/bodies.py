@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from towline.contract.money import Currency
 from towline.document_lines import Count, Label, Quantity, Reading, RequisitionLine, StockLine
+from towline.errors import Fault
 from towline.model import FailFast, Id, Input, Name, Reason, Text, has_bad_offset, lenient_time
 from towline.vessel.documents.sameness import folded
 
@@ -28,7 +29,7 @@ def _when(text: str) -> str:
             return text
     except (ValueError, OverflowError):
         pass
-    raise ValueError("must be a date or a time, such as 2026-08-10 or 2026-08-10T12:00:00Z")
+    raise Fault("notADate", "must be a date or a time, such as 2026-08-10 or 2026-08-10T12:00:00Z")
 
 
 def _priority(text: str) -> str:

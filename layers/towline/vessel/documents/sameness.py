@@ -9,8 +9,10 @@ _LOOKALIKES = str.maketrans(
 
 def folded(text: str) -> str:
     """Without letter case, invisible characters, extra spaces, or a letter typed in the other alphabet."""
-    visible = "".join(each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
-    return " ".join(visible.upper().translate(_LOOKALIKES).split())
+    text = unicodedata.normalize("NFKC", text)
+    if not text.isprintable():
+        text = "".join(each for each in text if unicodedata.category(each) != "Cf")
+    return " ".join(text.upper().translate(_LOOKALIKES).split())
 
 
 def folded_unit(unit: str) -> str:

@@ -87,14 +87,14 @@ def in_order_of_writing(fact: Fact) -> tuple[Any, ...]:
 def is_later(one: Fact, other: Fact) -> bool | None:
     """None where the dates cannot tell. What is dated ahead comes after nothing that was written after it."""
     first, second = sorted((one, other), key=in_order_of_writing)
-    by_date = _is_later_by_date(second.at, first.at)
+    by_date = is_later_by_date(second.at, first.at)
     if first.ahead:
         doubtful = second.ahead and not by_date  # the clock may be wrong, and both dates right
         by_date = None if doubtful else True
     return by_date if by_date is None else by_date == (one is second)
 
 
-def _is_later_by_date(one: str, other: str) -> bool | None:
+def is_later_by_date(one: str, other: str) -> bool | None:
     """A date without a time may be any time of that day."""
     if _DAY_CHARACTERS in (len(one), len(other)):
         one, other = one[:_DAY_CHARACTERS], other[:_DAY_CHARACTERS]

@@ -85,7 +85,7 @@ class Types:
             raise Invalid(f"The document's ID: {explain(error)}.", code=Code.BAD_DOCUMENT) from None
         if len(text.encode()) > MAX_DOCUMENT_BYTES:
             message = "The document is larger than the limit of 5 MB; attach a file instead."
-            raise TooLarge(message, code=Code.OVER_LIMIT)
+            raise TooLarge(message, code=Code.OVER_LIMIT).because("documentTooLarge")
         try:
             body = exact_json.loads(text, "The document")
             if not isinstance(body, dict):
@@ -93,7 +93,9 @@ class Types:
             if not cancelled:
                 self._check(name, body)
         except Invalid as error:
-            raise Invalid(f"This {name} is not valid: {error}", code=Code.BAD_DOCUMENT) from None
+            raise Invalid(
+                f"This {name} is not valid: {error}", code=Code.BAD_DOCUMENT, problems=error.problems
+            ) from None
         return body
 
     def _check(self, name: str, body: dict[str, Any]) -> None:

@@ -67,6 +67,8 @@ class Revision(Model):
     catalogue: where the log named it. 0.1.0 sends none."""
     ahead: bool = False
     """A count or a movement was dated over a day ahead of the ship's clock."""
+    minute: int = Field(default=0, ge=0, lt=2**31)
+    """When the ship wrote it, by its own clock, in minutes since 1970. It is only ever shown."""
     answers: RevisionId | None = None
     """Of a supply decision: the revision of its requisition."""
 

@@ -120,8 +120,10 @@ class Ship:
             attachments.ask_for(self.db, file)
             return self.register.get(type, id)
 
-    def _attachment(self, type: str, id: str, name: str) -> AttachmentState:
-        files = {each.name: each for each in self.get(type, id).attachments}
+    def _attachment(self, type: str, id: str, name: str, revision_id: str | None = None) -> AttachmentState:
+        self.shown(type, id)  # mends it, if it is damaged
+        with self.db.transaction(write=False):
+            files = {each.name: each for each in self.register.get(type, id, revision_id).attachments}
         if name not in files:
             raise NotFound(f"{type} {id} has no attachment {name!r}. It has: {', '.join(files) or 'none'}.")
         return files[name]
@@ -156,9 +158,9 @@ class Ship:
                         mended = writer.shown(row.type, row.id)
                     yield mended
 
-    def read_attachment(self, type: str, id: str, name: str, into: IO[bytes]) -> None:
-        """Writes nothing unless the attachment matches its checksum."""
-        file = self._attachment(type, id, name)
+    def read_attachment(self, type: str, id: str, name: str, into: IO[bytes], revision_id: str | None = None) -> None:
+        """Writes nothing unless the attachment matches its checksum. `revision_id` names one side of a conflict."""
+        file = self._attachment(type, id, name, revision_id)
         checksum = file.checksum
         with self.db.transaction(write=False):
             row = self.db.blobs.named(checksum)
@@ -171,7 +173,9 @@ class Ship:
             if (row := self.db.blobs.named(checksum)) and row.trouble:
                 raise Refused(f"{name}: {row.trouble}", code=Code.COPY_DAMAGED)
         advice = "Sync to bring the rest." if file.requested else "Ask for it with `towline ship fetch`, and sync."
-        raise NotFound(f"{file.bytes_aboard:,} of the {file.size:,} bytes of {name} are on board. {advice}")
+        raise NotFound(f"{file.bytes_aboard:,} of the {file.size:,} bytes of {name} are on board. {advice}").because(
+            "notAboard"
+        )
 
     def conflicts(self) -> list[Conflict]:
         with self.db.transaction(write=False):

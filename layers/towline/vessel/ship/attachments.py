@@ -36,6 +36,6 @@ def settle(db: Store) -> None:
 def ask_for(db: Store, file: Attachment) -> None:
     row = db.blobs.named(file.checksum)
     if row is None or not (row.is_here or row.position):
-        raise NotFound(f"The shore does not have {file.name} for now. Sync, and ask again.")
+        raise NotFound(f"The shore does not have {file.name} for now. Sync, and ask again.").because("notAshore")
     if row.state is BlobState.PRUNED:
         db.blobs.set_state(row.seq, BlobState.WANTED)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple, get_args
 
+from towline.vessel.documents.references import DocumentName
 from towline.vessel.ship import recovery
 from towline.vessel.ship.mending import mend
 from towline.vessel.ship.store import Store, Tables
@@ -16,6 +17,8 @@ _WORST_FIRST = (*get_args(Alert), None)
 class Trouble(NamedTuple):
     alert: Alert | None
     text: str
+    document: DocumentName | None = None
+    file: str | None = None
 
 
 def unnoticed_damage(db: Tables) -> tuple[list[int], list[BlobRow]]:
@@ -80,28 +83,29 @@ def troubles(db: Store) -> list[Trouble]:
 
 def _kept_trouble(db: Store, kept: Path) -> Trouble:
     advice = f"Run `{recovery.command(db.path, kept)}`, or delete that file to give the work up."
-    return Trouble("NOT_RECOVERED", f"{kept.name} holds work that has not been recovered. {advice}")
+    return Trouble("NOT_RECOVERED", f"{kept.name} holds work that has not been recovered. {advice}", file=kept.name)
 
 
 def revision_trouble(db: Store, revision: DamagedRevision) -> Trouble:
     name, row = f"{revision.type} {revision.id}", db.blobs.named(revision.packet or "")
+    document = DocumentName(type=str(revision.type), id=str(revision.id))
     if row and row.position:
-        return Trouble("COPY_DAMAGED", f"{name}: {FETCHED_AGAIN}")
+        return Trouble("COPY_DAMAGED", f"{name}: {FETCHED_AGAIN}", document)
+    damaged = f"{name}: Its copy on this ship is damaged"
     if revision.from_erp:
-        return Trouble("COPY_DAMAGED", f"{name}: Its copy on this ship is damaged. Ask the office to write it again.")
+        return Trouble("COPY_DAMAGED", f"{damaged}. Ask the office to write it again.", document)
     advice = "Write it again, under its true type and ID if these are garbled."
-    return Trouble("COPY_LOST", f"{name}: Its copy on this ship is damaged, and the shore has none. {advice}")
+    return Trouble("COPY_LOST", f"{damaged}, and the shore has none. {advice}", document)
 
 
 def _blob_trouble(db: Store, row: BlobRow) -> Trouble | None:
     if row.database:  # where a packet is fetched for a damaged revision, that revision is the trouble
         return None if row.trouble == FETCHED_AGAIN else Trouble(None, f"Packet {row.checksum}: {row.trouble}")
     alert: Alert = "COPY_DAMAGED" if row.position else "COPY_LOST"
-    names = (
-        f"{file.name} of {each.type} {each.id}"
-        for each in db.revisions.naming(row.checksum)
-        for file in each.attachments
-        if file.checksum == row.checksum
-    )
-    name = next(names, f"{row.checksum}, which no document has any more")
-    return Trouble(alert, f"Attachment {name}: {row.trouble or 'Its copy on this ship is damaged.'}")
+    cause = row.trouble or "Its copy on this ship is damaged."
+    for each in db.revisions.naming(row.checksum):
+        for file in each.attachments:
+            if file.checksum == row.checksum:
+                text = f"Attachment {file.name} of {each.type} {each.id}: {cause}"
+                return Trouble(alert, text, DocumentName(type=each.type, id=each.id), file.name)
+    return Trouble(alert, f"Attachment {row.checksum}, which no document has any more: {cause}")

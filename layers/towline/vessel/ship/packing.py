@@ -87,6 +87,7 @@ def as_sent(row: RevisionRow, replaces: Sequence[str]) -> packet.Revision:
         cancelled=row.cancelled,
         order=row.marks.order,
         ahead=row.marks.ahead,
+        minute=row.minute,
     )
 
 

@@ -12,10 +12,12 @@ from towline.vessel.documents.bodies import Cancellation
 from towline.vessel.documents.references import Answered
 from towline.vessel.documents.stock_facts import DATE_FIELDS, date_of, is_ahead
 from towline.vessel.documents.types import MAX_ATTACHMENTS, State, body_text, is_urgent, same_content
+from towline.vessel.protocol.lineage import Lineage
 from towline.vessel.protocol.log import Result
 from towline.vessel.protocol.packet import Attachment
 from towline.vessel.ship import attachments
 from towline.vessel.ship.health import revision_trouble
+from towline.vessel.ship.packing import replaced_by
 from towline.vessel.ship.store import Store
 from towline.vessel.ship.store.blobs import BlobState
 from towline.vessel.ship.store.revisions import Marks, RevisionRow
@@ -35,8 +37,10 @@ class Register:
         detach: Sequence[str] = (),
         urgent: bool = False,
         confirm_date: bool = False,
+        files: list[Attachment] | None = None,
     ) -> bool:
-        """Says whether it made a revision. Attachments stay with a document until they are replaced or detached."""
+        """Says whether it made a revision. Attachments stay with a document until they are replaced or detached,
+        unless `files` are all that it is to have."""
         text = body_text(body)
         body = self._db.types.accept(kind, name, text, "ship")
         self._db.revisions.reclaim(kind, name)
@@ -46,7 +50,8 @@ class Register:
             self._db.revisions.mark_damaged(shown[0].seq)
             before = [each for each in before if self._db.blobs.named(each.checksum)]
         marks = self._marks(kind, body, shown, confirm_date)
-        files = self._changed(before, attach, detach) if attach or detach else before
+        if files is None:
+            files = self._changed(before, attach, detach) if attach or detach else before
         urgent = urgent or is_urgent(kind, body)
         if shown and not shown[0].cancelled and files == before and _has_body(shown[0], text, body):
             if urgent:
@@ -69,7 +74,7 @@ class Register:
                 f"{DATE_FIELDS[kind]} is {date}, over a day ahead of this computer's clock ({self._db.now()}). "
                 "Correct the date. If it is right and the clock is wrong, confirm it with --confirm-date.",
                 code=Code.DATED_AHEAD,
-            )
+            ).because("datedAhead", date=date, clock=self._db.now())
         return Marks(order=self._db.revisions.next_order(), ahead=ahead)
 
     def cancel(self, kind: str, name: str, reason: str) -> None:
@@ -82,7 +87,9 @@ class Register:
         """As a new revision, since the first verdict on each one stands."""
         row = self._own(kind, name)
         if row.verdict != "REJECTED":
-            raise Refused(f"Only a rejected document is sent again, and {kind} {name} is {_state(row)}.")
+            raise Refused(f"Only a rejected document is sent again, and {kind} {name} is {_state(row)}.").because(
+                "notRejected"
+            )
         self._write_again(row, [row], row.marks)
 
     def _own(self, kind: str, name: str) -> RevisionRow:
@@ -112,8 +119,12 @@ class Register:
             raise NotFound(f"This ship has no {kind} with the ID {name!r}.")
         return rows
 
-    def get(self, kind: str, name: str) -> Document:
-        return self.view(self._sound(self.heads(kind, name)[0]))
+    def get(self, kind: str, name: str, revision_id: str | None = None) -> Document:
+        """`revision_id` names one side of a conflict."""
+        rows = [row for row in self.heads(kind, name) if revision_id in (None, row.revision_id)]
+        if not rows:
+            raise NotFound(f"That revision of {kind} {name} no longer stands.")
+        return self.view(self._sound(rows[0]))
 
     def counting(self, shown: RevisionRow) -> RevisionRow | None:
         """The revision that stock is worked out from. A rejected correction leaves the last one that was applied."""
@@ -143,6 +154,7 @@ class Register:
             attachments=[self._attachment_state(each) for each in row.attachments if row.is_sound],
             conflict=row.in_conflict,
             written_at=row.written_at,
+            written_at_is_known=not row.came_back,
             damaged=not row.is_sound,
             cancelled=bool(reason),
             cancel_reason=reason,
@@ -177,43 +189,35 @@ class Register:
         """Where two histories changed one document, both are kept until a person chooses."""
         found = []
         for kind, name in self._db.revisions.in_conflict():
-            sides = [self._side(word, row) for word, row in self._choices(kind, name).items()]
+            ashore = self._shown_ashore(kind, name)
+            sides = [
+                ConflictSide(**dict(self.view(row)), keep=word, shown_ashore=row.revision_id == ashore)
+                for word, row in self._choices(kind, name).items()
+            ]
             found.append(Conflict(type=kind, id=name, versions=sides))
         return found
+
+    def _shown_ashore(self, kind: str, name: str) -> str | None:
+        """The shore goes by the same rule, in the order in which the revisions reached it."""
+        lineage = Lineage()
+        for row in self._db.revisions.in_order_of_arrival(kind, name):
+            lineage = lineage.with_revision(str(row.revision_id), replaced_by(self._db, row, past_applied=True))
+        return next(iter(lineage.heads), None)
 
     def _choices(self, kind: str, name: str) -> dict[str, RevisionRow]:
         mine, *others = self.heads(kind, name)
         return {"mine": mine} | {"other" if len(others) == 1 else str(row.revision_id): row for row in others}
 
-    def _side(self, keep: str, row: RevisionRow) -> ConflictSide:
-        document = self.view(row)
-        return ConflictSide(
-            type=document.type,
-            id=document.id,
-            revision=document.revision,
-            revision_id=document.revision_id,
-            state=document.state,
-            body=document.body,
-            receipt=document.receipt,
-            attachments=document.attachments,
-            conflict=document.conflict,
-            written_at=document.written_at,
-            damaged=document.damaged,
-            cancelled=document.cancelled,
-            cancel_reason=document.cancel_reason,
-            keep=keep,
-        )
-
     def resolve(self, kind: str, name: str, keep: str) -> None:
         """Writes a revision that replaces all that are in conflict, with the content of the one to keep."""
         choices = self._choices(kind, name)
         if len(choices) == 1:
-            raise Refused("This document is in no conflict.")
+            raise Refused("This document is in no conflict.").because("noConflict")
         for word, row in choices.items():
             if keep in (word, row.revision_id):
                 self._write_again(self._sound(row), list(choices.values()), row.marks)
                 return
-        raise Invalid(f"Keep one of: {', '.join(choices)}. `towline ship conflicts` shows them.")
+        raise Invalid(f"Keep one of: {', '.join(choices)}. `towline ship conflicts` shows them.").because("noConflict")
 
 
 def was_dated_ahead(row: RevisionRow, date: str) -> bool:

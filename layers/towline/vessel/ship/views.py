@@ -34,6 +34,8 @@ class Document(Model):
     attachments: list[AttachmentState]
     conflict: bool
     written_at: str
+    written_at_is_known: bool = True
+    """False where `written_at` is only when the revision came back to this database."""
     damaged: bool = False
     """Its copy aboard fails its checksum, so the body and the attachments are left empty."""
     cancelled: bool = False
@@ -81,6 +83,8 @@ class SyncResult(Model):
 class ConflictSide(Document):
     keep: str
     """What to pass to `resolve`: `mine` for the version that this ship shows, and otherwise `other` or its ID."""
+    shown_ashore: bool
+    """This is the version that the office has."""
 
 
 class Conflict(Model):

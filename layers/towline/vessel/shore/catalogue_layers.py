@@ -82,7 +82,7 @@ class ReleasedShard(Record):
     cards: dict[str, Any] = Field(default_factory=dict)
 
 
-stored_as(Layers, "catalogue layers", lambda _: _KEY)
+stored_as(Layers, "layers", lambda _: _KEY)
 stored_as(ReleasedShard, "drawer", lambda shard: Key(CATALOGUE, joined(shard.number)))
 
 

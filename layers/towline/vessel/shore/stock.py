@@ -56,7 +56,7 @@ def _indexing_key(vessel_id: str) -> Key:
     return Key(joined("stock indexing", vessel_id))
 
 
-stored_as(StockIndexing, "stock indexing", lambda it: _indexing_key(it.vessel_id))
+stored_as(StockIndexing, "stock-indexing", lambda it: _indexing_key(it.vessel_id))
 
 
 def _prefix(item_id: str) -> str:

@@ -24,7 +24,7 @@ def change_key(vessel_id: str, document_key: str = "-") -> Key:
     return Key(joined("stock change", vessel_id), document_key)
 
 
-stored_as(StockChange, "stock change", lambda it: change_key(it.vessel_id, it.document_key))
+stored_as(StockChange, "stock-change", lambda it: change_key(it.vessel_id, it.document_key))
 
 
 def note_change(work: UnitOfWork, jobs: ShoreJobs, document: DocumentRecord, revisions: Iterable[str] | None) -> None:

@@ -1,37 +1,74 @@
 // The local API. A number is text in this page, so that it keeps its exact value.
-import { t } from "./words.js";
+import { sentence } from "./problems.js";
+import { failure, has, t } from "./words.js";
 
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const ID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 const quoted = (token) => (token[0] === '"' ? token : `"${token}"`);
 
+/** Is sent as a JSON number. */
 export class Exact {
-  constructor(typed) {
-    this.text = typed
-      .replace(/\s/g, "")
-      .replace(",", ".")
-      .replace(/^(-?)0+(?=\d)/, "$1");
+  constructor(text) {
+    this.text = text.replace(/^\+/, "").replace(/^(-?)0+(?=\d)/, "$1");
+  }
+}
+
+/** The service's own message is for programs. People get the code's words, or its problems'. */
+class Refusal extends Error {
+  constructor({ code, problems = [] }) {
+    super();
+    this.reason = code;
+    this.problems = problems;
+  }
+
+  get message() {
+    if (this.problems.length === 1) return sentence(this.problems[0]);
+    return t(has(`code.${this.reason}`) ? `code.${this.reason}` : "code.FAILED");
+  }
+
+  get details() {
+    return this.problems.length > 1 ? this.problems.map(sentence) : [];
   }
 }
 
 function written(value) {
   if (value instanceof Exact) return value.text;
   if (Array.isArray(value)) return `[${value.map(written)}]`;
-  if (typeof value !== "object") return JSON.stringify(value);
-  return `{${Object.entries(value).map(([name, inner]) => `${JSON.stringify(name)}:${written(inner)}`)}}`;
+  if (value === null || typeof value !== "object") return JSON.stringify(value);
+  const members = Object.entries(value).filter(([, inner]) => inner !== undefined);
+  return `{${members.map(([name, inner]) => `${JSON.stringify(name)}:${written(inner)}`)}}`;
 }
 
-export const address = (parts, query = {}) =>
-  `api/v1/${parts.map(encodeURIComponent).join("/")}?${new URLSearchParams(query)}`;
+function address(parts, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value);
+  return `api/v1/${parts.map(encodeURIComponent).join("/")}?${new URLSearchParams(given)}`;
+}
+
+async function reached(method, parts, query, body) {
+  try {
+    const response = await fetch(address(parts, query), { method, body });
+    return [response, await response.blob()];
+  } catch {
+    throw failure(method === "GET" ? "noService" : "noAnswer");
+  }
+}
+
+async function dataOf(response, content) {
+  if (!content.type.startsWith("application/json")) {
+    throw new Refusal({ code: response.status === 413 ? "TOO-LARGE" : "FAILED" });
+  }
+  const reply = JSON.parse((await content.text()).replace(TOKEN, quoted));
+  if (reply.code !== "200") throw new Refusal(reply);
+  return reply.data;
+}
 
 export async function call(method, parts, query, body) {
-  const sent = { method, body: body && !(body instanceof Blob) ? written(body) : body };
-  const response = await fetch(address(parts, query), sent).catch(() => Promise.reject(new Error(t("noService"))));
-  if (response.status === 413) throw new Error(t("tooLarge"));
-  const reply = JSON.parse((await response.text()).replace(TOKEN, quoted));
-  if (reply.code === "VSL-DB-002") throw new Error(`${t("FILE_DAMAGED")}. ${reply.message}`);
-  if (reply.code !== "200") throw new Error(`${t("refused")} ${reply.message}`);
-  return reply.data;
+  return dataOf(...(await reached(method, parts, query, body && !(body instanceof Blob) ? written(body) : body)));
+}
+
+export async function download(parts, query) {
+  const [response, content] = await reached("GET", parts, query);
+  return response.headers.has("Content-Disposition") ? content : dataOf(response, content);
 }
 
 export function randomId() {

@@ -1,126 +1,115 @@
-// One form for each of the ship's types. Its ID is made when it opens, so saving twice writes one document.
-import { call, Exact, randomId } from "./api.js";
-import { FilePicker, Input, Lines, Readings } from "./lines.js";
-import { html, Problem, useAction, useLoad, useState } from "./ui.js";
-import { t } from "./words.js";
+// One form for each of the ship's types. Only its button sends it, and saving twice writes one revision.
+import { call } from "./api.js";
+import { Content, Receipt, title, typeName } from "./content.js";
+import { FORMS, forget, isChanged, keep, rebased, saveDraft, toEdit, withNames } from "./drafts.js";
+import { Day, Long, Moment, Priority, Reference, Short } from "./fields.js";
+import { Files } from "./files.js";
+import { Lines, Readings } from "./lines.js";
+import { unambiguous } from "./shown.js";
+import { Ask, html, Problem, useAction, useLayoutEffect, useRef, useState } from "./ui.js";
+import { failure, t } from "./words.js";
 
-function localInput(text) {
-  const instant = new Date(text);
-  return Number.isNaN(instant.getTime()) ? "" : instant.toLocaleString("sv").slice(0, 16).replace(" ", "T");
-}
-
-const Day = ({ label, value, onValue }) => html`
-  <${Input} type="date" label=${label} value=${value?.slice(0, 10)} onValue=${onValue} />`;
-const Short = ({ label, value, onValue, required }) => html`
-  <${Input} maxlength="256" label=${label} value=${value} onValue=${onValue} required=${required} />`;
-const Moment = ({ label, value, onValue }) => html`
-  <${Input} type="datetime-local" required label=${label} value=${localInput(value)}
-    onValue=${(typed) => typed && onValue(new Date(typed).toISOString())} />`;
-const Long = ({ label, value, onValue, required }) => html`
-  <label class="field"><span>${t(label)}</span>
-    <textarea rows="3" required=${required} value=${value ?? ""} onInput=${(event) => onValue(event.target.value)} />
-  </label>`;
-
-function Choice({ label, value, onValue, options, required }) {
-  const unlisted = value && !options.some(([id]) => id === value) ? [[value, t(value)]] : [];
-  return html`<label class="field"><span>${t(label)}</span>
-    <select required=${required} value=${value ?? ""} onChange=${(event) => onValue(event.target.value)}>
-      ${[["", "—"], ...unlisted, ...options].map(([id, text]) => html`<option key=${id} value=${id}>${text}</option>`)}
-    </select></label>`;
-}
-
-const Priority = (field) => html`
-  <${Choice} ...${field} options=${["low", "normal", "high", "urgent"].map((word) => [word, t(word)])} />`;
-
-function Reference({ of, ...field }) {
-  const { data } = useLoad(() => call("GET", ["documents"], { type: of, order: "newest", limit: 1000 }), [of], 0);
-  const live = (data?.items ?? []).filter((each) => !each.cancelled);
-  const options = live.map(({ id, body }) => [id, body.name ?? body.description]);
-  return html`<${Choice} ...${field} options=${options} />`;
-}
-
-const ITEM = [
-  ["name", Short, { required: true }],
-  ["partNumber", Short],
-  ["unit", Short],
-];
-export const FORMS = {
-  requisition: [
-    ["lines", Lines],
-    ["equipmentId", Reference, { of: "equipment" }],
-    ["neededBy", Day],
-    ["priority", Priority],
-    ["text", Long],
-  ],
-  report: [
-    ["kind", Short, { required: true }],
-    ["reportedAt", Moment],
-    ["text", Long],
-    ["values", Readings],
-  ],
-  stock_count: [
-    ["countedAt", Moment],
-    ["lines", Lines],
-  ],
-  work_completion: [
-    ["repairOrderId", Reference, { of: "repair_order", required: true }],
-    ["completedAt", Moment],
-    ["text", Long, { required: true, label: "workDone" }],
-    ["partsUsed", Lines],
-  ],
-  local_item: ITEM,
-  equipment: ITEM,
+const INPUTS = {
+  text: Short,
+  long: Long,
+  day: Day,
+  moment: Moment,
+  priority: Priority,
+  lines: Lines,
+  readings: Readings,
 };
+const DATED_AHEAD = "VSL-DOC-006";
+const CHANGED_MEANWHILE = "VSL-DOC-007";
 
-const filled = (fields) =>
-  Object.fromEntries(Object.entries(fields).filter(([, value]) => value instanceof Exact || value?.length));
+export const draftTitle = (draft) => (draft.base ? title(draft) : typeName(draft.type));
 
-function draftOf(type, { values, extra: _, ...body }) {
-  const moments = FORMS[type].filter(([, Kind]) => Kind === Moment).map(([name]) => [name, new Date().toISOString()]);
-  const readings = Object.entries(values ?? {}).map(([name, value]) => ({ name, value }));
-  return { ...Object.fromEntries(moments), ...body, values: readings };
+export const Discard = ({ draft, onDiscarded }) => html`
+  <${Ask} danger label=${t("discard")} back=${t("back")} title=${draftTitle(draft)} act=${async () => onDiscarded()}>
+    <p>${t("discardMeans")}</p>
+  <//>`;
+
+function withNumber(fields, [name, at], exact) {
+  const settled = (row, index) => {
+    if (name === "values") return row.name === at ? { ...row, value: { exact } } : row;
+    return index === Number(at) ? { ...row, quantity: { exact } } : row;
+  };
+  return { ...fields, [name]: fields[name].map(settled) };
 }
 
-function bodyOf(type, { values, ...draft }) {
-  const body = filled(draft);
-  for (const name of ["lines", "partsUsed"].filter((each) => body[each])) {
-    body[name] = body[name].map((line) => filled({ ...line, quantity: new Exact(line.quantity) }));
-  }
-  if (FORMS[type].some(([name]) => name === "lines") && !body.lines) throw new Error(t("needsLine"));
-  if (type === "requisition" && body.lines.some((line) => !Number(line.quantity.text))) throw new Error(t("aboveZero"));
-  if (values.length) body.values = Object.fromEntries(values.map(({ name, value }) => [name, new Exact(value)]));
-  if (Object.keys(body.values ?? {}).length < values.length) throw new Error(t("twice"));
-  return body;
-}
+const Theirs = ({ document, names }) => html`<div class="note warn stack" role="alert">
+  <b>${t("changedMeanwhile")}</b>
+  ${document.cancelled && html`<p>${t("savingRevives")}</p>`}
+  <details><summary>${t("theirVersion")}</summary>
+    <div class="stack"><${Content} of=${document} names=${names} /></div>
+  </details>
+</div>`;
 
-export function Form({ type, id: given, body = {}, names, onClose }) {
-  const [id] = useState(given ?? randomId);
-  const [files, setFiles] = useState([]);
-  const [draft, setDraft] = useState(() => draftOf(type, body));
-  const { busy, error, run } = useAction();
-  const save = async () => {
-    await call("PUT", ["documents", type, id], { keepExtra: true }, bodyOf(type, draft));
-    for (const file of files) await call("PUT", ["attachments", type, id], { name: file.name }, file);
+export function Form({ initial, onClose }) {
+  const [draft, setDraft] = useState(initial);
+  const [isKept, setIsKept] = useState(true);
+  const [reading, setReading] = useState(0);
+  const [theirs, setTheirs] = useState();
+  const [settled, setSettled] = useState();
+  const action = useAction();
+  const error = action.error === settled ? null : action.error;
+  const element = useRef();
+  useLayoutEffect(() => setIsKept(keep(draft)), [draft]);
+  const setFields = (change) => setDraft((old) => ({ ...old, fields: change(old.fields) }));
+  const close = () => {
+    forget(draft);
     onClose();
   };
-  const submit = (event) => {
-    event.preventDefault();
-    run(save);
+  const mergeTheirs = async () => {
+    const now = await call("GET", ["forms", draft.type, draft.id]);
+    setDraft((old) => rebased(old, toEdit(now)));
+    setTheirs(now);
   };
-  const field = ([name, Kind, more]) => html`
-    <${Kind} key=${name} type=${type} names=${names} label=${name} value=${draft[name]}
-      onValue=${(value) => setDraft((old) => ({ ...old, [name]: value }))} ...${more} />`;
-  return html`<form class="card sheet stack" onSubmit=${submit}>
-    <h1>${given ? `${t("edit")}: ${t("number")} ${id}` : t(`new.${type}`)}</h1>
-    ${FORMS[type].map(field)}
-    <div class="row">
-      <${FilePicker} label="attach" multiple onChange=${(event) => setFiles([...event.target.files])} />
-      ${files.map((file) => file.name).join(", ")}
-    </div>
+  const save = (confirmDate) =>
+    action.run(async () => {
+      const unreadable = element.current.querySelector("input:invalid");
+      if (unreadable) throw failure("checkDate", { field: unreadable.labels[0].textContent.trim() });
+      if (reading) throw failure("filesStillRead");
+      await saveDraft(draft, confirmDate).then(close, (refusal) => {
+        if (refusal.reason !== CHANGED_MEANWHILE) throw refusal;
+        return mergeTheirs();
+      });
+    });
+  const [first] = error?.problems ?? [];
+  const question = error?.problems?.find(({ kind }) => kind === "whichNumber");
+  const answer = ({ number }) => {
+    const settle = () => {
+      setFields((old) => withNumber(old, question.path, number));
+      setSettled(error);
+    };
+    return html`<button type="button" onClick=${settle}>${unambiguous(number)}</button>`;
+  };
+  const field = ([name, kind]) => {
+    const label = t(draft.type === "work_completion" && name === "text" ? "workDone" : `field.${name}`);
+    return html`<${INPUTS[kind] ?? Reference} key=${name + draft.base} draft=${draft} kind=${kind} label=${label}
+      value=${draft.fields[name]} onValue=${(value) => setFields((old) => ({ ...old, [name]: value }))}
+      onNames=${(more) => setDraft((old) => ({ ...old, names: withNames(old.names, more) }))}
+      faultAt=${first?.path?.[0] === name ? Number(first.path[1]) : -1} />`;
+  };
+  const heading = draft.base ? t("editing", { title: title(draft) }) : t(`new.${draft.type}`);
+  const isRejected = draft.state === "REJECTED";
+  const leave = html`<button type="button" onClick=${close}>${t("close")}</button>`;
+  const confirm = html`<div><button type="button" onClick=${() => save(true)}>${t("dateIsRight")}</button></div>`;
+  return html`<section ref=${element} class="card sheet stack" aria-label=${heading}>
+    <h1>${heading}</h1>
+    ${isRejected && html`<${Receipt} of=${draft} />`}
+    ${Object.entries(FORMS[draft.type]).map(field)}
+    <${Files} files=${draft.fields.files} onBusy=${(more) => setReading((old) => old + more)}
+      change=${(change) => setFields((old) => ({ ...old, files: change(old.files) }))} />
+    ${reading > 0 && html`<p class="dim">${t("readingFiles")}</p>`}
+    ${!isKept && html`<p class="note warn">${t("draftNotKept")}</p>`}
+    ${theirs && html`<${Theirs} ...${theirs} />`}
     <${Problem} error=${error} />
+    ${question && html`<div class="row">${question.choices.map(answer)}</div>`}
+    ${error?.reason === DATED_AHEAD && confirm}
     <div class="row end">
-      <button type="button" onClick=${onClose}>${t("cancel")}</button>
-      <button class="primary" aria-disabled=${busy}>${t("save")}</button>
+      ${isChanged(draft) ? html`<${Discard} draft=${draft} onDiscarded=${close} />` : leave}
+      <button type="button" class="primary" aria-disabled=${action.busy} onClick=${() => save(false)}>
+        ${t(isRejected && !isChanged(draft) ? "sendAgain" : "save")}</button>
     </div>
-  </form>`;
+  </section>`;
 }

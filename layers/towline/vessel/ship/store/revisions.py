@@ -4,9 +4,12 @@ import json
 import re
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from towline import exact_json
+from towline.model import iso
 from towline.vessel.protocol.lineage import Lineage
 from towline.vessel.protocol.log import Receipt, Verdict
 from towline.vessel.protocol.names import REVISION_ID_BYTES, checksum_from, name_bytes, random_name
@@ -14,6 +17,7 @@ from towline.vessel.protocol.packet import Attachment, Revision
 from towline.vessel.ship.store.database import CHECKSUM, Database, checksum_under
 
 OPEN = "rank IS NOT NULL AND verdict IS NULL"
+_REJECTED = "rank = 0 AND verdict = 'REJECTED'"
 _SOUND = f"ifnull(checksum = {CHECKSUM}, 1)"
 _NOT_MARKED = "seq NOT IN (SELECT seq FROM damaged)"
 _NOT_HELD_BACK = "seq NOT IN (SELECT seq FROM held_back)"
@@ -23,7 +27,7 @@ _HAS_RIVAL = "EXISTS (SELECT 1 FROM revisions AS rival WHERE (type, id) = (revis
 _POSITION = "(SELECT position FROM parcels WHERE seq = parcel)"
 _COLUMNS = (
     "seq, type, id, number, revision_id, replaces, attachments, urgent, written_at, parcel, verdict, message, body,"
-    " cancelled, written_order, ahead, answers,"
+    " cancelled, written_order, ahead, answers, came_back,"
     f" {_POSITION}, {_SOUND}"
 )
 _INSERT = (
@@ -61,6 +65,7 @@ class RevisionRow(NamedTuple):
     order: int | None
     ahead: int | None
     answers: str | None
+    came_back: int | None
     log_position: int | None
     is_sound: bool
     in_conflict: bool = False
@@ -68,6 +73,17 @@ class RevisionRow(NamedTuple):
     @property
     def marks(self) -> Marks:
         return Marks(self.cancelled, self.order or 0, bool(self.ahead))
+
+    @property
+    def minute(self) -> int:
+        """0 where the time of writing is not known. No checksum covers it."""
+        with suppress(TypeError, ValueError):
+            return (
+                0
+                if self.came_back
+                else min(max(int(datetime.fromisoformat(self.written_at).timestamp()) // 60, 0), 2**31 - 1)
+            )
+        return 0
 
     @property
     def replaces(self) -> list[str]:
@@ -169,23 +185,43 @@ class Revisions:
             return self._rows("WHERE rank = 0 AND type = ? ORDER BY type, id", kind)
         return self._rows("WHERE rank = 0 ORDER BY type, id")
 
-    def page(self, kind: str | None, newest: bool, after: Sequence[str], limit: int) -> list[tuple[int, str, str]]:
-        """The seq, type and ID of shown revisions. `after` is empty, or a seq if `newest`, or else a type and an ID."""
-        where, values = ("rank = 0 AND type = ?", [kind]) if kind else ("rank = 0", [])
+    def listed(self, kind: str | None, newest: bool, after: Sequence[str], rejected: bool) -> Iterator[RevisionRow]:
+        """Shown revisions. `after` is empty, or a seq if `newest`, or else a type and an ID."""
+        where, values = _REJECTED if rejected else "rank = 0", [kind] if kind else []
+        if kind:
+            where += " AND type = ?"
         if after:
             where += " AND seq < CAST(? AS INTEGER)" if newest else " AND (type, id) > (?, ?)"
-        query = f"SELECT seq, type, id FROM revisions WHERE {where} ORDER BY {'seq DESC' if newest else 'type, id'}"
-        return self._db.sql(f"{query} LIMIT ?", (*values, *after, limit)).fetchall()
+        query = f"SELECT seq FROM revisions WHERE {where} ORDER BY {'seq DESC' if newest else 'type, id'}"
+        return (row for (seq,) in self._db.sql(query, (*values, *after)) for row in self._rows("WHERE seq = ?", seq))
 
-    def fields(self, kinds: Sequence[str], fields: Sequence[str], ids: list[str] | None = None) -> Iterator[Any]:
-        """The type, the ID and those fields of the body: for the documents with the IDs, or else for all of the types
-        that are not cancelled."""
+    def fields(
+        self,
+        kinds: Sequence[str],
+        fields: Sequence[str],
+        ids: list[str] | None = None,
+        live: bool = False,
+        newest: bool = False,
+    ) -> Iterator[Any]:
+        """The type, the ID and those fields of the body, for each document of the types, or those with the IDs.
+        With `live`, none that is cancelled."""
         columns = ", ".join(f"json_extract(body, '$.{field}')" for field in fields)
-        marks = ", ".join("?" for _ in kinds)
+        marks, values = ", ".join("?" for _ in kinds), list(kinds)
         query = f"SELECT type, id, {columns} FROM revisions WHERE type IN ({marks}) AND rank = 0 AND json_valid(body)"
-        if ids is None:
-            return self._db.sql(f"{query} AND cancelled IS NULL", kinds)
-        return self._db.sql(f"{query} AND id IN (SELECT value FROM json_each(?))", (*kinds, exact_json.dumps(ids)))
+        if live:
+            query += " AND cancelled IS NULL"
+        if ids is not None:
+            query += " AND id IN (SELECT value FROM json_each(?))"
+            values.append(exact_json.dumps(ids))
+        return self._db.sql(f"{query} ORDER BY seq DESC" if newest else query, values)
+
+    def locations(self) -> list[Any]:
+        lines = "json_each(CASE WHEN json_valid(body) THEN body END, '$.lines') AS line"
+        query = (
+            f"SELECT DISTINCT json_extract(line.value, '$.location') FROM revisions, {lines} WHERE line.type = 'object'"
+            " AND revisions.type IN ('stock_count', 'delivery') AND rank = 0 AND cancelled IS NULL"
+        )
+        return [row[0] for row in self._db.sql(query)]
 
     def referring(self, kind: str, field: str, ids: list[str]) -> list[tuple[str, str]]:
         """The ID of each document whose field holds one of the IDs, and which one, oldest first."""
@@ -217,6 +253,14 @@ class Revisions:
             which = "number = ?", number
         clauses = f"WHERE type = 'requisition' AND id = ? AND {which[0]} ORDER BY number DESC, seq DESC LIMIT 1"
         return next(self._rows(clauses, name, which[1]), None)
+
+    def in_order_of_arrival(self, kind: str, name: str) -> list[RevisionRow]:
+        """The document's revisions that are ashore."""
+        return list(self._rows(f"WHERE type = ? AND id = ? AND {_POSITION} ORDER BY {_POSITION}, slot", kind, name))
+
+    def rejected_by_type(self) -> dict[str, int]:
+        query = f"SELECT type, count(*) FROM revisions INDEXED BY rejected WHERE {_REJECTED} GROUP BY type"
+        return dict(self._db.sql(query))
 
     def first_seq(self, kind: str, name: str) -> int:
         return int(self._db.value("SELECT min(seq) FROM revisions WHERE type = ? AND id = ?", kind, name))
@@ -261,7 +305,7 @@ class Revisions:
         """Documents that are open, rejected, and in conflict."""
         return (
             self._db.value(f"SELECT count(*) FROM revisions WHERE {OPEN}"),
-            self._db.value("SELECT count(*) FROM revisions WHERE rank = 0 AND verdict = 'REJECTED'"),
+            self._db.value(f"SELECT count(*) FROM revisions WHERE {_REJECTED}"),
             self._db.value(f"SELECT count(*) FROM ({_IN_CONFLICT})"),
         )
 
@@ -312,6 +356,11 @@ class Revisions:
         ).with_revision(str(revision.revision_id), revision.replaces)
         seq = self._insert(_Content.of(revision, body), blob, slot)
         self._db.set("attachmentsChanged", True)
+        if revision.minute:
+            written_at = iso(datetime.fromtimestamp(revision.minute * 60, UTC))
+            self._db.sql("UPDATE revisions SET written_at = ? WHERE seq = ?", (written_at, seq))
+        else:
+            self._db.sql("UPDATE revisions SET came_back = 1 WHERE seq = ?", (seq,))
         self._db.sql("UPDATE revisions SET rank = NULL WHERE type = ? AND id = ? AND rank IS NOT NULL", name)
         for rank, head in enumerate(lineage.heads):
             change = "UPDATE revisions SET rank = ? WHERE type = ? AND id = ? AND revision_id = ?"

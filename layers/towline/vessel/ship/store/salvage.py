@@ -15,7 +15,7 @@ from towline.vessel.ship.store.database import Connection, FileDamaged, connect,
 PAGE_BYTES = 4096
 _PAGE_COUNT_AT = 28  # in the header; where it is 0, SQLite goes by the file's size
 _FIRST_ROW_PAGE = 3  # after the schema and the settings
-_WIDTH = 21
+_WIDTH = 22
 _BODY = 16  # in a row of revisions, after its rowid
 _SCHEMA = f"""
     PRAGMA page_size = {PAGE_BYTES};

@@ -18,3 +18,6 @@ ALTER TABLE revisions ADD COLUMN answers TEXT;
 
 -- The entries that the shore withheld from 0.1.0, until it has sent them.
 CREATE TABLE gaps (log TEXT NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (log, position)) WITHOUT ROWID;
+
+-- Set where `written_at` is only when a revision came back to the ship, as 0.1.0 sent no time of writing.
+ALTER TABLE revisions ADD COLUMN came_back INTEGER;
