@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import ValidationError
 
+NOT_BLANK = r"\S"
 MAX_FAULTS_READ = 10_000  # pydantic can only list them all at once, at half a kilobyte each
 
 
@@ -125,6 +126,8 @@ def explain(error: ValidationError, most: int = 8) -> str:
     for fault in error.errors(include_url=False, include_input=False)[:most]:
         field = ".".join(str(part)[:64] for part in fault["loc"])
         cause = "unknown field" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+        if fault.get("ctx", {}).get("pattern") == NOT_BLANK:
+            cause = "must not be blank"
         faults.append(f"{field}: {cause}" if field else cause)
     more = error.error_count() - len(faults)
     return "; ".join(faults) + (f"; and {more} more" if more else "")
@@ -141,7 +144,7 @@ def problems_in(error: ValidationError, most: int = 8) -> list[Problem]:
             kind, details = cause.problem
         elif fault["type"] == "string_too_long":
             kind, details = Problem("tooLong", {"most": context["max_length"]})
-        elif fault["type"] in ("missing", "too_short", "string_too_short"):
+        elif fault["type"] in ("missing", "too_short", "string_too_short") or context.get("pattern") == NOT_BLANK:
             kind, details = Problem("required", {})
         else:
             kind, details = Problem("invalid", {})

@@ -19,7 +19,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from towline.errors import Fault, Invalid, explain, problems_in
+from towline.errors import NOT_BLANK, Fault, Invalid, explain, problems_in
 
 MAX_ID_BYTES = 128
 MAX_EVENT_ID_BYTES = 512
@@ -140,7 +140,7 @@ Id = Annotated[_Filled, Field(max_length=MAX_ID_BYTES), AfterValidator(_identifi
 EventId = Annotated[_Filled, Field(max_length=MAX_EVENT_ID_BYTES), AfterValidator(_identifier(MAX_EVENT_ID_BYTES))]
 Subject = EventId
 """The ID of anything that a person can ask about."""
-Text = Annotated[_Filled, Field(pattern=r"\S")]
+Text = Annotated[_Filled, Field(pattern=NOT_BLANK)]
 Name = Annotated[Text, Field(max_length=256)]
 Reason = Annotated[Text, Field(max_length=1000), AfterValidator(_reason)]
 Day = Annotated[

@@ -107,7 +107,7 @@ def put(vessel: Ship, document_type: str, document_id: str, file: IO[bytes], **o
     """Write a document from the JSON in FILE, or its lines from CSV or a workbook (- is standard input)."""
     how = {name: options.pop(name) for name in ("attach", "detach", "urgent", "confirm_date")}
     body = read_body(vessel, document_type, document_id, file, **options)
-    was_cancelled = any(row.cancelled for row in vessel.db.revisions.heads(document_type, document_id)[:1])
+    was_cancelled = vessel.db.revisions.is_cancelled(document_type, document_id)
     show_written(vessel.put(document_type, document_id, body, **how))
     if was_cancelled:
         click.echo("It was cancelled, and is now live again.", err=True)
@@ -131,11 +131,14 @@ def resend(vessel: Ship, document_type: str, document_id: str) -> None:
 @on_board()
 @names_a_document
 @click.argument("name")
-def fetch(vessel: Ship, document_type: str, document_id: str, name: str) -> None:
+@click.option("--stop", is_flag=True, help="Call it off. What has come so far is kept.")
+def fetch(vessel: Ship, document_type: str, document_id: str, name: str, stop: bool) -> None:
     """Have the next sync bring an attachment of the office's that is over 1 MB."""
-    document = vessel.fetch(document_type, document_id, name)
-    [left] = (each.size - each.bytes_aboard for each in document.attachments if each.name == name)
-    show(document, lambda: say(f"The next sync brings {name}: {left:,} bytes." if left else f"{name} is on board."))
+    document = vessel.fetch(document_type, document_id, name, stop=stop)
+    [file] = (each for each in document.attachments if each.name == name)
+    state = "is on board" if file.stored_aboard else "is not being fetched"
+    coming = f"The next sync brings {name}: {file.size - file.bytes_aboard:,} bytes."
+    show(document, lambda: say(coming if file.requested else f"{name} {state}."))
 
 
 @on_board("import")
@@ -162,7 +165,12 @@ def import_(vessel: Ship, file: IO[bytes], confirm_date: bool) -> None:
             result = vessel.put_many(documents(report), confirm_date=confirm_date)
         except (Invalid, Refused, TooLarge) as error:
             raise Invalid(f"{where}{error} Nothing was imported.", code=error.code) from None
-    show(result, lambda: say(f"{result.written} written, {result.unchanged} unchanged."))
+    said = f"{result.written} written, {result.unchanged} unchanged."
+    if result.still_cancelled:
+        said += f" Of the unchanged, {result.still_cancelled} are cancelled and stay so."
+    if result.revived:
+        said += f" Of the written, {result.revived} were cancelled and are live again."
+    show(result, lambda: say(said))
 
 
 @on_board()
@@ -343,7 +351,8 @@ def show_stock(rows: Iterable[dict[str, Any]], empty: str) -> None:
 
     def place(each: dict[str, Any]) -> str:
         quantity = f"counted {each['counted']}" if each["quantity"] is None else each["quantity"]
-        return f"{each['location'] or 'no place'}: {quantity} {each['unit']}"
+        never_counted = " (never counted)" if each["counted"] is None else ""
+        return f"{each['location'] or 'no place'}: {quantity} {each['unit']}{never_counted}"
 
     def in_words(row: dict[str, Any]) -> dict[str, Any]:
         notes = (

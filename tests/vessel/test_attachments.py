@@ -137,3 +137,20 @@ def test_a_replacement_fetches_only_the_files_that_documents_still_have(voyage, 
     result = voyage.sync(new := voyage.new_database())
     assert (result.done, result.bytes_received < 100_000) == (True, True)
     assert (aboard(new, "photo", "report", "r"), bytes_held(new)) == (photo.read_bytes(), 10_000)
+
+
+@pytest.mark.parametrize("by", ["the crew", "a cancellation"])
+def test_a_fetch_is_called_off_and_goes_on_from_where_it_was(voyage, ship, by):
+    voyage.erp_writes("defect", "d", defect())
+    voyage.erp_attaches("defect", "d", "large", noise(3 * MB))
+    voyage.sync()
+    ship.fetch("defect", "d", "large")
+    voyage.sync(wait=None, max_bytes=MB)
+    assert 2 * MB <= ship.status().bytes_to_fetch < 3 * MB
+    if by == "the crew":
+        ship.fetch("defect", "d", "large", stop=True)
+    else:
+        voyage.erp_cancels("defect", "d")
+    assert (voyage.sync().bytes_received < MB / 2, ship.status().bytes_to_fetch) == (True, 0)
+    ship.fetch("defect", "d", "large")
+    assert (voyage.sync().bytes_received < 2.5 * MB, aboard(ship, "large")) == (True, noise(3 * MB))

@@ -103,9 +103,10 @@ def test_a_catalogue_of_thousands_reaches_vessels_that_join_later(world, voyage,
     items = [{"id": f"I-{number}", "body": {"name": f"Болт М{number}", "unit": "шт"}} for number in range(3000)]
     with refused("VSL-DOC-001", "Item 3001 (bad)"):
         world.api.put("/erp/v1/catalogue", {"items": [*items, {"id": "bad", "body": {"name": "no unit"}}]})
-    assert world.api.put("/erp/v1/catalogue", {"items": items}) == {"written": 3000, "unchanged": 0}
+    none = {"written": 0, "unchanged": 0, "stillCancelled": 0, "revived": 0}
+    assert world.api.put("/erp/v1/catalogue", {"items": items}) == none | {"written": 3000}
     assert world.api.put("/erp/v1/catalogue/I-7", {"name": "Гайка", "unit": "шт"})["revision"] == 2
-    assert world.api.put("/erp/v1/catalogue", {"items": items[8:]}) == {"written": 0, "unchanged": 2992}
+    assert world.api.put("/erp/v1/catalogue", {"items": items[8:]}) == none | {"unchanged": 2992}
     ashore = {each["id"]: each["body"] for each in world.api.each("/erp/v1/catalogue", limit=700)}
     with closing(Voyage(world, tmp_path)) as later:
         assert later.sync().done

@@ -279,3 +279,30 @@ def test_a_write_or_a_verdict_reads_no_history(world, voyage, ship):
     written, read = voyage.erp_writes("defect", "d", defect()), voyage.ashore("defect", "d")
     assert [(len(each["history"]), each["historyComplete"]) for each in (written, read)] == [(1, False), (41, True)]
     assert voyage.api.get(voyage.document_path("defect", "d") + "/revisions/7")["body"] == defect("7")
+
+
+def test_the_same_import_or_catalogue_again_undoes_no_cancellation(world, voyage, ship):
+    ship.put_many(documents := [("report", name, report()) for name in "ab"])
+    world.api.put(
+        "/erp/v1/catalogue", {"items": (items := [{"id": it, "body": sample("catalogue_item")} for it in "ab"])}
+    )
+    for name in "ab":
+        ship.cancel("report", name, "A slip")
+        world.api.post(f"/erp/v1/catalogue/{name}/cancel", {"reason": "Superseded"})
+    documents[1][2]["text"] = items[1]["body"]["name"] = "Changed"
+    expected = {"written": 1, "unchanged": 1, "stillCancelled": 1, "revived": 1}
+    assert ship.put_many(documents).model_dump() == world.api.put("/erp/v1/catalogue", {"items": items}) == expected
+    voyage.sync()
+    assert [each.cancelled for each in ship.documents()] == [True, False] * 2
+
+
+@pytest.mark.parametrize(("first_answer", "rejected"), [(200, 1), (422, 0)])
+def test_a_rejected_cancellation_needs_the_crew_only_if_the_erp_has_the_document(
+    world, voyage, ship, erp, first_answer, rejected
+):
+    world.configure(PUSHED)
+    erp.answers = {"q": httpx.Response(first_answer), "requisition:q": httpx.Response(422)}
+    ship.put("requisition", "q", requisition())
+    voyage.sync()
+    ship.cancel("requisition", "q", "Found one")
+    assert voyage.sync().rejected == rejected

@@ -263,3 +263,13 @@ def test_a_page_ashore_costs_only_its_own_rows(world, voyage, ship):
 def test_one_item_may_have_thousands_of_lines(voyage, ship):
     write(ship, COUNT, "c", 1, *((1, "pcs", f"Bin {number}") for number in range(3000)))
     assert row_of(voyage).physical == 3000
+
+
+def test_a_count_of_one_place_after_one_with_no_place_drops_no_other_place_in_silence(voyage, ship):
+    write(ship, COUNT, "1", 1, (10, *A), (10, *B))
+    write(ship, COUNT, "2", 2, (20,))
+    write(ship, COUNT, "3", 3, (9, *B))
+    row = row_of(voyage)
+    assert (row.physical, row.reason, row.cause.id) == (None, "UNCLEAR_PLACE", "2")
+    write(ship, COUNT, "4", 4, (0, *A))
+    assert row_of(voyage).physical == 9

@@ -162,6 +162,10 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
     def fetch(ship: Ship, kind: str, name: str) -> Any:
         return ship.fetch(kind, name, _file_name())
 
+    @route("DELETE", f"fetch/{DOCUMENT}")
+    def stop_fetching(ship: Ship, kind: str, name: str) -> Any:
+        return ship.fetch(kind, name, _file_name(), stop=True)
+
     @route("PUT", f"attachments/{DOCUMENT}", wakes=True)
     def attach(ship: Ship, kind: str, name: str) -> Any:
         return attachments.change(ship, kind, name, _file_name(), _file_sent())

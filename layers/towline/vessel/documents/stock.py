@@ -41,7 +41,7 @@ class StockDifference(Model):
     """Physical less book. Where it is absent, `reason` says why."""
     reason: Literal["NOT_COUNTED", "SEVERAL_UNITS", "NO_BOOK_STOCK", "OTHER_UNIT", Doubt] | None
     cause: DocumentName | None
-    """The delivery or work completion that leaves `physical` in doubt."""
+    """The document that leaves `physical` in doubt."""
     dated_ahead: list[DocumentName]
     """The item's counts and movements that were dated over a day ahead of the ship's clock."""
     unit: str | None
@@ -131,23 +131,34 @@ def _place_of(line: Line) -> str:
     return folded(line.location or NO_PLACE)
 
 
-def _standing(counts: list[Fact]) -> tuple[dict[str, _Counted], Fact | None]:
-    """Each place's latest count. A line with no place may be of any, so it is never added to another count's.
-    Also returns the last count that has such a line, since all that came before it is void."""
-    standing, last_unplaced = dict[str, _Counted](), None
+class _Standing(NamedTuple):
+    places: dict[str, _Counted]
+    last_unplaced: Fact | None
+    """The last count with a line of no place. All that came before it is void."""
+    is_partial: bool
+    """That line has given way to a later count, which leaves out a place where the item was."""
+
+
+def _standing(counts: list[Fact]) -> _Standing:
+    """Each place's latest count. A line with no place may be of any, so it is never added to another count's."""
+    standing, last_unplaced, held = dict[str, _Counted](), None, dict[str, bool]()
     for count in _in_order_of_time(counts):
         own: dict[str, _Counted] = {}
         for line in count.lines:
             own.setdefault(_place_of(line), _Counted(count, [])).lines.append(line)
         if NO_PLACE in own:
             standing, last_unplaced = {}, count
+        held |= {place: any(Decimal(line.quantity) for line in each.lines) for place, each in own.items()}
+        if NO_PLACE in own and not held[NO_PLACE]:
+            held = {place: held[place] for place in own}
         standing.pop(NO_PLACE, None)
         standing |= own
-    return dict(sorted(standing.items())), last_unplaced
+    left_out = {place for place, has_some in held.items() if has_some} - {NO_PLACE} - standing.keys()
+    return _Standing(dict(sorted(standing.items())), last_unplaced, bool(left_out) and NO_PLACE not in standing)
 
 
 def _row(item_id: str, counts: list[Fact], movements: list[Fact], book: Decimal | None) -> StockDifference:
-    standing, last_unplaced = _standing(counts)
+    standing, last_unplaced, is_partial = _standing(counts)
     places = _counted_places(standing)
     units = {unit: place.unit for (_, unit), place in reversed(places.items())}
     row = StockDifference(
@@ -167,6 +178,8 @@ def _row(item_id: str, counts: list[Fact], movements: list[Fact], book: Decimal 
     in_doubt = [place.but(quantity=None) for place in row.places]
     if row.counted is None:
         return row.but(places=in_doubt) if movements else row
+    if is_partial and last_unplaced:
+        return row.but(reason="UNCLEAR_PLACE", cause=_name(last_unplaced))
     try:
         moved = _moved({place: each for (place, _), each in places.items()}, standing, last_unplaced, movements)
     except _InDoubt as doubt:

@@ -1,5 +1,6 @@
 """The ship's Python API. Use one `Ship` for each thread; any number may share the file."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from functools import cached_property
@@ -94,10 +95,20 @@ class Ship:
     def put_many(
         self, documents: Iterable[tuple[str, str, Mapping[str, Any]]], *, confirm_date: bool = False
     ) -> Imported:
-        """Writes all of them, or none."""
+        """Writes all of them, or none. The same import again undoes no cancellation."""
+        results = Counter[tuple[bool, bool]]()
         with self.db.transaction():
-            results = [self.register.write(*document, confirm_date=confirm_date) for document in documents]
-        return Imported(written=results.count(True), unchanged=results.count(False))
+            for kind, name, body in documents:
+                was_cancelled = self.db.revisions.is_cancelled(kind, name)
+                results[
+                    self.register.write(kind, name, body, confirm_date=confirm_date, revive=False), was_cancelled
+                ] += 1
+        return Imported(
+            written=results[True, False] + results[True, True],
+            unchanged=results[False, False] + results[False, True],
+            still_cancelled=results[False, True],
+            revived=results[True, True],
+        )
 
     def cancel(self, type: str, id: str, reason: str) -> Document:
         """The document stays readable, and no longer counts. Writing it again makes it live."""
@@ -113,11 +124,11 @@ class Ship:
             self.register.resend(type, id)
             return self.register.get(type, id)
 
-    def fetch(self, type: str, id: str, name: str) -> Document:
-        """Has the next sync bring an attachment that is not on board."""
+    def fetch(self, type: str, id: str, name: str, *, stop: bool = False) -> Document:
+        """Has the next sync bring an attachment that is not on board, or with `stop` calls that off."""
         file = self._attachment(type, id, name)
         with self.db.transaction():
-            attachments.ask_for(self.db, file)
+            (attachments.call_off if stop else attachments.ask_for)(self.db, file)
             return self.register.get(type, id)
 
     def _attachment(self, type: str, id: str, name: str, revision_id: str | None = None) -> AttachmentState:
@@ -218,6 +229,7 @@ class Ship:
                 rejected=rejected,
                 conflicts=conflicts,
                 bytes_to_send=self.exchange.bytes_to_send(),
+                bytes_to_fetch=self.db.blobs.bytes_wanted(),
                 last_contact=self.db.setting("lastContact"),
                 bytes_sent=self.db.setting("bytesSent") or 0,
                 bytes_received=self.db.setting("bytesReceived") or 0,

@@ -13,7 +13,8 @@ def free_detached(db: Store) -> bool:
     if not db.setting("attachmentsChanged"):
         return True
     attached = db.revisions.attached()
-    spare = [row for row in db.blobs.attachments() if row.checksum not in attached and row.state != BlobState.PRUNED]
+    spare = [row for row in db.blobs.attachments() if row.checksum not in attached]
+    spare = [row for row in spare if row.bytes_here or row.state is not BlobState.PRUNED]
     if spare and not db.revisions.attachments_are_known():
         return False
     for row in spare:
@@ -39,3 +40,10 @@ def ask_for(db: Store, file: Attachment) -> None:
         raise NotFound(f"The shore does not have {file.name} for now. Sync, and ask again.").because("notAshore")
     if row.state is BlobState.PRUNED:
         db.blobs.set_state(row.seq, BlobState.WANTED)
+
+
+def call_off(db: Store, file: Attachment) -> None:
+    """For one that comes only on request. What has come of it is kept, in case it is asked for again."""
+    row = db.blobs.named(file.checksum)
+    if row and row.state is BlobState.WANTED and row.origin == "erp" and row.size > UNASKED_UP_TO_BYTES:
+        db.blobs.set_state(row.seq, BlobState.PRUNED)

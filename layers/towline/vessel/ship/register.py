@@ -38,9 +38,10 @@ class Register:
         urgent: bool = False,
         confirm_date: bool = False,
         files: list[Attachment] | None = None,
+        revive: bool = True,
     ) -> bool:
         """Says whether it made a revision. Attachments stay with a document until they are replaced or detached,
-        unless `files` are all that it is to have."""
+        unless `files` are all that it is to have. Without `revive`, the same content leaves a cancellation."""
         text = body_text(body)
         body = self._db.types.accept(kind, name, text, "ship")
         self._db.revisions.reclaim(kind, name)
@@ -53,7 +54,7 @@ class Register:
         if files is None:
             files = self._changed(before, attach, detach) if attach or detach else before
         urgent = urgent or is_urgent(kind, body)
-        if shown and not shown[0].cancelled and files == before and _has_body(shown[0], text, body):
+        if shown and not (revive and shown[0].cancelled) and files == before and _has_body(shown[0], text, body):
             if urgent:
                 self._db.revisions.make_urgent(shown[0].seq)
             return False
@@ -72,7 +73,8 @@ class Register:
         if ahead and not confirm_date:
             raise Refused(
                 f"{DATE_FIELDS[kind]} is {date}, over a day ahead of this computer's clock ({self._db.now()}). "
-                "Correct the date. If it is right and the clock is wrong, confirm it with --confirm-date.",
+                "Correct the date. If it is right and the clock is wrong, confirm it: "
+                "--confirm-date, or confirmDate in the API.",
                 code=Code.DATED_AHEAD,
             ).because("datedAhead", date=date, clock=self._db.now())
         return Marks(order=self._db.revisions.next_order(), ahead=ahead)

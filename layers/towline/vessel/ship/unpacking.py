@@ -4,6 +4,7 @@ from towline import exact_json
 from towline.errors import Invalid, TowlineError
 from towline.vessel.protocol import packet
 from towline.vessel.protocol.log import Receipt, Result
+from towline.vessel.ship import attachments
 from towline.vessel.ship.store import Store
 from towline.vessel.ship.store.blobs import BlobRow, BlobState
 
@@ -68,6 +69,8 @@ def _from_erp(db: Store, row: BlobRow, content: packet.Packet) -> Receipt | None
             results[slot] = Result(state="REJECTED", message=str(error))
         else:
             db.revisions.add_from_erp(row.seq, row.position, slot, revision, body)
+            for file in revision.attachments if revision.cancelled else ():
+                attachments.call_off(db, file)
     return Receipt.of(row.checksum, results) if results else None
 
 

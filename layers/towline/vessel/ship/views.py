@@ -47,6 +47,10 @@ class Document(Model):
 class Imported(Model):
     written: int
     unchanged: int
+    still_cancelled: int = 0
+    """Of the unchanged: they were cancelled with this very content, and stay so."""
+    revived: int = 0
+    """Of the written: they were cancelled, and their new content makes them live."""
 
 
 class Status(Model):
@@ -59,6 +63,8 @@ class Status(Model):
     conflicts: int
     bytes_to_send: int
     """Of packets and attachments; documents that are not yet packed are not counted."""
+    bytes_to_fetch: int
+    """Of the packets and attachments that the ship knows of and has asked for."""
     last_contact: str | None
     bytes_sent: int
     bytes_received: int

@@ -38,6 +38,10 @@ class NewItems(Input):
 class Written(Model):
     written: int
     unchanged: int
+    still_cancelled: int
+    """Of the unchanged: they were cancelled with this very content, and stay so."""
+    revived: int
+    """Of the written: they were cancelled, and are live again."""
 
 
 class ItemView(Model):
@@ -59,8 +63,8 @@ class Catalogue:
         self._blobs, self._table, self._types = blobs, blobs.table, types
         self.layers = CatalogueLayers(blobs)
 
-    def write(self, items: Sequence[NewItem]) -> Written:
-        """All of them, or none. An item that was cancelled is live again."""
+    def write(self, items: Sequence[NewItem], revive: bool = False) -> Written:
+        """All of them, or none. Without `revive`, the same content leaves an item cancelled."""
         texts: dict[str, str] = {}
         for index, item in enumerate(items):
             try:
@@ -70,19 +74,24 @@ class Catalogue:
             except TowlineError as error:
                 raise Invalid(f"Item {index + 1} ({item.id}): {error}", code=error.code) from None
 
-        def commit(work: UnitOfWork) -> int:
+        def commit(work: UnitOfWork) -> Written:
             head_of(work, CATALOGUE)  # first, since its condition vouches for what is read next
-            known, changed = self.layers.found(texts), []
+            known, changed, still_cancelled, revived = self.layers.found(texts), [], 0, 0
             for item_id, text in sorted(texts.items()):
-                last = known.get(item_id)
-                is_same = last and not last.cancelled and has_body(last.body, text)
-                if not (last and is_same) or is_in_doubt(work, CATALOGUE, last.position):
-                    changed.append(Item(item_id, last.revision + 1 if last else 1, 0, None, text))
+                if (last := known.get(item_id)) is None:
+                    changed.append(Item(item_id, 1, 0, None, text))
+                elif (revive and last.cancelled) or not has_body(last.body, text):
+                    changed.append(Item(item_id, last.revision + 1, 0, None, text))
+                    revived += bool(last.cancelled)
+                elif is_in_doubt(work, CATALOGUE, last.position):
+                    changed.append(last._replace(revision=last.revision + 1))
+                else:
+                    still_cancelled += bool(last.cancelled)
             self._send(work, changed)
-            return len(changed)
+            unchanged = len(items) - len(changed)
+            return Written(written=len(changed), unchanged=unchanged, still_cancelled=still_cancelled, revived=revived)
 
-        written = self._table.change(commit)
-        return Written(written=written, unchanged=len(items) - written)
+        return self._table.change(commit)
 
     def cancel(self, item_id: str, reason: str) -> None:
         def commit(work: UnitOfWork) -> None:

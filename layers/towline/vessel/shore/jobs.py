@@ -19,6 +19,7 @@ from towline.jobs.schedule import Schedule
 from towline.model import Instant
 from towline.store.records import Key, due_index_key, joined, shards, stored_as
 from towline.store.unit_of_work import UnitOfWork
+from towline.vessel.documents.references import NAMING_FIELDS
 from towline.vessel.protocol.blobs import Blob
 from towline.vessel.shore.log_store import head_of
 
@@ -128,4 +129,9 @@ class ShoreHandler(Handler[ShoreJob]):
         return None
 
     def finding(self, work: UnitOfWork, job: ShoreJob, usual: Finding) -> tuple[Finding, dict[str, bytes]]:
-        return usual.but(vessel_id=job.vessel_id), {}
+        cause = usual.cause
+        if job.kind == POST and job.subject.split(":")[1] in NAMING_FIELDS.values():
+            cause += " Any document that names this one, however urgent, waits until this case is closed."
+        if job.kind == POST:
+            cause += " If you dismiss it, have the ERP give its verdict by PUT {doc}/receipt: the ship waits for one."
+        return usual.but(vessel_id=job.vessel_id, cause=cause), {}

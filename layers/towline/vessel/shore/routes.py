@@ -171,7 +171,7 @@ def attachment(service: Shore, params: DownloadParams) -> Download:
 def attach(service: Shore, params: UploadParams, body: bytes) -> DocumentWithHistory:
     """Attaches a file to a document of the ERP's: the body, of up to 4 MB, or else an upload."""
     if bool(body) == bool(params.upload_id):
-        raise Invalid("Send the file as the body, or name an upload with ?uploadId= and send no body.")
+        raise Invalid("Send a file that is not empty as the body, or else name an upload with ?uploadId=.")
     target = _target(service, params)
     service.writes.attach(target, params.name, service.uploads.read(params.upload_id) if params.upload_id else body)
     return _as_it_is_now(service, params)
@@ -211,7 +211,7 @@ def write_catalogue(service: Shore, body: NewItems) -> Written:
 @ROUTES.add("PUT", "/erp/v1/catalogue/{id}", "erp", shared=True, takes=CatalogueItem)
 def write_catalogue_item(service: Shore, params: ItemParams, body: bytes) -> ItemView:
     """Writes a catalogue item for every vessel, later ones included."""
-    service.catalogue.write([NewItem.read({"id": params.id, "body": exact_json.loads(body)})])
+    service.catalogue.write([NewItem.read({"id": params.id, "body": exact_json.loads(body)})], revive=True)
     return service.catalogue.get(params.id)
 
 

@@ -9,7 +9,8 @@ const REFRESH_MS = 60_000;
 
 function place({ location, counted, quantity, unit }) {
   const figure = quantity === null ? t("countedWas", { number: decimal(counted) }) : decimal(quantity);
-  return html`<div>${location?.trim() || t("noPlace")}: ${figure} ${unit}</div>`;
+  return html`<div>${location?.trim() || t("noPlace")}: ${figure} ${unit}
+    ${counted === null && html`<small>${t("neverCounted")}</small>`}</div>`;
 }
 
 function remarks({ reason, cause, datedAhead, localItemIds }, names) {

@@ -10,7 +10,8 @@ const SHORE_MESSAGES = [
   [/^The ERP refused it with HTTP \d+\.$/, "noReasonGiven"],
   [/^The shore has recorded the cancellation/, "cancellationRecorded"],
 ];
-export const FIRST_LINES = 20;
+const UNASKED_UP_TO_BYTES = 1024 * 1024;
+const FIRST_LINES = 20;
 
 export const typeName = (type) => wordFor(`one.${type}`, type);
 export const title = ({ type, id }) => `${typeName(type)} ${t("numberIs", { id })}`;
@@ -84,12 +85,14 @@ function Attachment({ of, file }) {
   const { type, id, revisionId } = of;
   const { name } = file;
   const open = () => run(async () => save(name, await download(["attachments", type, id], { name, revisionId })));
-  const ask = () => run(() => call("POST", ["fetch", type, id], { name }).finally(refreshAll));
+  const fetching = (method) => () => run(() => call(method, ["fetch", type, id], { name }).finally(refreshAll));
+  const canStop = of.state === "RECEIVED" && file.requested && file.size > UNASKED_UP_TO_BYTES;
   const canAsk = of.state === "RECEIVED" && !file.storedAboard && !file.requested;
   return html`<div class="row">
       ${file.storedAboard ? html`<button type="button" class="as-link" onClick=${open}>${name}</button>` : name}
       <small>${canAsk ? sizeAndTime(file.size) : size(file.size)} · ${whereItIs(of, file)}</small>
-      ${canAsk && html`<button type="button" onClick=${ask}>${t("fetch")}</button>`}
+      ${canAsk && html`<button type="button" onClick=${fetching("POST")}>${t("fetch")}</button>`}
+      ${canStop && html`<button type="button" onClick=${fetching("DELETE")}>${t("stopFetching")}</button>`}
     </div>
     <${Problem} error=${error} />`;
 }

@@ -15,13 +15,14 @@ function Alert({ name, affected }) {
   </div>`;
 }
 
-export function Status({ link, lastContact, open, bytesToSend, rejected, conflicts, alerts, affected }) {
+export function Status({ link, lastContact, open, bytesToSend, bytesToFetch, rejected, conflicts, alerts, affected }) {
   const { error, run } = useAction();
   const sync = () => run(() => call("POST", ["sync"]).finally(refreshAll));
   const facts = [
     lastContact ? t("lastContact", { time: when(lastContact) }) : t("noContactYet"),
     Number(open) > 0 && t("awaitingAnswer", { count: count(open) }),
     Number(bytesToSend) > 0 && t("leftToSend", { size: size(bytesToSend) }),
+    Number(bytesToFetch) > 0 && t("leftToFetch", { size: size(bytesToFetch) }),
   ];
   const notice = (number, tab, key) =>
     Number(number) > 0 && html`<a class="note bad" href="#${tab}"><b>${t(key, { count: count(number) })}</b></a>`;

@@ -96,6 +96,11 @@ class Blobs:
         clauses = f"{UNFINISHED} AND state = 'wanted' AND position IS NOT NULL ORDER BY turn, seq LIMIT ?"
         return self._rows(clauses, most)
 
+    def bytes_wanted(self) -> int:
+        return int(
+            self._db.value(f"SELECT total(size - have) FROM parcels {UNFINISHED} AND state = 'wanted' AND position")
+        )
+
     def wants_own_packets(self) -> bool:
         own = "state = 'wanted' AND position IS NOT NULL AND origin = 'ship' AND database IS NOT NULL"
         return bool(self._db.value(f"SELECT 1 FROM parcels {UNFINISHED} AND {own}"))

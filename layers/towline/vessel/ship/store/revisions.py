@@ -17,7 +17,10 @@ from towline.vessel.protocol.packet import Attachment, Revision
 from towline.vessel.ship.store.database import CHECKSUM, Database, checksum_under
 
 OPEN = "rank IS NOT NULL AND verdict IS NULL"
-_REJECTED = "rank = 0 AND verdict = 'REJECTED'"
+_REJECTED = (  # a cancellation of what the ERP never took leaves the crew nothing to do
+    "rank = 0 AND verdict = 'REJECTED' AND (cancelled IS NULL OR EXISTS (SELECT 1 FROM revisions AS earlier"
+    " INDEXED BY by_document WHERE (type, id) = (revisions.type, revisions.id) AND verdict = 'APPLIED'))"
+)
 _SOUND = f"ifnull(checksum = {CHECKSUM}, 1)"
 _NOT_MARKED = "seq NOT IN (SELECT seq FROM damaged)"
 _NOT_HELD_BACK = "seq NOT IN (SELECT seq FROM held_back)"
@@ -261,6 +264,11 @@ class Revisions:
     def rejected_by_type(self) -> dict[str, int]:
         query = f"SELECT type, count(*) FROM revisions INDEXED BY rejected WHERE {_REJECTED} GROUP BY type"
         return dict(self._db.sql(query))
+
+    def is_cancelled(self, kind: str, name: str) -> bool:
+        return bool(
+            self._db.value("SELECT cancelled FROM revisions WHERE type = ? AND id = ? AND rank = 0", kind, name)
+        )
 
     def first_seq(self, kind: str, name: str) -> int:
         return int(self._db.value("SELECT min(seq) FROM revisions WHERE type = ? AND id = ?", kind, name))
