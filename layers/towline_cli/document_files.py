@@ -84,6 +84,8 @@ def read_body(
 
 
 def _notes(vessel: Ship, reading: Reading) -> Iterator[str]:
+    for name in reading.left_out_sheets:
+        yield f"Left out: the sheet {quoted(name)} (it has no known header, or no lines)."
     for column in reading.columns:
         if column.left_out:
             yield f"Left out: the column {column.name} ({_WHY[column.left_out]})."

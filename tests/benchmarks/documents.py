@@ -78,6 +78,9 @@ class Documents:
 
     def when(self):
         self.now += timedelta(minutes=self.random.randrange(5, 240))
+        self.now = (
+            self.now.replace(year=2025) if self.now.month > 9 and self.now.year > 2025 else self.now
+        )  # never ahead
         return self.now.isoformat().replace("+00:00", "Z")
 
     def stock_lines(self, count, located=True):

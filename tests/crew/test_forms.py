@@ -412,3 +412,43 @@ def test_every_screen_fits_speaks_its_language_and_has_no_serious_fault(
                 look(f"{tab}-{index}-form")
                 page.evaluate("localStorage.clear()")
                 page.reload()
+
+
+def test_two_changes_of_one_line_make_one_line_and_it_is_pointed_out(page, ship):
+    a, b, c = ({"description": each, "quantity": 1, "unit": "kg"} for each in "ABC")
+    ship.put("requisition", "q", {"lines": [a, b, c]})
+    page.reload()
+    click(page, "Edit")
+    for number, quantity in ((1, "7"), (2, "4")):
+        fill(page.get_by_role("group", name=f"Line {number}"), {"Quantity": quantity})
+    ship.put("requisition", "q", {"lines": [a | {"quantity": 5}, b | {"description": "Better B"}, c | {"unit": "l"}]})
+    click(page, SAVE)
+    expect(page.get_by_role("alert")).to_contain_text("changed on both sides: 1, 2.")
+    assert saved(page, ship).body["lines"] == [
+        a | {"quantity": 7},
+        b | {"description": "Better B", "quantity": 4},
+        c | {"unit": "l"},
+    ]
+
+
+def test_a_change_after_a_lost_reply_and_a_reload_doubles_no_line(page, ship):
+    order(page, "Rags", "3")
+    page.route("**/forms/**", lambda route: (route.fetch(), route.abort()), times=1)
+    click(page, SAVE)
+    expect(page.get_by_role("alert")).to_contain_text("may not have been done")
+    page.problems.clear()
+    page.reload()
+    fill(page, {"Description": "White rags", "Quantity": "4"})
+    click(page, SAVE)
+    expect(page.get_by_role("alert")).to_contain_text("was changed")
+    assert [(line["description"], line["quantity"]) for line in saved(page, ship).body["lines"]] == [("White rags", 4)]
+
+
+def test_a_file_that_a_reload_cut_off_is_named(page):
+    order(page)
+    page.route("**/uploads*", lambda route: None)
+    pick(page, ATTACH, ("late.txt", b"never read"))
+    expect(page.get_by_role("status").filter(has_text="Reading")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("they are not attached: late.txt")).to_be_visible()
+    page.problems.clear()

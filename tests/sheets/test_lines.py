@@ -296,3 +296,50 @@ def test_the_cells_of_public_workbooks_are_read():
         "issue_530": "报表导出人：",
         "minimal_package": "ARREST BOOKINGS for 01/30/17",
     }
+
+
+ORDER = "Наименование;Кол-во;Ед. изм.\nФильтр;2;шт\nБолт;4;шт\n"
+
+
+@pytest.mark.parametrize("total", ["本页小计", "本页合计", "共计", "Общее количество", "Total qty"])
+def test_a_total_under_any_usual_name_is_no_line(total):
+    found = requested(f"{ORDER}{total};6;шт")
+    assert (len(found.lines), [row.why for row in found.left_out_rows]) == (2, ["total"])
+
+
+@pytest.mark.parametrize(
+    ("rest", "cause"),
+    [
+        ("\nВетошь;5 кг;\nМасло;200 л;", "Row 5: the quantity '5 кг'"),
+        ("\nЕд. изм.;Наименование;Кол-во\nкг;Ветошь;5", "Row 5"),
+        ('"Шланг 3;4;м\nГайка;9;шт\nКлапан 2";5;шт', "whole rows"),
+        ("Гайка;9;-//-", "ditto"),
+        ("То же;9;шт", "ditto"),
+        ("Главный двигатель;;\nГайка;9;шт", "quantity is empty"),
+    ],
+)
+def test_what_may_be_a_line_is_neither_dropped_nor_guessed(rest, cause):
+    with pytest.raises(Invalid, match=cause):
+        requested(ORDER + rest)
+
+
+def test_column_numbers_and_a_mark_for_no_code_are_no_data():
+    found = requested("Код;Наименование;Кол-во;Ед. изм.\n1;2;3;4\nб/н;Ветошь;1e3;кг")
+    assert found.lines == [{"description": "Ветошь", "quantity": 1000, "unit": "кг"}]
+
+
+def test_a_sheet_that_is_not_read_is_named():
+    data = xlsx(["A", 1, "l"], change=lambda sheet: sheet.parent.create_sheet("Палуба").append(["B", 2, "l"]))
+    assert read_sheet(data, "stock_count").left_out_sheets == ("Палуба",)
+
+
+def test_the_zero_that_stands_for_an_uncalculated_formula_is_no_count():
+    data = repacked(xlsx(["A", "=2+3", "l"]), rewrite=lambda text: re.sub("<v ?/>|<v></v>", "<v>0</v>", text))
+    with pytest.raises(Invalid, match="no saved result"):
+        counted(data)
+    assert counted(repacked(data, rewrite=lambda text: text.replace('fullCalcOnLoad="1"', "")))[0]["quantity"] == 0
+
+
+def test_a_web_page_named_xls_is_told_apart():
+    with pytest.raises(Invalid, match="web page"):
+        counted(b"<html><table><tr><td>A</td></tr></table></html>")

@@ -9,7 +9,7 @@ from towline.document_lines import FINANCIAL, FINANCIAL_FIELD, NOT_FINANCIAL
 from towline.errors import Invalid, Refused
 from towline.model import Model
 from towline.sheets.grid import Row, quoted
-from towline.sheets.headers import field_named, key, spelled
+from towline.sheets.headers import OF_LINES, key
 
 IGNORED = "ignore"
 MAX_COLUMNS = 200
@@ -45,7 +45,7 @@ def columns_of(header: Row, rows: list[Row], fields: Collection[str], meanings: 
     chosen, columns = {key(name) or name: meaning for name, meaning in meanings.items()}, []
     for at, texts in sorted(held.items()):
         heading = header.cells[at].text if at in header.cells else ""
-        meaning = chosen.get(str(at + 1)) or chosen.get(key(heading) or heading) or field_named(heading)
+        meaning = chosen.get(str(at + 1)) or chosen.get(key(heading) or heading) or OF_LINES.field_named(heading)
         column = Column(number=at + 1, heading=heading, example=texts[0][:60] if texts else "")
         if meaning in fields:
             columns.append(column.but(field=meaning))
@@ -102,5 +102,5 @@ def must_be_clear(columns: list[Column], fields: Mapping[str, bool]) -> None:
                 f"or leave it out with --ignore-column {name}.{hint}"
             ).because("unknownColumn", column=each.heading or each.number, **asked)
     if missing := [field for field, required in fields.items() if required and field not in by_field]:
-        message = f"The header has no column for: {spelled(missing)}. Add it."
+        message = f"The header has no column for: {OF_LINES.spelled(missing)}. Add it."
         raise Invalid(message).because("missingColumn", field=missing[0], **asked)

@@ -61,12 +61,16 @@ def split_sep_line(text: str) -> tuple[str, str]:
 
 
 def read_rows(text: str, delimiter: str, strict: bool = True) -> list[Row]:
+    swallowed = re.compile(rf"{re.escape(delimiter)}[0-9.]+{re.escape(delimiter)}[^\W\d]")
+
     def records() -> Iterator[tuple[int, Iterable[tuple[int, Cell | None]]]]:
         done = 0
         try:
             for record in csv.reader(
                 io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
             ):
+                if strict and any("\n" in cell and swallowed.search(cell) for cell in record):
+                    raise csv.Error("a quoted value holds what look like whole rows")
                 done += 1
                 yield done, enumerate(map(text_cell, record))
         except csv.Error as error:

@@ -8,15 +8,17 @@ from typing import Literal
 from towline.model import Model
 from towline.sheets import values
 from towline.sheets.grid import Row
-from towline.sheets.headers import key
+from towline.sheets.headers import OF_LINES, key
 
 _TOTAL = re.compile(
-    r"(?:(?:grand |sub-? ?)totals?|totals? *[:=]|totals? (?:for|of|items|lines)|итого?|всего|общий итог)(?!\w).*"
-    r"|(?:合 *计|总 *计|小 *计).*|(?:sum|totals?) *[:=].*",
+    r"(?:(?:grand |sub-? ?)totals?|totals? *[:=]|totals? (?:for|of|items|lines|qty|quantity))(?!\w).*"
+    r"|(?:итого?|всего|общий итог|общее кол(?:ичество|-во))(?!\w).*"
+    r"|(?:本页)?(?:[合总小共累] *计|总数).*|(?:sum|totals?) *[:=].*",
     re.IGNORECASE | re.DOTALL,
 )
 _MAYBE_TOTAL = re.compile(r"(?:totals?|sum)\W*", re.IGNORECASE)
 _FIGURE = re.compile(r"[-\d\s.,']+|=.*|[xх×—–]", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"(?!(?:19|20)\d\d ?[г年])\d+(?:[.,]\d+)? ?[^\W\d]{1,8}[23]?\.?")
 _SIGNATURE = re.compile(
     r"___|\b(?:signature|signed|approved|prepared by|requested by|checked by|counted by|chief (?:engineer|officer|mate)"
     r"|master *(?:$|:)|captain|подпись|утверждаю|согласовано|составил|проверил|капитан|стармех|старпом"
@@ -42,7 +44,7 @@ def split(header: Row, rows: list[Row], columns: Mapping[str, int]) -> tuple[lis
     lines, left_out = list[Row](), list[LeftOutRow]()
     since_total = whole = Decimal()
     for row in rows:
-        if _repeats(header, row):
+        if _repeats(header, row) or (not lines and _numbers_columns(row)):
             left_out.append(LeftOutRow.of(row, "header"))
         elif _is_total(row, columns, {since_total, whole} if len(lines) > 1 else set()):
             left_out.append(LeftOutRow.of(row, "total"))
@@ -59,6 +61,13 @@ def split(header: Row, rows: list[Row], columns: Mapping[str, int]) -> tuple[lis
 def _repeats(header: Row, row: Row) -> bool:
     same = (at in row.cells and key(row.cells[at].text) == key(cell.text) for at, cell in header.cells.items())
     return bool(header.cells) and all(same)
+
+
+def _numbers_columns(row: Row) -> bool:
+    """As the row under the header of a Russian form does."""
+    return len(row.cells) > 2 and [cell.text for cell in row.cells.values()] == [
+        str(number) for number in range(1, len(row.cells) + 1)
+    ]
 
 
 def _quantities(row: Row, columns: Mapping[str, int]) -> list[Decimal]:
@@ -89,7 +98,12 @@ def _first_below(rows: list[Row], columns: Mapping[str, int]) -> int:
     if last is None:
         return len(rows)
     units = {unit(row) for row in rows[: last + 1]} - {""}
-    last = max(index for index, row in enumerate(rows) if index == last or unit(row) in units)
+
+    def may_be_of_a_table(row: Row) -> bool:
+        cell = row.cells.get(columns["quantity"])
+        return unit(row) in units or bool(cell and _WITH_UNIT.fullmatch(cell.text)) or len(OF_LINES.fields_in(row)) > 2
+
+    last = max(index for index in range(last, len(rows)) if index == last or may_be_of_a_table(rows[index]))
     for index in range(last + 1, len(rows)):
         is_apart = rows[index].number > rows[index - 1].number + 1
         if is_apart or any(_SIGNATURE.search(cell.text) for cell in rows[index].cells.values()):

@@ -1,7 +1,7 @@
-"""Finds a table's header, and knows the usual headings."""
+"""Finds a table's header by the usual headings of its fields."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from unicodedata import normalize
 
 from towline.sheets.grid import Cell, Row
@@ -30,28 +30,29 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]", "", normalize("NFKC", name[:200]).casefold())
 
 
-_FIELDS = {key(name): field for field, names in NAMES.items() for name in names.split("|")}
+class Headings:
+    def __init__(self, names: Mapping[str, str], main_field: str) -> None:
+        self._names, self._main_field = names, main_field
+        self._fields = {key(name): field for field, known in names.items() for name in known.split("|")}
+
+    def field_named(self, name: str) -> str | None:
+        """Also reads a heading in two languages, such as "Qty / Кол-во"."""
+        parts = {self._fields.get(key(part)) for part in re.split(r"[/(\n]", name[:200])}
+        return self._fields.get(key(name)) or (parts.pop() if len(parts) == 1 else None)
+
+    def is_known_and_not_latin(self, heading: Cell) -> bool:
+        return self.field_named(heading.text) is not None and not key(heading.text).isascii()
+
+    def fields_in(self, row: Row) -> set[str]:
+        return {field for cell in row.cells.values() if (field := self.field_named(cell.text))}
+
+    def find_header(self, rows: list[Row]) -> Row | None:
+        """The first row that names the main field and another, or else the first that names any two."""
+        named = [(row, fields) for row in rows[: MAX_TITLE_ROWS + 1] if len(fields := self.fields_in(row)) >= 2]
+        return min(named, key=lambda each: self._main_field not in each[1])[0] if named else None
+
+    def spelled(self, fields: Iterable[str]) -> str:
+        return ", ".join(self._names[field].partition("|")[0] for field in fields)
 
 
-def field_named(name: str) -> str | None:
-    """Also reads a heading in two languages, such as "Qty / Кол-во"."""
-    parts = {_FIELDS.get(key(part)) for part in re.split(r"[/(\n]", name[:200])}
-    return _FIELDS.get(key(name)) or (parts.pop() if len(parts) == 1 else None)
-
-
-def is_known_and_not_latin(heading: Cell) -> bool:
-    return field_named(heading.text) is not None and not key(heading.text).isascii()
-
-
-def fields_in(row: Row) -> set[str]:
-    return {field for cell in row.cells.values() if (field := field_named(cell.text))}
-
-
-def find_header(rows: list[Row]) -> Row | None:
-    """The first row that names a quantity and another field, or else the first that names any two."""
-    named = [(row, fields) for row in rows[: MAX_TITLE_ROWS + 1] if len(fields := fields_in(row)) >= 2]
-    return min(named, key=lambda each: "quantity" not in each[1])[0] if named else None
-
-
-def spelled(fields: Iterable[str]) -> str:
-    return ", ".join(NAMES[field].partition("|")[0] for field in fields)
+OF_LINES = Headings(NAMES, "quantity")

@@ -6,10 +6,11 @@ from typing import Any
 from towline.document_lines import BAD_DOCUMENT, OVER_LIMIT, RequisitionLine, StockLine
 from towline.errors import Fault, Invalid, Problem, TooLarge
 from towline.model import Input, Model
-from towline.sheets import furniture, headers, values
+from towline.sheets import furniture, values
 from towline.sheets.columns import IGNORED, Column, columns_of, must_be_clear, must_not_be_financial
 from towline.sheets.furniture import LeftOutRow
 from towline.sheets.grid import Cell, Row, quoted
+from towline.sheets.headers import OF_LINES
 from towline.sheets.tables import table_in
 
 LINES_FIELD = {"requisition": "lines", "stock_count": "lines", "delivery": "lines", "work_completion": "partsUsed"}
@@ -25,6 +26,7 @@ class Reading(Model):
     """Those that a column may hold."""
     columns: list[Column]
     left_out_rows: list[LeftOutRow]
+    left_out_sheets: tuple[str, ...] = ()
 
 
 def read_lines(data: bytes, document_type: str, **options: Any) -> list[dict[str, Any]]:
@@ -49,8 +51,9 @@ def read_sheet(
             raise Invalid("The decimal mark must be a point or a comma.")
         model = RequisitionLine if document_type == "requisition" else StockLine
         meanings = {**(columns or {}), **dict.fromkeys(ignore_columns, IGNORED)}
-        table, sheet = table_in(data, encoding, sheet)
-        return _reading(table, model, decimal_mark, meanings).but(sheet=sheet)
+        found = table_in(data, OF_LINES, encoding, sheet)
+        reading = _reading(found.rows, model, decimal_mark, meanings)
+        return reading.but(sheet=found.sheet, left_out_sheets=found.left_out_sheets)
     except Invalid as error:
         raise Invalid(str(error), code=BAD_DOCUMENT, problems=error.problems) from None
     except TooLarge as error:
@@ -69,7 +72,7 @@ def _reading(table: list[Row], model: type[Input], mark: str | None, meanings: M
     if not any(each.field for each in columns) and rows:
         start = f"Row {table[0].number} starts with {quoted(next(iter(table[0].cells.values())).text)}"
         raise Invalid(
-            f"No header row was found. {start}. Put these names above the lines: {headers.spelled(fields)}; "
+            f"No header row was found. {start}. Put these names above the lines: {OF_LINES.spelled(fields)}; "
             "or say what each column holds, as in --column 2=quantity."
         ).because("noHeader", columns=columns, fields=list(fields))
     if not rows:
@@ -91,7 +94,7 @@ def _no_lines() -> Invalid:
 
 def _header_and_rows(table: list[Row]) -> tuple[Row, list[Row]]:
     """Where no heading is known, the table begins at its first wide row, which is a header if it holds no number."""
-    if (header := headers.find_header(table)) is None:
+    if (header := OF_LINES.find_header(table)) is None:
         if (start := next((row for row in table if len(row.cells) > 2), None) or next(iter(table), None)) is None:
             raise _no_lines()
         if start is table[-1] or any(map(values.possible_numbers, start.cells.values())):
@@ -112,6 +115,7 @@ def _lines(rows: list[Row], places: dict[str, int], model: type[Input], mark: st
         "unit": values.unit,
         "itemId": values.identifier,
         "partNumber": values.identifier,
+        "note": values.text,
     }
     order = [info.alias or name for name, info in model.model_fields.items()]
     lines, faults = [], list[tuple[int, Invalid]]()
@@ -141,7 +145,8 @@ def _line(cells: dict[str, Cell], readers: dict[str, Callable[[Cell], object]], 
     line = {}
     for field, cell in cells.items():
         try:
-            line[field] = readers.get(field, values.text)(cell)
+            if not (field == "itemId" and values.says_none(cell)):
+                line[field] = readers.get(field, values.own_text)(cell)
         except Fault as fault:
             kind, details = fault.problem
             problem = Problem(kind, details | {"path": [field], "value": cell.text[:60]})
@@ -150,7 +155,8 @@ def _line(cells: dict[str, Cell], readers: dict[str, Callable[[Cell], object]], 
         model.read(line)
     except Invalid as error:
         shown = ", ".join(quoted(cell.text) for cell in cells.values())
+        cause = str(error).replace(": Field required", " is empty")
         raise Invalid(
-            f"{error} (the row has {shown}). Correct the row, or delete it", problems=error.problems
+            f"{cause} (the row has {shown}). Correct the row, or delete it", problems=error.problems
         ) from None
     return line

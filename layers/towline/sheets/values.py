@@ -24,6 +24,8 @@ _DATE = re.compile(
     rf"|(?:{_DAY}([./]){_DAY}\1{_YEAR}|{_YEAR}-[01][0-9]-[0-3][0-9])(?: [0-9:]+)?",
     re.IGNORECASE,
 )
+_DITTO = re.compile(r'[-—– ]*(?://|〃|«|»)[-—– ]*|[-—–] ?" ?[-—–]|то ?же|ditto|同上', re.IGNORECASE)
+_NONE = re.compile(r"[-—–]+|б/н|нет|n/a|none|无", re.IGNORECASE)
 _EXPONENT = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]+", re.IGNORECASE)
 _KEPT_AS_TEXT = re.compile(r"=\"([^\"]*)\"|'([0-9=+@-][^']*)")
 
@@ -37,16 +39,26 @@ def text(cell: Cell) -> str:
     return (kept[1] or kept[2] or "") if kept else cell.text
 
 
+def own_text(cell: Cell) -> str:
+    if _DITTO.fullmatch(cell.text):
+        raise Fault("ditto", "is a ditto mark. Write the value itself")
+    return text(cell)
+
+
+def says_none(cell: Cell) -> bool:
+    return bool(_NONE.fullmatch(cell.text))
+
+
 def unit(cell: Cell) -> str:
     if cell.text.isdigit():
         raise Fault(
             "unitIsNumber", "is a number, not a unit. If it is the end of a quantity with a comma, put that in quotes"
         )
-    return text(cell)
+    return own_text(cell)
 
 
 def identifier(cell: Cell) -> str:
-    value = text(cell)
+    value = own_text(cell)
     fix = f'Format the column as Text and type the ID again; if it is right as it is, write ="{cell.text[:60]}"'
     if _EXPONENT.fullmatch(cell.text) or (cell.number is not None and cell.number.adjusted() >= EXCEL_DIGITS):
         raise Fault("idRounded", f"is a number that Excel has rounded. {fix}")
@@ -63,7 +75,7 @@ def _readings(written: str) -> dict[str, Decimal]:
     """The value under each decimal mark that gives one."""
     written = normalize("NFKC", written).replace("−", "-") if not re.search("[⁰¹²³⁴-⁹]", written) else written
     return {
-        mark: Decimal(re.sub(rf"[^0-9eE+\-{mark}]", "", written).replace(mark, "."))
+        mark: Decimal(format(Decimal(re.sub(rf"[^0-9eE+\-{mark}]", "", written).replace(mark, ".")), "f"))
         for mark, pattern in _NUMBERS.items()
         if pattern.fullmatch(written)
     }

@@ -53,6 +53,8 @@ class _Workbook:
         parts = dict(related.values())
         self._strings = [_text_in(each) for each in self._elements(parts.get("sharedStrings", ""), "si")]
         self._formats = self._formats_in(parts.get("styles", ""))
+        asks = (each.get("fullCalcOnLoad") for each in self._elements(book, "calcPr"))
+        self._is_uncalculated = any(each in ("1", "true") for each in asks)
         self.sheets = []
         for sheet in self._elements(book, "sheet"):
             fields = {_local(name): value for name, value in sheet.items()}
@@ -124,6 +126,8 @@ class _Workbook:
         if not value:
             is_unsaved = "f" in parts and not (kind == "str" and "v" in parts)
             return Cell(f"={parts['f'].text or ''}", fault=cells.UNSAVED) if is_unsaved else None
+        if "f" in parts and value == "0" and self._is_uncalculated:  # a program that cannot calculate wrote it
+            return Cell(f"={parts['f'].text or ''}", fault=cells.UNSAVED)
         if kind == "n":
             return cells.stored_number(value, number_format)
         if fault := {"b": cells.TRUTH, "d": cells.DATE, "e": cells.ERROR}.get(kind):

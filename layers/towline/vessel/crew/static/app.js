@@ -56,8 +56,9 @@ function Lists({ tab, fleetTypes, open }) {
 
 function Drafts({ except, open }) {
   const { data = [] } = useLoad(async () => keptDrafts(), [except], 0);
+  const begun = (draft) => when(new Date(draft.openedAt).toISOString());
   const row = (draft) => html`<div key=${draft.key} class="note warn row apart">
-    <span>${t("unsentDraft", { title: draftTitle(draft), time: when(new Date(draft.openedAt).toISOString()) })}</span>
+    <span>${t(draft.sent ? "unconfirmedDraft" : "unsentDraft", { title: draftTitle(draft), time: begun(draft) })}</span>
     <div class="row">
       <button onClick=${() => open(kept(draft.key) ?? draft)}>${t("continue")}</button>
       <${Discard} draft=${draft} onDiscarded=${() => forget(draft)} />

@@ -19,7 +19,8 @@ function deliveryFor({ id, body }, answers) {
     const decision = decided.findLast(({ line }) => Number(line) === index + 1);
     return { itemId: decision ? decision.itemId : itemId, unit };
   });
-  return { requisitionId: id, lines: lines.filter((line) => line.itemId) };
+  const withoutCode = lines.flatMap((line, index) => (line.itemId ? [] : index + 1)).join(", ");
+  return { requisitionId: id, lines: lines.filter((line) => line.itemId), withoutCode };
 }
 
 function Actions({ of, names, answers, isFleets, open }) {

@@ -36,7 +36,8 @@ function fieldsOf(type, body) {
 
 export function newDraft(type, body = {}, names = {}, files = []) {
   const fields = { ...fieldsOf(type, body), files };
-  return { key: randomId(), type, id: randomId(), was: fields, fields, names, openedAt: Date.now() };
+  const { withoutCode } = body;
+  return { key: randomId(), type, id: randomId(), was: fields, fields, names, withoutCode, openedAt: Date.now() };
 }
 
 export function toEdit({ document, names }) {
@@ -73,7 +74,7 @@ export function saveDraft(draft, confirmDate) {
 }
 
 /** The same for two values that a person takes for the same. */
-function essence(value) {
+export function essence(value) {
   if (Array.isArray(value)) return JSON.stringify(value.map(essence));
   if (!value || typeof value !== "object") return value || "";
   if (value.exact) return value.exact;
@@ -83,42 +84,7 @@ function essence(value) {
 }
 
 export const isChanged = ({ was, fields }) => Object.keys(was).some((name) => differ(was[name], fields[name]));
-const differ = (one, other) => one !== other && essence(one) !== essence(other);
-
-function without(items, others) {
-  const left = new Map();
-  for (const other of others.map(essence)) left.set(other, (left.get(other) ?? 0) + 1);
-  return items.filter((item) => {
-    const times = left.get(essence(item)) ?? 0;
-    left.set(essence(item), times - 1);
-    return times < 1;
-  });
-}
-
-/** A name that none of the files has. */
-export function freeName(name, files) {
-  const taken = files.flatMap((file) => [file.name, file.reduced?.name]);
-  let free = name;
-  for (let copy = 2; taken.includes(free); copy++) free = name.replace(/(\.[^.]*)?$/, ` (${copy})$1`);
-  return free;
-}
-
-/** The draft on top of what someone else has saved. Lists get the changes of both, and other fields ours. */
-export function rebased(draft, theirs) {
-  const field = (name) => {
-    const [was, mine, now] = [draft.was[name], draft.fields[name], theirs.fields[name]];
-    if (!Array.isArray(was)) return [name, differ(was, mine) ? mine : now];
-    const kept = without(now, without(was, mine));
-    const added = without(without(mine, was), without(now, was));
-    const renamed = (file) => {
-      const reduced = file.reduced && { ...file.reduced, name: freeName(file.reduced.name, kept) };
-      return { ...file, name: freeName(file.name, kept), reduced };
-    };
-    return [name, [...kept, ...(name === "files" ? added.map(renamed) : added)]];
-  };
-  const fields = Object.fromEntries(Object.keys(draft.was).map(field));
-  return { ...theirs, key: draft.key, fields, names: withNames(draft.names, theirs.names) };
-}
+export const differ = (one, other) => one !== other && essence(one) !== essence(other);
 
 export function withNames(names, more) {
   const kinds = Object.keys({ ...names, ...more });

@@ -1,7 +1,8 @@
 // A form's attachments. Each is handed to the service when it is picked, and a photo gets a reduced copy.
 import { call } from "./api.js";
-import { chosen, dropUploads, freeName } from "./drafts.js";
+import { chosen, dropUploads } from "./drafts.js";
 import { FilePicker } from "./fields.js";
+import { freeName } from "./merge.js";
 import { sizeAndTime } from "./shown.js";
 import { html, Problem, useState } from "./ui.js";
 import { failure, t } from "./words.js";
@@ -49,15 +50,20 @@ function Sizes({ file, onPick }) {
   return html`${option(false, "reducedCopy", file.reduced)}${option(true, "original", file)}`;
 }
 
-/** `change` takes a function of the files, and `onBusy` how many more or fewer are being read. */
-export function Files({ files, change, onBusy }) {
+/** `change` takes a function of the files, and `onUnread` one of the names that were picked and are not attached.
+ *  `onBusy` takes how many more or fewer are being read. */
+export function Files({ files, change, onUnread, onBusy }) {
   const [errors, setErrors] = useState([]);
   const add = async (picked) => {
     setErrors([]);
     onBusy(1);
+    onUnread((old) => [...old, ...picked.map((file) => file.name)]);
     for (const file of picked) {
       await uploaded(file).then(
-        (upload) => change((old) => withFile(old, file, upload)),
+        (upload) => {
+          change((old) => withFile(old, file, upload));
+          onUnread((old) => old.filter((name) => name !== file.name));
+        },
         (error) => setErrors((old) => [...old, { error, name: file.name }]),
       );
     }

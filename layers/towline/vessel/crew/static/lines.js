@@ -4,7 +4,7 @@ import { withExact } from "./drafts.js";
 import { FilePicker, Input, NumberInput } from "./fields.js";
 import { Preview } from "./preview.js";
 import { codesOf, count, itemName } from "./shown.js";
-import { html, Problem, useEffect, useLoad, useState } from "./ui.js";
+import { Field, html, Problem, useEffect, useLoad, useState } from "./ui.js";
 import { t } from "./words.js";
 
 const ROWS_PER_PAGE = 50;
@@ -40,8 +40,10 @@ function Rows({ rows, onValue, faultAt, children }) {
     last: count(first + shown.length),
     all: count(rows.length),
   });
+  const goTo = ({ target }) => target.value >= 1 && turnTo(Math.floor((target.value - 1) / ROWS_PER_PAGE));
   const pages = html`<div class="row">
     ${page > 0 && pager("previous", page - 1)}${range}${page < last && pager("next", page + 1)}
+    <${Field} label=${t("goToLine")} inputmode="numeric" size="6" onInput=${goTo} />
   </div>`;
   return html`${shown.map(row)}${last > 0 && pages}`;
 }
@@ -63,9 +65,16 @@ function Search({ onPick }) {
     onPick(item);
     setText("");
   };
+  const pickScanned = async ({ key, target }) => {
+    if (key !== "Enter") return;
+    const code = target.value.trim();
+    const found = await call("GET", ["catalogue"], { q: code }).catch(() => null);
+    const item = found?.items.find(({ id }) => id === code);
+    if (item) pick(item);
+  };
   return html`
     <${Input} label=${t("findItem")} type="search" maxlength="200" placeholder=${t("findItemHint")} value=${text}
-      onValue=${setText} />
+      onValue=${setText} onKeyDown=${pickScanned} />
     <${Problem} error=${error} />
     ${data && html`<${Found} items=${data.items} total=${data.total} onPick=${pick} />`}`;
 }
@@ -81,7 +90,10 @@ function Places({ id, rows }) {
 export function Lines({ draft: { key, type, names }, label, value: rows, onValue, onNames, faultAt }) {
   const ordering = type === "requisition";
   const [file, setFile] = useState();
+  const [twice, setTwice] = useState();
   const pick = ({ id, name, unit, partNumber }) => {
+    const numbers = rows.flatMap((row, at) => (row.itemId === id ? at + 1 : [])).join(", ");
+    setTwice(numbers && { name, numbers });
     const line = { itemId: id, quantity: "", unit: unit ?? t("pieces") };
     onNames({ itemId: { [id]: name }, partNumber: partNumber ? { [id]: partNumber } : {} });
     onValue([...rows, ordering ? { ...line, quantity: "1", partNumber } : line]);
@@ -101,6 +113,7 @@ export function Lines({ draft: { key, type, names }, label, value: rows, onValue
   return html`
     <h2>${label}</h2>
     <${Search} onPick=${pick} />
+    ${twice && html`<p class="note warn" role="status">${t("alreadyListed", twice)}</p>`}
     <${Rows} rows=${rows} onValue=${onValue} faultAt=${faultAt}>${(row, bound) => html`
       ${row.itemId ? listed(row) : described(bound)}
       <${NumberInput} inputmode="decimal" ...${bound("quantity")} />

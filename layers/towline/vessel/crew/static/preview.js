@@ -29,12 +29,13 @@ function Columns({ columns, fields, isOpen, onPick }) {
   </details>`;
 }
 
-function LeftOut({ columns, leftOutRows }) {
+function LeftOut({ columns, leftOutRows, leftOutSheets }) {
   const column = ({ heading, number, leftOut }) =>
     `${t("columnNamed", { column: heading || number })}: ${t(`leftOut.${leftOut}`)}`;
   const row = ({ number, why, text }) =>
     `${t("rowNumber", { number })} ${t("quoted", { text })}: ${t(`leftOut.${why}`)}`;
-  const all = [...columns.filter((each) => each.leftOut).map(column), ...leftOutRows.map(row)];
+  const sheets = leftOutSheets.map((sheet) => t("sheetLeftOut", { sheet }));
+  const all = [...sheets, ...columns.filter((each) => each.leftOut).map(column), ...leftOutRows.map(row)];
   const list = (some) => html`<ul>${some.map((text) => html`<li>${text}</li>`)}</ul>`;
   return all.length > 0 && html`<div class="note"><b>${t("leftOut")}</b><${Some} of=${all}>${list}<//></div>`;
 }
