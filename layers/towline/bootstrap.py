@@ -191,9 +191,8 @@ def _inbox(platform: Platform) -> "Inbox":
 def _billing(platform: Platform) -> "Billing":
     from towline.billing.service import Billing
 
-    return Billing(
-        platform.cases("finance", "fees"), _snapshots(platform), platform.journal("finance"), platform.settings
-    )
+    cases, runs = platform.cases("finance", "fees"), Schedule("bill-run", platform.clock, platform.queue("finance"))
+    return Billing(cases, _snapshots(platform), platform.journal("finance"), runs, platform.settings)
 
 
 def finance(platform: Platform) -> LambdaHandler:
@@ -206,6 +205,7 @@ def finance(platform: Platform) -> LambdaHandler:
 
     @cache
     def for_clerks() -> Gateway:
+        from towline.billing.export_routes import ROUTES as EXPORT_ROUTES
         from towline.billing.lost_routes import ROUTES as LOST_ROUTES
         from towline.billing.payment_routes import ROUTES as PAYMENT_ROUTES
         from towline.billing.routes import ROUTES as BILLING_ROUTES
@@ -217,6 +217,7 @@ def finance(platform: Platform) -> LambdaHandler:
                 (ROUTES, billing.queries),
                 (BILLING_ROUTES, billing),
                 (PAYMENT_ROUTES, billing),
+                (EXPORT_ROUTES, billing),
                 (LOST_ROUTES, billing.lost),
             ],
             platform.guard,
@@ -235,7 +236,8 @@ def finance(platform: Platform) -> LambdaHandler:
 def finance_worker(platform: Platform) -> LambdaHandler:
     from towline.billing import reconciliation
     from towline.billing.recovery import FinanceRecoverer
-    from towline.billing.store import BILLING
+    from towline.billing.run_worker import RunningBills
+    from towline.billing.store import BILLING, RUNNING
     from towline.billing.worker import HalfBuiltBills
     from towline.cases.service import CaseService
     from towline.finance import trace
@@ -249,11 +251,13 @@ def finance_worker(platform: Platform) -> LambdaHandler:
     cases, fees = inbox.cases, ReceivedFees(inbox)
     events = Runner(WaitingEvents(inbox), platform.schedule("finance"), cases, retry)
     bills = Runner(HalfBuiltBills(billing.bills), Schedule("billing", platform.clock), cases, retry)
-    service = CaseService(cases, [RefusedEvents(inbox), bills], ("PENDING_SOURCE", BILLING))
+    issuing = RunningBills(cases.table, billing.pool, billing.bills, billing.gate)
+    runs = Runner(issuing, billing.runs.schedule, cases, retry)
+    service = CaseService(cases, [RefusedEvents(inbox), bills, runs], ("PENDING_SOURCE", BILLING, RUNNING))
     checks: list[Check] = [fees.check, partial(reconciliation.check, cases.table, billing.bills)]
     journals = platform.journals(cases, finance=FinanceRecoverer(billing.pool, cases))
     served = _served(service, journals, partial(trace.steps, billing.queries), checks) | {FinanceFees: fees}
-    return Worker(service, [bills, events], served, {"firstleg": platform.queue("firstleg")}, [journals.sweep])
+    return Worker(service, [bills, events, runs], served, {"firstleg": platform.queue("firstleg")}, [journals.sweep])
 
 
 def _shore(platform: Platform) -> "Shore":

@@ -15,6 +15,9 @@ class Problem(NamedTuple):
     kind: str
     details: dict[str, Any]
 
+    def as_json(self) -> dict[str, Any]:
+        return {"kind": self.kind} | self.details
+
 
 class Fault(ValueError):
     """What is wrong with one value. Its message goes after the value's name."""

@@ -82,6 +82,7 @@ class Source(Section):
 class Billing(Section):
     hold_on_gap: bool = False
     time_zone: Annotated[str, AfterValidator(_time_zone)] = "Asia/Shanghai"
+    letterheads: dict[str, Annotated[str, Field(max_length=1000)]] = Field(default_factory=dict)
 
     def day_at(self, instant: datetime) -> date:
         return instant.astimezone(ZoneInfo(self.time_zone)).date()

@@ -27,6 +27,11 @@ def path(template: str, *ids: str) -> str:
     return template.format(*map(segment, ids))
 
 
+def _with_query(path: str, query: dict[str, Any]) -> str:
+    given = httpx.QueryParams({name: value for name, value in query.items() if value is not None})
+    return f"{path}?{given}" if given else path
+
+
 class Api:
     def __init__(self, url: str, token: str, client: httpx.Client | None = None) -> None:
         try:
@@ -48,9 +53,18 @@ class Api:
 
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         """Returns the reply's `data`, and raises its refusal."""
-        given = httpx.QueryParams({name: value for name, value in query.items() if value is not None})
+        if isinstance(body, bytes):
+            headers = self._authorization | {"Content-Type": "application/octet-stream"}
+            return self.data(self.raw(method, _with_query(path, query), body, headers))
         sent = None if body is None else exact_json.dumps(body).encode(errors="surrogatepass")
-        return self.data(self.raw(method, f"{path}?{given}" if given else path, sent))
+        return self.data(self.raw(method, _with_query(path, query), sent))
+
+    def download(self, path: str, **query: Any) -> bytes:
+        """A spreadsheet. A refusal can come with HTTP 200, and is told from one by being JSON."""
+        answer = self.raw("GET", _with_query(path, query))
+        if answer.status != 200 or answer.body.startswith(b"{"):
+            self.data(answer)
+        return answer.body
 
     def data(self, answer: Answer) -> Any:
         reply = answer.json_object()

@@ -2,6 +2,7 @@
 
 import secrets
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -22,12 +23,14 @@ from towline_cli.output import fields, json_option, progress, say, show, show_li
 
 MAX_LINES = 2000
 BUILD_SECONDS = 300
+MOST_HELD = 20
 POOL_COLUMNS = ("sourceId", "direction", "counterpartyId", "counterpartyName", "postingDate", "totalAmount")
 LINE_COLUMNS = ("sourceId", "feeItemName", "postingDate", "totalAmount")
-BILL_COLUMNS = ("billId", "version", "status", "counterpartyName", "lineCount", "total", "outstanding")
+BILL_COLUMNS = ("billId", "version", "status", "counterpartyName", "lineCount", "total", "outstanding", "payment")
 REVERSAL_COLUMNS = ("sourceId", "billId", "status", "cause", "totalAmount", "postingDate", "openedAt")
 
 reason_option = click.option("--reason", required=True, help="For the history and the audit.")
+direction_option = click.option("--direction", type=click.Choice(["RECEIVABLE", "PAYABLE"], case_sensitive=False))
 
 
 def pool_options(command: Command) -> Command:
@@ -35,7 +38,7 @@ def pool_options(command: Command) -> Command:
         json_option,
         click.option("--to", "last", type=A_DAY, help="The latest posting date."),
         click.option("--from", "first", type=A_DAY, help="The earliest posting date."),
-        click.option("--direction", type=click.Choice(["RECEIVABLE", "PAYABLE"], case_sensitive=False)),
+        direction_option,
         tenant_option,
     ):
         command = option(command)
@@ -59,20 +62,37 @@ def _counterparty(api: Api, tenant: str, wanted: str, direction: str | None) -> 
             raise Invalid(f"{wanted} could be {names}. Give the ID, and --direction if it is both.")
 
 
-def _billable(
+def _filter(
     api: Api, tenant: str, counterparty: str | None, direction: str | None, first: str | None, last: str | None
-) -> Any:
+) -> dict[str, Any]:
     party = _counterparty(api, tenant, counterparty, direction) if counterparty else {"direction": direction}
-    return api.each("/finance/v1/pool", tenantId=tenant, **party, **{"from": first, "to": last})
+    return party | {"from": first, "to": last}
 
 
-def _save(sheet: export.Sheet, out: Path) -> None:
+def save(out: Path, content: Callable[[export.Format], bytes]) -> None:
     kind = out.suffix.lower().removeprefix(".")
     if kind not in export.MEDIA_TYPES:
         raise click.UsageError("The file's name must end in .csv or .xlsx.")
     with replacing(out) as file, progress("Exporting"):
-        size = file.write(export.as_bytes(sheet, kind))
+        size = file.write(content(kind))
     show({"file": str(out), "bytes": size})
+
+
+def say_held(api: Api, tenant: str, **filters: Any) -> None:
+    """Those that the filters would have found."""
+    held = api.each("/finance/v1/fees", tenantId=tenant, hold="ANY", **filters)
+    for number, fee in enumerate(held):
+        if number == MOST_HELD:
+            return say("More are held. `towline sources --hold ANY` lists them all.")
+        why = " ".join(fee["holdReasons"])
+        say(f"Held, and left out: {fee['sourceId']}, {fee['totalAmount']} {fee['currency']}. {why}")
+    return None
+
+
+def must_confirm(question: str, yes: bool) -> None:
+    suffix = " " if sys.stdin.isatty() else " (--yes skips this) "
+    if not (yes or click.confirm(question, err=True, prompt_suffix=suffix)):
+        raise Refused("Nothing was billed.")
 
 
 @click.command()
@@ -82,8 +102,13 @@ def _save(sheet: export.Sheet, out: Path) -> None:
 def pool(tenant: str | None, out: Path | None, **filters: Any) -> None:
     """List or export what can be billed."""
     api = connect()
-    sources = _billable(api, tenant_of(api, tenant), **filters)
-    return _save(export.pool_sheet(sources), out) if out else show_list(sources, POOL_COLUMNS, "Nothing is billable.")
+    tenant = tenant_of(api, tenant)
+    sources = api.each("/finance/v1/pool", tenantId=tenant, **(wanted := _filter(api, tenant, **filters)))
+    if out:
+        save(out, partial(export.as_bytes, export.pool_sheet(sources)))
+    else:
+        show_list(sources, POOL_COLUMNS, "Nothing is billable.")
+    say_held(api, tenant, **wanted)
 
 
 @click.command()
@@ -153,7 +178,9 @@ def issue(tenant: str | None, bill_id: str | None, dry_run: bool, yes: bool, **f
             raise Refused(
                 f"The bill {bill_id} exists already: {known['status']}, {known['total']}. See `towline bill get`."
             )
-    found = list(islice(_billable(api, tenant, **filters), MAX_LINES + 1))
+    wanted = _filter(api, tenant, **filters)
+    found = list(islice(api.each("/finance/v1/pool", tenantId=tenant, **wanted), MAX_LINES + 1))
+    say_held(api, tenant, **wanted)
     lines = [each["snapshot"] | each for each in found[:MAX_LINES]]
     if not lines:
         raise Refused("Nothing is billable for that counterparty and those dates. `towline sources` shows the holds.")
@@ -168,13 +195,7 @@ def issue(tenant: str | None, bill_id: str | None, dry_run: bool, yes: bool, **f
         say(f"A bill holds {MAX_LINES:,} lines. Run this again for the rest.")
     if dry_run:
         return show({"total": str(total), "lines": found[:MAX_LINES]}, lambda: None)
-    if not (
-        yes
-        or click.confirm(
-            "Issue this bill?", err=True, prompt_suffix=" " if sys.stdin.isatty() else " (--yes skips this) "
-        )
-    ):
-        raise Refused("Nothing was billed.")
+    must_confirm("Issue this bill?", yes)
     target = bill_path(bill_id or f"{datetime.now(UTC):%Y%m%d}-{secrets.token_hex(3)}")
     request = {"tenantId": tenant, "sourceIds": [line["sourceId"] for line in lines]}
     with progress("Issuing"):
@@ -185,12 +206,18 @@ def issue(tenant: str | None, bill_id: str | None, dry_run: bool, yes: bool, **f
 
 
 @bill.command("list")
+@click.option("--find", help="A part of the bill's ID, or of its counterparty's name or ID.")
+@click.option("--unpaid", is_flag=True, help="Only bills with something outstanding.")
+@click.option("--from", "first", type=A_DAY, help="The earliest day of issue.")
+@click.option("--to", "last", type=A_DAY, help="The latest day of issue.")
+@direction_option
 @tenant_option
 @json_option
-def list_(tenant: str | None) -> None:
+def list_(tenant: str | None, find: str | None, first: str | None, last: str | None, **filters: Any) -> None:
     """List bills, newest first."""
-    api = connect()
-    show_list(api.each("/finance/v1/bills", tenantId=tenant_of(api, tenant)), BILL_COLUMNS, "No bills.")
+    api, days = connect(), {"from": first, "to": last}
+    found = api.each("/finance/v1/bills", tenantId=tenant_of(api, tenant), q=find, **days, **filters)
+    show_list(found, BILL_COLUMNS, "No bills.")
 
 
 @bill.command()
@@ -205,9 +232,11 @@ def get(bill_id: str, tenant: str | None, version: int | None) -> None:
 @of_a_bill
 @click.argument("out", type=A_FILE)
 @click.option("--version", type=int, help="An earlier version.")
-def export_(bill_id: str, tenant: str | None, out: Path, version: int | None) -> None:
-    """Write a bill's lines to OUT, a .csv or .xlsx file."""
-    _save(export.bill_sheet(connect().get(bill_path(bill_id), tenantId=tenant, version=version)), out)
+@click.option("--layout", type=click.Choice(["flat", "bill"]), default="flat", help="bill has a heading and totals.")
+@click.option("--language", type=click.Choice(["en", "zh", "ru"]), default="en", help="Of the layout bill.")
+def export_(bill_id: str, tenant: str | None, out: Path, **options: Any) -> None:
+    """Write a bill to OUT, a .csv or .xlsx file."""
+    save(out, lambda kind: connect().download(bill_path(bill_id, "/export"), tenantId=tenant, format=kind, **options))
 
 
 @bill.command()
@@ -238,7 +267,12 @@ def reissue(bill_id: str, tenant: str | None, from_version: int | None, reason: 
         _show_bill(latest)
         say("The bill was reissued for this reason already, and nothing has changed since, so no version was made.")
         return
-    _show_bill(post(command))
+    _show_bill(new := post(command))
     if dry_run:
         say()
+        before = {(line["sourceType"], line["feeId"]): line["totalAmount"] for line in latest["lines"]}
+        for line in new["lines"]:
+            if (was := before[line["sourceType"], line["feeId"]]) != line["totalAmount"]:
+                say(f"The fee {line['feeId']} goes from {was} to {line['totalAmount']}.")
+        say(f"The total goes from {latest['total']} to {new['total']}.")
         say("This was a dry run, and nothing has changed.")

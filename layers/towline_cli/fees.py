@@ -103,10 +103,15 @@ def event(event_id: str) -> None:
 @click.command()
 @tenant_option
 @click.option("--fee", "fee_id", help="Only this fee's versions.")
+@click.option("--customer", help="A part of a customer's or supplier's name or ID.")
+@click.option("--inbound", help="A part of an inbound's code or ID.")
+@click.option("--container", help="A part of a container's number or ID.")
+@click.option("--hold", type=str.upper, metavar="HOLD", help="Only fees with this hold, or with ANY.")
 @json_option
-def sources(tenant: str | None, fee_id: str | None) -> None:
-    """List a tenant's sources in Finance."""
-    api = connect()
-    show_list(
-        api.each("/finance/v1/sources", tenantId=tenant_of(api, tenant), feeId=fee_id), SOURCE_COLUMNS, "No sources."
-    )
+def sources(tenant: str | None, fee_id: str | None, **search: str | None) -> None:
+    """List a tenant's sources in Finance. A search finds each fee at its latest version."""
+    api, searching = connect(), any(search.values())
+    if searching and fee_id:
+        raise click.UsageError("Give --fee alone.")
+    route = "/finance/v1/fees" if searching else "/finance/v1/sources"
+    show_list(api.each(route, tenantId=tenant_of(api, tenant), feeId=fee_id, **search), SOURCE_COLUMNS, "No sources.")

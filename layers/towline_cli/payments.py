@@ -1,11 +1,13 @@
 """A clerk's commands for the money that moves: payments and refunds. They belong to `towline bill`."""
 
+import re
 from typing import Any
 
 import click
 
 from towline_cli.api import connect, path
-from towline_cli.billing import bill, bill_path, of_a_bill, reason_option
+from towline_cli.billing import bill as bill
+from towline_cli.billing import bill_path, of_a_bill, reason_option
 from towline_cli.options import A_DAY, Command, tenant_of, tenant_option
 from towline_cli.output import fields, json_option, say, show, show_list, table
 
@@ -23,8 +25,13 @@ def transfer_options(command: Command) -> Command:
     return command
 
 
+def _plain(amount: str) -> str:
+    """As a bill shows it, 10,000.00 too."""
+    return amount.replace(",", "") if re.fullmatch(r"[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]{1,2})?", amount) else amount
+
+
 def _transfer(amount: str, currency: str, paid_on: str | None, reference: str | None) -> dict[str, Any]:
-    return {"amount": amount, "currency": currency.upper(), "paidOn": paid_on, "reference": reference}
+    return {"amount": _plain(amount), "currency": currency.upper(), "paidOn": paid_on, "reference": reference}
 
 
 def _show_payment(payment: dict[str, Any]) -> None:
@@ -56,7 +63,7 @@ def settle(bill_id: str, tenant: str | None, settlement_id: str, **transfer: Any
 @json_option
 def pay(payment_id: str, tenant: str | None, shares: list[tuple[str, str]], **transfer: Any) -> None:
     """Record one transfer that pays several bills of one counterparty, all or nothing."""
-    api, bills = connect(), [{"billId": bill_id, "amount": amount} for bill_id, amount in shares]
+    api, bills = connect(), [{"billId": bill_id, "amount": _plain(amount)} for bill_id, amount in shares]
     tenant = tenant or api.get(bill_path(shares[0][0]))["tenantId"]
     _show_payment(
         api.put(

@@ -1,9 +1,11 @@
 """Commands for what all tenants share: the suppliers and the closed period."""
 
+from pathlib import Path
+
 import click
 
 from towline_cli.api import connect, path
-from towline_cli.options import A_DAY
+from towline_cli.options import A_DAY, A_FILE
 from towline_cli.output import heading, json_option, say, show, show_list, table
 
 
@@ -29,6 +31,23 @@ def set_(supplier_id: str, name: str, status: str, category: str | None) -> None
     """Write a supplier whole. Its sources are held or released at once."""
     body = {"name": name, "status": status, "category": category}
     show(connect().put(path("/finance/v1/suppliers/{}", supplier_id), body))
+
+
+@supplier.command("import")
+@click.argument("file", type=A_FILE)
+@click.option("--dry-run", is_flag=True, help="Only show what would change.")
+@click.option("--encoding", help="Of a CSV whose headings do not show it, such as gb18030.")
+@click.option("--sheet", help="Where several sheets may hold suppliers.")
+@json_option
+def import_(file: Path, dry_run: bool, encoding: str | None, sheet: str | None) -> None:
+    """Add and change suppliers from a CSV, XLSX or XLS file. Those that it lacks stay as they are."""
+    options = {"dryRun": dry_run, "encoding": encoding, "sheet": sheet}
+    found = connect().post("/finance/v1/supplier-import", file.read_bytes(), **options)
+    show(found, lambda: table(found["suppliers"], ("supplierId", "name", "status", "category", "change")))
+    if found["leftOut"]:
+        say(f"These columns or sheets were left out: {', '.join(found['leftOut'])}.")
+    if dry_run:
+        say("This was a dry run, and nothing has changed.")
 
 
 @supplier.command("list")

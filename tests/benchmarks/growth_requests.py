@@ -120,6 +120,16 @@ class Subjects:
     def paymentId(self):
         return self.settlementId
 
+    def planned_run(self):
+        publish(self.api, self.name, customerId=self.name)
+        self.world.run()
+        plan = self.api.get("/finance/v1/bill-plan", tenantId=TENANT, counterpartyId=self.name)
+        return {"tenantId": TENANT, "bills": plan["items"]}
+
+    @cached_property
+    def runId(self):
+        return self.api.put(f"/finance/v1/bill-runs/{self.name}", self.planned_run())["runId"]
+
     def lost_payment(self):
         table, now = self.world.tables["finance"], self.world.clock.now()
         entry = {"billId": self.billId, "scope": TENANT, "status": "STANDING", "recordedAt": now, "recordedBy": "clerk"}
@@ -181,6 +191,8 @@ REQUESTS = {
         "supplierId": s.name,
         "body": {"name": "Carrier", "status": "ACTIVE"},
     },
+    "POST /finance/v1/supplier-import": lambda s: {"body": f"ID,Name\n{s.name},Carrier".encode()},
+    "PUT /finance/v1/bill-runs/{runId}": lambda s: {"runId": s.name, "body": s.planned_run()},
     "PUT /finance/v1/period": lambda s: {"body": {"closedThrough": "2026-01-31"}},
     "GET /finance/v1/period/check": lambda s: {"query": {"through": "2026-12-31"}},
     **{f"POST /finance/v1/lost/{{kind}}/{{id}}/{action}": Subjects.lost_payment for action in ("enter", "release")},

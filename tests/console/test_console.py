@@ -7,11 +7,13 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, chromium, overflows, watched_page
+from tests.support.console import accepted, button, card, confirm, sign_in
 from tests.support.fees import adjust, event, publish, sources
 from tests.support.stack import local_stack
 from towline.contract.delivery import EVENT_PATH
 from towline_cli.checks import until
 
+CLERKS = ["Pool", "Bill run", "Bills", "Balances", "Fees", "Held", "Refused", "Suppliers", "Period"]
 MARKUP = '<img src=x onerror="alert(1)"><b>ООО «Ромашка»</b> 深圳'
 
 
@@ -31,35 +33,6 @@ def stack(browser, tmp_path_factory):
 def page(browser, stack):
     with watched_page(browser, stack.url) as page:
         yield page
-
-
-def sign_in(page, stack, token=None, place=""):
-    page.goto(f"{stack.url}/console#{place}")
-    page.get_by_label("Token").fill(token or stack.admin_token)
-    page.keyboard.press("Enter")
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
-
-
-def card(page, title):
-    return page.get_by_role("region", name=title, exact=True)
-
-
-def confirm(scope, name, verb=None, **fields):
-    button(scope, name).click()
-    dialog = scope.get_by_role("dialog")
-    for label, text in fields.items():
-        dialog.get_by_label(label).fill(text)
-    button(dialog, verb or name).click()
-    return dialog
-
-
-def accepted(stack, fee, tenant, **changes):
-    event_id = publish(stack.api, fee, tenantId=tenant, **changes)
-    until("the source", lambda: sources(stack.api, fee, tenant))
-    return event_id
 
 
 def case_of(stack, envelope):
@@ -111,9 +84,9 @@ def test_every_request_keeps_the_stage_in_front_of_the_page(page, stack):
     ("role", "tenant", "views"),
     [
         ("operator", None, ["Overview", "Cases", "Trace", "Fleet"]),
-        ("finance", None, ["Pool", "Bills"]),
+        ("finance", None, CLERKS),
         ("erp", None, ["Fleet"]),
-        ("admin", "roles", ["Cases", "Trace", "Pool", "Bills"]),
+        ("admin", "roles", ["Cases", "Trace", *CLERKS]),
     ],
 )
 def test_a_role_is_offered_only_what_it_may_do(page, stack, role, tenant, views):
@@ -142,7 +115,7 @@ def test_a_conflict_stands_side_by_side_and_a_refresh_keeps_the_reason_being_typ
     with page.expect_request_finished(lambda request: "/ops/v1/cases/" in request.url):
         page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     page.keyboard.type("mistake\n")
-    expect(page.get_by_text("DISMISSED", exact=True).first).to_be_visible()
+    expect(page.get_by_text("Dismissed", exact=True).first).to_be_visible()
     expect(card(page, "Audit")).to_contain_text("Sent by mistake")
 
 
@@ -158,12 +131,12 @@ def test_a_replay_says_when_it_failed_and_closes_cases_once_the_cause_is_gone(pa
     expect(page.get_by_role("alert")).to_contain_text("The replay did not work")
     stack.api.put("/finance/v1/period", {"closedThrough": None, "reason": "Closed too early"})
     confirm(page, "Replay", Reason="Reopened")
-    expect(page.get_by_text("RESOLVED", exact=True)).to_be_visible()
+    expect(page.get_by_text("Resolved", exact=True)).to_be_visible()
 
     page.go_back()
     button(page, "Replay all that match").click()
     dialog = page.get_by_role("dialog")
-    expect(dialog).to_contain_text("2 open cases")
+    expect(dialog).to_contain_text("would be replayed: 2")
     dialog.get_by_label("Reason").fill("Reopened")
     button(dialog, "Replay").click()
     expect(dialog).to_contain_text("2 closed, 0 still open")
@@ -192,10 +165,10 @@ def test_a_clerk_bills_exact_amounts_to_a_customer_whose_name_is_markup(page, st
     for fee, total, day in [("789", "0.10", "10"), ("b2", "90071992547409.93", "11"), ("b3", "5.00", "20")]:
         accepted(stack, fee, "bill", customerName=MARKUP, totalAmount=total, businessDate=f"2026-08-{day}")
     sign_in(page, stack, place="pool?tenantId=bill")
-    page.get_by_label("Counterparty").select_option(label=f"{MARKUP} (C-1, receivable)")
-    expect(card(page, "Preview of the bill")).to_contain_text("3 lines")
+    page.get_by_label("Counterparty").select_option(label=f"{MARKUP} (C-1, Receivable)")
+    expect(card(page, "Preview of the bill")).to_contain_text("Lines: 3")
     page.get_by_label("Posted to").fill("2026-08-15")
-    expect(card(page, "Preview of the bill")).to_contain_text("2 lines, 90,071,992,547,410.03 CNY")
+    expect(card(page, "Preview of the bill")).to_contain_text("Lines: 2. Total: 90,071,992,547,410.03 CNY")
     confirm(page, "Issue bill", "Issue", ID="B-1")
     expect(page.locator("h1")).to_have_text("Bill B-1")
     expect(page.get_by_text(MARKUP)).to_be_visible()
@@ -207,16 +180,16 @@ def test_a_clerk_bills_exact_amounts_to_a_customer_whose_name_is_markup(page, st
     assert download.value.path().read_bytes().startswith(b"PK")
     confirm(page, "Settle", "Record", Amount="10.03")
     expect(page.get_by_text("90,071,992,547,400.00")).to_be_visible()
-    expect(confirm(page, "Void", Reason="Wrong")).to_contain_text("FIN-BILL-002")
+    expect(confirm(page, "Void", Reason="Wrong")).to_contain_text("10.03 of the bill is paid")
     page.keyboard.press("Escape")
     adjust(stack.api, totalAmount="1.10")
     expect(card(page, "Open reversals")).to_contain_text("The fee was adjusted")
     confirm(page, "Reissue", Reason="Reweighed")
     expect(card(page, "History")).to_contain_text("90,071,992,547,411.03")
     confirm(page, "Reverse", Reason="Bounced")
-    expect(card(page, "Settlements")).to_contain_text("REVERSED")
+    expect(card(page, "Payments")).to_contain_text("Reversed")
     confirm(page, "Void", Reason="Wrong")
-    expect(page.get_by_text("VOIDED", exact=True)).to_be_visible()
+    expect(page.get_by_text("Voided", exact=True)).to_be_visible()
 
 
 def test_a_vessel_is_added_renamed_given_a_new_key_and_revoked(page, stack):

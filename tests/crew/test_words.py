@@ -1,14 +1,12 @@
 """Each language's catalogue has all that the page can say."""
 
-import ast
 import json
 import re
-from pathlib import Path
 from typing import get_args
 
 import pytest
 
-import towline
+from tests.support.words import ASHORE, SOURCE, details_in, literals, problems_raised
 from towline.sheets.columns import Column
 from towline.sheets.furniture import Why
 from towline.vessel.crew.replies import LANGUAGES, STATIC
@@ -20,26 +18,6 @@ from towline.vessel.ship.views import Alert
 CATALOGUES = {each: json.loads((STATIC / f"{each}.json").read_bytes()) for each in LANGUAGES}
 ENGLISH = CATALOGUES["en"]
 SCRIPTS = "\n".join(file.read_text(encoding="utf-8") for file in STATIC.glob("*.js"))
-
-
-def details_in(text):
-    return set(re.findall(r"{(\w+)}", text))
-
-
-def literals(annotation):
-    return (
-        [annotation] if isinstance(annotation, str) else [it for each in get_args(annotation) for it in literals(each)]
-    )
-
-
-def problems_raised():
-    """By kind, the details that the source gives it."""
-    for file in Path(towline.__file__).parent.rglob("*.py"):
-        for call in (node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Call)):
-            name = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
-            if name in ("because", "Fault", "Problem") and call.args and isinstance(call.args[0], ast.Constant):
-                keys = [key.value for each in call.args[1:] if isinstance(each, ast.Dict) for key in each.keys]
-                yield call.args[0].value, {*keys, *(each.arg for each in call.keywords)}
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -59,7 +37,7 @@ def test_the_russian_is_russian_and_neither_speaks_like_a_program():
 
 
 def test_every_problem_has_words_and_the_details_that_they_name():
-    raised = list(problems_raised())
+    raised = list(problems_raised(set(SOURCE.rglob("*.py")) - set(ASHORE)))
     assert {f"problem.{kind}" for kind, _ in raised} == {key for key in ENGLISH if key.startswith("problem.")}
     assert [kind for kind, details in raised if details_in(ENGLISH[f"problem.{kind}"]) - details] == []
 

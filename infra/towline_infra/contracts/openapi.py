@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
 from towline import __version__
+from towline.billing.export_routes import ROUTES as EXPORTS
 from towline.billing.lost_routes import ROUTES as LOST
 from towline.billing.payment_routes import ROUTES as PAYMENTS
 from towline.billing.routes import ROUTES as BILLING
@@ -21,7 +22,19 @@ from towline.vessel.shore.routes import ROUTES as SHORE
 from towline.vessel.shore.routes import SHIP_ROUTES
 from towline.web.routes import Content, Route
 
-ALL_ROUTES = [*FIRSTLEG, *INBOX, *FINANCE, *BILLING, *PAYMENTS, *LOST, *OPERATIONS, *TOKENS, *SHIP_ROUTES, *SHORE]
+ALL_ROUTES = [
+    *FIRSTLEG,
+    *INBOX,
+    *FINANCE,
+    *BILLING,
+    *PAYMENTS,
+    *EXPORTS,
+    *LOST,
+    *OPERATIONS,
+    *TOKENS,
+    *SHIP_ROUTES,
+    *SHORE,
+]
 
 _FAILURES = {
     "401": "No valid credential",

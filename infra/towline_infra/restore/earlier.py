@@ -15,8 +15,8 @@ ACTIVE_SECONDS = 24 * 3600
 
 OWN_KINDS = {
     "firstleg": "fee lost-fee outbox sequence version",
-    "finance": "adoption bill displaced dropped head inbox lines lost period period-copy refund reminder "
-    "reversal settlement source supplier tenant transfer",
+    "finance": "adoption bill bill-number bill-run displaced dropped head inbox lines lost period"
+    " period-copy refund reminder reversal run-step settlement source supplier tenant transfer",
     "vessel": "contact document drawer entry job layers linked log number parcel receipt revision stock-change "
     "stock-indexing upload verdict",
     "fleet": "vessel",

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from towline.access.caller import Caller
-from towline.audit.model import Attribution
+from towline.audit.model import Attribution, Reasoned
 from towline.billing import claims, rules
 from towline.billing.claims import Claims, lines_of, new_version
 from towline.billing.gate import RestoreGate
@@ -16,7 +16,6 @@ from towline.billing.model import (
     MAX_LINES,
     MAX_VERSIONS,
     Bill,
-    BillStatus,
     Change,
     ClaimProgress,
     Dropped,
@@ -27,8 +26,6 @@ from towline.billing.model import (
     request_digest,
 )
 from towline.billing.store import (
-    bill_position,
-    bills_partition,
     current,
     find_bill,
     head_key_of,
@@ -36,16 +33,15 @@ from towline.billing.store import (
     must_not_be_lost,
     part_key,
 )
-from towline.billing.views import BillSummary, BillView, summary
+from towline.billing.views import BillView, summary
 from towline.budgets import BILL_REQUEST_SECONDS
 from towline.contract.plain import must_be_plain
 from towline.errors import NotFound, Unavailable
 from towline.finance.model import Period, parse_source_id
 from towline.finance.store import head_key
-from towline.model import Id, Input, Page, Paging, Reason
-from towline.paging import page_of, position_of
+from towline.model import Id, Input, Reason
 from towline.settings import Settings
-from towline.store.table import KeyRange, Table
+from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
 
 
@@ -58,6 +54,7 @@ class Reissue(Input):
     from_version: int = Field(strict=True, ge=1)
     reason: Reason | None = Field(default=None, description="Required, except in a dry run")
     dry_run: bool = False
+    lines_digest: str | None = Field(default=None, max_length=64, description="That of the dry run that you looked at")
 
     @model_validator(mode="after")
     def _has_a_reason(self) -> Self:
@@ -66,10 +63,8 @@ class Reissue(Input):
         return self
 
 
-class BillQuery(Paging):
-    tenant_id: Id
-    status: BillStatus | None = None
-    counterparty_id: Id | None = None
+class Void(Reasoned):
+    from_version: int | None = Field(default=None, strict=True, ge=1, description="The version that you looked at")
 
 
 class Bills:
@@ -84,12 +79,11 @@ class Bills:
         def start(work: UnitOfWork) -> Bill:
             if known := find_bill(work, bill_id, wanted.tenant_id):
                 if known.status == "VOIDED" or known.request != request:
-                    raise rules.not_allowed(f"The bill {bill_id} exists, and is {known.status}. Choose another ID.")
+                    raise rules.not_allowed(
+                        f"The bill {bill_id} exists, and is {known.status}. Choose another ID."
+                    ).because("idTaken", id=bill_id)
                 return known
-            must_not_be_lost(self._table, wanted.tenant_id, [bill_id])
-            self._must_be_open()
-            must_be_plain({"billId": bill_id})
-            return self._claims.step(work, self._planned(work, bill_id, wanted, request, caller))
+            return self.begin(work, bill_id, wanted, caller.name)
 
         deadline = self._clock.after(BILL_REQUEST_SECONDS)
         bill = self.finish(self._table.change(start), deadline)
@@ -97,10 +91,17 @@ class Bills:
             raise rules.unbillable(bill.faults, f" The bill {bill_id} is {bill.status}, and keeps its ID.")
         return self.view(bill)
 
+    def begin(self, work: UnitOfWork, bill_id: str, wanted: NewBill, actor: str) -> Bill:
+        """Under an ID that no bill has. It fills the rest of the transaction."""
+        must_not_be_lost(self._table, wanted.tenant_id, [bill_id])
+        self.must_be_open()
+        must_be_plain({"billId": bill_id})
+        return self._claims.step(work, self._planned(work, bill_id, wanted, actor))
+
     def locate(self, bill_id: str, tenant_id: str | None, caller: Caller) -> Bill:
         return locate_bill(self._table, bill_id, tenant_id, caller)
 
-    def _planned(self, work: UnitOfWork, bill_id: str, wanted: NewBill, request: str, caller: Caller) -> Bill:
+    def _planned(self, work: UnitOfWork, bill_id: str, wanted: NewBill, actor: str) -> Bill:
         keys = {each: head_key(*parsed[:2]) for each in wanted.source_ids if (parsed := parse_source_id(each))}
         found = self._claims.heads(work, keys.values())
         heads = {each: found.get(keys[each]) if each in keys else None for each in wanted.source_ids}
@@ -123,31 +124,30 @@ class Bills:
         if faults or not (first and first.source and party):
             raise rules.unbillable(faults)
         lines = sorted(map(rules.line_of, found.values()), key=head_key_of)
-        issue = new_version(
-            work, OfBill(bill_id=bill_id, scope=party.tenant_id), 1, lines, Attribution(actor=caller.name)
-        )
+        issue = new_version(work, OfBill(bill_id=bill_id, scope=party.tenant_id), 1, lines, Attribution(actor=actor))
         return Bill(
             **dict(party),
             bill_id=bill_id,
             scope=party.tenant_id,
             counterparty_name=first.source.counterparty_name,
-            request=request,
+            request=request_digest(wanted.tenant_id, wanted.source_ids),
             status="BUILDING",
             history=(issue,),
             progress=ClaimProgress(kind="claim", version=1),
         )
 
-    def void(self, bill: Bill, reason: str, caller: Caller) -> BillView:
+    def void(self, bill: Bill, command: Void, caller: Caller) -> BillView:
         def void(work: UnitOfWork, bill: Bill) -> Change | None:
             if bill.status == "VOIDED":
                 return None
             rules.must_stand(bill, "voided")
+            rules.must_be_at(bill, command.from_version)
             if bill.paid:
                 raise rules.not_allowed(
                     f"{bill.paid} of the bill is settled. Refund what is overpaid, or reverse settlements that were "
                     "entered by mistake."
-                )
-            return bill.history[-1].but(action="VOIDED", at=self._clock.now(), actor=caller.name, reason=reason)
+                ).because("stillPaid", amount=str(bill.paid))
+            return bill.history[-1].but(action="VOIDED", at=self._clock.now(), actor=caller.name, reason=command.reason)
 
         return self.view(self._amend(bill, void))
 
@@ -156,15 +156,14 @@ class Bills:
             rules.must_stand(bill, "reissued")
             done = bill.issue_of(command.from_version + 1)
             if done and done.reason == command.reason and not command.dry_run:
+                _must_be_as_seen(command, bill, lines_of(work, bill, done.version))
                 return None
-            self._must_be_open()
-            if bill.version != command.from_version:
-                raise rules.not_allowed(
-                    f"The bill is at version {bill.version}, not {command.from_version}; read it again."
-                )
+            self.must_be_open()
+            rules.must_be_at(bill, command.from_version)
             if bill.version == MAX_VERSIONS:
                 raise rules.not_allowed(f"A bill has at most {MAX_VERSIONS} versions. Void it, and issue a new one.")
             staying, dropped = self._sorted_out(work, bill)
+            _must_be_as_seen(command, bill, staying)
             work.overwrite(
                 DroppedLines(bill_id=bill.bill_id, scope=bill.scope, version=bill.version + 1, dropped=dropped)
             )
@@ -237,9 +236,9 @@ class Bills:
             bill = self.step(bill, [bill])
         return bill
 
-    def _must_be_open(self) -> None:
+    def must_be_open(self) -> None:
         if self._held_back:
-            raise rules.not_allowed("Billing is held back by the setting rollout.hold_billing.")
+            raise rules.not_allowed("Billing is held back by the setting rollout.hold_billing.").because("heldBack")
         self._gate.must_be_answered()
 
     def view(self, bill: Bill, version: int | None = None, work: UnitOfWork | None = None) -> BillView:
@@ -250,19 +249,20 @@ class Bills:
         left_out = work.get(DroppedLines, part_key(bill, "dropped", issue.version)) if issue.version > 1 else None
         dropped = left_out.dropped if left_out else []
         return BillView(
-            **dict(summary(bill, issue)), lines=lines, history=bill.history, faults=bill.faults, dropped=dropped
+            **dict(summary(bill, issue)),
+            lines=lines,
+            lines_digest=_digest_of(bill, lines),
+            history=bill.history,
+            faults=bill.faults,
+            dropped=dropped,
         )
 
-    def listed(self, query: BillQuery, caller: Caller) -> Page[BillSummary]:
-        caller.must_see(query.tenant_id)
-        key_range = KeyRange(after=position_of(query), backwards=True, fetch=query.limit)
 
-        def shown(bill: Bill) -> BillSummary | None:
-            return (
-                summary(bill)
-                if query.status in (None, bill.status) and query.counterparty_id in (None, bill.counterparty_id)
-                else None
-            )
+def _digest_of(bill: Bill, lines: list[Line]) -> str:
+    return request_digest(bill.tenant_id, [line.source_id for line in lines])
 
-        bills = self._table.index(Bill, [bills_partition(query.tenant_id)], key_range)
-        return page_of(((bill_position(bill), shown(bill)) for bill in bills), query.limit)
+
+def _must_be_as_seen(command: Reissue, bill: Bill, lines: list[Line]) -> None:
+    if command.lines_digest not in (None, _digest_of(bill, lines)):
+        message = "The bill's fees have changed since the dry run, so nothing was reissued. Look at it again."
+        raise rules.not_allowed(message).because("billChanged")

@@ -23,6 +23,7 @@ from towline.billing.model import (
     Party,
     Reminder,
     line_numbers,
+    span_of,
     total_of,
 )
 from towline.billing.store import head_key_of, page_keys, part_key, parts_name, reminder_key
@@ -59,6 +60,7 @@ def new_version(work: UnitOfWork, bill: OfBill, version: int, lines: list[Line],
         reason=by.reason,
         total=str(total_of(lines)),
         line_count=len(lines),
+        line_days=span_of(line.posting_date for line in lines),
     )
 
 

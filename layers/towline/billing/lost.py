@@ -131,7 +131,11 @@ class LostMoney:
             if enter:
                 _must_fit(work, then)
                 bill = then.but(entered_again=True)
-                bill = bill.but(settled=known.settled, refunded=known.refunded) if known else bill
+                bill = (
+                    bill.but(settled=known.settled, refunded=known.refunded, money_days=known.money_days)
+                    if known
+                    else bill
+                )
                 claims.record(work, bill, "BILL_ENTERED_AGAIN", by)
                 return self._bills.align(work, bill, period_at(self._table, then.history[-1].at))
             bill = known if known and known.status != "FAILED" else _voided(then, by, work.clock.now())

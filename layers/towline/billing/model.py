@@ -1,5 +1,7 @@
 """A bill, its frozen lines, and the money that moved for it."""
 
+from collections.abc import Iterable
+from datetime import date
 from decimal import Decimal, localcontext
 from typing import Literal, Self
 
@@ -9,7 +11,7 @@ from towline.contract.envelope import FeeRef, SourceType
 from towline.contract.snapshot import Direction
 from towline.finance.model import Period
 from towline.jobs.model import Job
-from towline.model import Day, Instant, Model, Record, digest
+from towline.model import Day, Id, Input, Instant, Model, Record, digest
 
 MAX_LINES = 2000
 LINES_PER_PAGE = 250
@@ -18,6 +20,7 @@ MAX_BILLS_PER_PAYMENT = 30  # each takes three of a transaction's 100 actions
 ZERO = Decimal("0.00")
 
 BillStatus = Literal["BUILDING", "ISSUED", "FAILED", "VOIDED"]
+StepStatus = Literal["WAITING", "BUILDING", "ISSUED", "CHANGED", "REFUSED"]
 TransferKind = Literal["payment", "refund"]
 LostKind = Literal["bill", TransferKind]
 
@@ -38,6 +41,11 @@ class Line(Model):
         return FeeRef(
             source_type=self.source_type, parent_id=self.parent_id, fee_id=self.fee_id, fee_version=self.fee_version
         )
+
+
+def span_of(days: Iterable[date | None]) -> tuple[date, date] | None:
+    known = sorted(filter(None, days))
+    return (known[0], known[-1]) if known else None
 
 
 def total_of(lines: list[Line]) -> Decimal:
@@ -67,6 +75,8 @@ class Change(Model):
     reason: str | None = None
     total: str
     line_count: int
+    line_days: tuple[Day, Day] | None = None
+    """The first and last posting date of its lines. Absent in what 0.1.0 stored."""
 
 
 class ClaimProgress(Model):
@@ -100,6 +110,8 @@ class Bill(Party, OfBill):
     history: tuple[Change, ...]
     settled: Decimal = ZERO
     refunded: Decimal = ZERO
+    money_days: tuple[Day, Day] | None = None
+    """The first and last posting date of its payments and refunds. Only a bill with a `scope` has them all."""
     progress: ClaimProgress | None = Field(default=None, alias="chore")
     faults: tuple[Fault, ...] = ()
     """Why it failed, or is being undone."""
@@ -225,7 +237,7 @@ class MoneyFacts(Model):
     @classmethod
     def of(cls, subject: Bill | Settlement | Refund) -> Self:
         if isinstance(subject, Bill):
-            return cls(bill=subject.but(progress=None, settled=ZERO, refunded=ZERO))
+            return cls(bill=subject.but(progress=None, settled=ZERO, refunded=ZERO, money_days=None))
         return cls(settlement=subject) if isinstance(subject, Settlement) else cls(refund=subject)
 
 
@@ -245,3 +257,57 @@ def line_numbers(bill: Bill, version: int) -> range:
 
 def request_digest(tenant_id: str, source_ids: list[str]) -> str:
     return digest("\0".join((tenant_id, *sorted(source_ids))), 32)
+
+
+class PlannedBill(Input):
+    """Enough to find a bill's lines again in the pool, and to tell whether they are still the same."""
+
+    direction: Direction
+    counterparty_id: Id
+    counterparty_name: str = Field(max_length=1000)
+    line_count: int = Field(ge=1, le=MAX_LINES)
+    total: str = Field(max_length=64)
+    after: str | None = Field(max_length=4096)
+    """The cursor of the pool before its first line."""
+    accepted_through: Instant
+    """A fee that Finance accepts later is left for the next run."""
+    digest: str = Field(max_length=64)
+
+
+class BillRun(Job):
+    tenant_id: str
+    run_id: str
+    request: str
+    """A digest of what was asked for, which tells a repeat from another run with this ID."""
+    first_day: Day
+    last_day: Day
+    actor: str
+    started_at: Instant
+    finished: bool = False
+
+    @property
+    def name(self) -> str:
+        return run_name(self.tenant_id, self.run_id)
+
+
+class RunStep(Record):
+    """One planned bill of a run."""
+
+    run_name: str
+    request: str
+    position: int
+    planned: PlannedBill
+    status: StepStatus = "WAITING"
+    bill_id: str | None = None
+    why_skipped: str | None = None
+
+
+class BillNumber(Record):
+    """The last number that a run gave to one of the tenant's bills."""
+
+    tenant_id: str
+    last: int = 0
+
+
+def run_name(tenant_id: str, run_id: str) -> str:
+    return digest(f"{tenant_id}\0{run_id}", 32)

@@ -37,7 +37,7 @@ class Periods:
             raise Invalid(
                 f"closedThrough: {through} has not ended; it is {today} in {self._settings.time_zone}. "
                 "Only a day that has ended can be closed."
-            )
+            ).because("notEnded", day=str(through))
 
         def close(work: UnitOfWork) -> None:
             before = (work.get(Period, PERIOD) or Period()).closed_through
@@ -45,7 +45,9 @@ class Periods:
                 return
             reopens = (through or date.min) < (before or date.min)
             if reopens and not wanted.reason:
-                raise Invalid(f"reason: required to reopen days, since the period is closed through {before}")
+                raise Invalid(f"reason: required to reopen days, since the period is closed through {before}").because(
+                    "reasonToReopen"
+                )
             facts = write_period(work, closed_through=through, changed_at=work.clock.now())
             by, detail = Attribution(actor=caller.name, reason=wanted.reason), f"From {before} to {through}"
             audit(work, "period", "PERIOD_REOPENED" if reopens else "PERIOD_CLOSED", by, detail=detail, facts=facts)

@@ -10,28 +10,24 @@ from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal, localcontext
 from itertools import chain
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 from towline.access.caller import Caller
-from towline.batching import batched
 from towline.billing.gate import RestoreGate
 from towline.billing.model import Bill, Reminder
 from towline.billing.pool import Pool, PoolFilter
+from towline.billing.refused import open_cases
 from towline.billing.store import BILLING, LOST, bill_key, find_bill
 from towline.budgets import PERIOD_CHECK_SECONDS
-from towline.cases.journals import TAMPERED
-from towline.cases.model import Case, Evidence
-from towline.cases.recovery import RESTORED
-from towline.cases.store import UNREADABLE, CaseStore, evidence_key
+from towline.cases.store import CaseStore
 from towline.contract.envelope import stored_event
 from towline.contract.snapshot import MAX_EXAMPLES, Direction, Snapshots
 from towline.errors import Damaged, Refused, Unavailable
 from towline.finance.holds import holds_on
 from towline.finance.inbox_record import InboxRecord
-from towline.finance.model import BILLING_CURRENCY, Dispute, Period, Tenant
+from towline.finance.model import BILLING_CURRENCY, Period, Tenant
 from towline.finance.reversals import Reversal
 from towline.finance.store import PERIOD, TENANTS, reversals_partition, tenant_key
-from towline.jobs.handler import JOB_FAILED
 from towline.model import Day, Id, Input, Model
 from towline.settings import Billing
 from towline.store.index_probe import index_caught_up
@@ -41,12 +37,17 @@ from towline.store.unit_of_work import UnitOfWork
 
 ROWS_PER_READ = 500
 _PAGES = KeyRange(fetch=ROWS_PER_READ)
-CUT_SHORT = "There was too much to count in one request, so the figures are a part. Try one tenant at a time."
-INDEX_BEHIND = "The lists are behind the latest changes, so something may be missing here. Ask again in a moment."
-CLOSED_AHEAD = "The period is closed through {}, which has not ended, so fees are posted after it. Close the right day."
-UNKNOWN_TENANT = "Finance has never accepted a fee of the tenant {}. Check the ID with `towline tenants`."
-MONEY_LOST = "Bills or payments that a restore lost wait for a decision. `towline lost` shows them."
-OUTBOX_UNSEEN = "Firstleg is another team's, so its outbox was not seen. Ask them whether anything is unsent."
+Note = Literal["CUT_SHORT", "INDEX_BEHIND", "OUTBOX_UNSEEN", "CLOSED_AHEAD", "UNKNOWN_TENANT", "MONEY_LOST", "RESTORED"]
+NOTES: dict[Note, str] = {
+    "CUT_SHORT": "There was too much to count in one request, so the figures are a part. Try one tenant at a time.",
+    "INDEX_BEHIND": "The lists are behind the latest changes, so something may be missing here. Ask again in a moment.",
+    "OUTBOX_UNSEEN": "Firstleg is another team's, so its outbox was not seen. Ask them whether anything is unsent.",
+    "CLOSED_AHEAD": "The period is closed through {}, which has not ended, so fees are posted after it. "
+    "Close the right day.",
+    "UNKNOWN_TENANT": "Finance has never accepted a fee of the tenant {}. Check the ID with `towline tenants`.",
+    "MONEY_LOST": "Bills or payments that a restore lost wait for a decision. `towline lost` shows them.",
+    "RESTORED": "{}",
+}
 
 
 class CheckQuery(Input):
@@ -68,6 +69,8 @@ class PeriodCheck(Model):
     capped: bool
     """Not everything could be counted; `notes` says why."""
     notes: list[str]
+    note_codes: list[Note]
+    """One for each note."""
     unbilled: Tally
     held: dict[str, Tally]
     on_its_way: Tally
@@ -77,6 +80,9 @@ class PeriodCheck(Model):
     bills_in_progress: Tally
     damaged: Tally
     """Stored items that cannot be read, and so may be any of the above."""
+
+    def noting(self, code: Note, detail: object = None) -> "PeriodCheck":
+        return self.but(notes=[*self.notes, NOTES[code].format(detail)], note_codes=[*self.note_codes, code])
 
 
 class Row(NamedTuple):
@@ -122,22 +128,22 @@ class PeriodChecker:
         first = self._read(only, query.through, caller, deadline)
         found = self._read(only, query.through, caller, deadline) if first.ready else first
         if note := self._restored(only):
-            found = found.but(ready=False, capped=True, notes=[*found.notes, note])
+            found = found.but(ready=False, capped=True).noting(*note)
         closed = (self._table.get(Period, PERIOD) or Period()).closed_through
         if closed and closed >= self._settings.day_at(self._clock.now()):
-            found = found.but(ready=False, notes=[*found.notes, CLOSED_AHEAD.format(closed)])
+            found = found.but(ready=False).noting("CLOSED_AHEAD", closed)
         if found.ready and only and self._table.get(Tenant, tenant_key(only)) is None:
-            found = found.but(notes=[*found.notes, UNKNOWN_TENANT.format(only)])
+            found = found.noting("UNKNOWN_TENANT", only)
         return found
 
-    def _restored(self, only: str | None) -> str | None:
+    def _restored(self, only: str | None) -> tuple[Note, str] | None:
         try:
             self._gate.must_be_recovered()
             self._gate.must_be_answered()
         except (Refused, Unavailable) as error:
-            return str(error)
+            return "RESTORED", str(error)
         of_tenant = KeyRange.under(joined(only, "") if only else "", fetch=0)
-        return MONEY_LOST if next(self._table.partition_items(LOST, of_tenant), None) else None
+        return ("MONEY_LOST", "") if next(self._table.partition_items(LOST, of_tenant), None) else None
 
     def _read(self, only: str | None, through: date, caller: Caller, deadline: datetime) -> PeriodCheck:
         outbox, found = self._snapshots.undelivered(only, through), _Tallies()
@@ -151,12 +157,17 @@ class PeriodChecker:
                 break
             if row:
                 found.add(row)
-        notes = {CUT_SHORT: cut_short, INDEX_BEHIND: index_behind, OUTBOX_UNSEEN: not outbox.seen}
+        notes: dict[Note, bool] = {
+            "CUT_SHORT": cut_short,
+            "INDEX_BEHIND": index_behind,
+            "OUTBOX_UNSEEN": not outbox.seen,
+        }
         return PeriodCheck(
             through=through,
             ready=not (found.counts.total() or cut_short or index_behind),
             capped=cut_short or index_behind,
-            notes=[note for note, applies in notes.items() if applies],
+            notes=[NOTES[code] for code, applies in notes.items() if applies],
+            note_codes=[code for code, applies in notes.items() if applies],
             unbilled=found.of("unbilled"),
             held={group: found.of(group) for group in found.counts if group.isupper()},
             on_its_way=found.of("on_its_way"),
@@ -180,21 +191,8 @@ class PeriodChecker:
                 yield Row("bills_in_progress", bill.bill_id) if bill and only in (None, bill.tenant_id) else None
 
     def _with_a_case(self, only: str | None, through: date, caller: Caller) -> Iterator[Row | None]:
-        for cases in batched(self._cases.listed(key_range=_PAGES), ROWS_PER_READ):
-            own = [case for case in cases if case.tenant_id is None or only in (None, case.tenant_id)]
-            keys = (evidence_key(case.case_id, label) for case in own for label in ("body", "snapshot"))
-            evidence = self._table.get_many(Evidence, keys)
-            yield None
-            for case in own:
-                body, snapshot = (evidence.get(evidence_key(case.case_id, label)) for label in ("body", "snapshot"))
-                named = {each.tenant_id for each in (body, snapshot) if each and each.tenant_id}
-                anothers = only and named and only not in named
-                if (
-                    (group := _group_of(case))
-                    and not anothers
-                    and not _later(snapshot and snapshot.fields.get("businessDate"), through)
-                ):
-                    yield Row(group, case.subject if caller.sees(case.tenant_id) else None)
+        for case, group, _ in open_cases(self._cases, only, through, _PAGES):
+            yield Row(group, case.subject if caller.sees(case.tenant_id) else None) if group else None
 
     def _posted(self, only: str | None, through: date) -> Iterator[Row | None]:
         supplier, work = self._pool.suppliers(), UnitOfWork(self._table)
@@ -217,18 +215,3 @@ class PeriodChecker:
                         "unbilled"
                     ]:
                         yield Row(group, head.source_id(source.version), money)
-
-
-def _group_of(case: Case) -> str | None:
-    if case.kind == UNREADABLE:
-        return "damaged" if case.code == Damaged.code else None
-    if case.kind in (RESTORED, TAMPERED, *get_args(Dispute)):  # the holds and the notes tell of these
-        return None
-    return "bills_in_progress" if case.kind == JOB_FAILED else "refused"
-
-
-def _later(day: object, through: date) -> bool:
-    try:
-        return date.fromisoformat(str(day)) > through
-    except ValueError:
-        return False

@@ -17,7 +17,7 @@ from towline.errors import NotFound, Refused
 from towline.finance import disputes
 from towline.finance.holds import Supplier, why_held
 from towline.finance.model import FeeHead, Source, Standing, parse_source_id
-from towline.finance.queries import Queries, SourceView
+from towline.finance.queries import Queries, SourceView, stored_source
 from towline.finance.store import head_key, source_position, sources_partition, supplier_key
 from towline.model import Day, Id, Input, Model, Page, Paging
 from towline.paging import page_of, position_of
@@ -28,18 +28,23 @@ from towline.store.unit_of_work import UnitOfWork
 ROWS_BEFORE_A_JUMP = 30
 
 
-class PoolFilter(Input):
+class DayRange(Input):
     tenant_id: Id
-    direction: Direction | None = None
-    counterparty_id: Id | None = None
-    first_day: Day = Field(default=date.min, alias="from", description="The earliest postingDate")
-    last_day: Day = Field(default=date.max, alias="to", description="The latest postingDate")
+    first_day: Day = Field(default=date.min, alias="from", description="The earliest day")
+    last_day: Day = Field(default=date.max, alias="to", description="The latest day")
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.first_day > self.last_day:
             raise ValueError("from: is later than to")
         return self
+
+
+class PoolFilter(DayRange):
+    """Its days are posting dates."""
+
+    direction: Direction | None = None
+    counterparty_id: Id | None = None
 
 
 class PoolQuery(PoolFilter, Paging):
@@ -89,13 +94,14 @@ class Pool:
             low, missed = prefix, 0
             while low:
                 key_range, low = KeyRange(low, prefix + LAST, after, fetch=max(fetch, ROWS_BEFORE_A_JUMP)), ""
-                for head in self._table.index(FeeHead, [sources_partition(wanted.tenant_id, standing)], key_range):
+                items = self._table.index_items([sources_partition(wanted.tenant_id, standing)], key_range)
+                for head in map(stored_source, items):
                     assert head.source is not None
                     after, jump = (
                         source_position(head, head.source),
                         _jump_from(head.source, head.posting_date(head.source), wanted, party_wanted),
                     )
-                    yield after, None if jump else head
+                    yield after, head if isinstance(head, FeeHead) and not jump else None
                     if (missed := missed + 1 if jump else 0) >= ROWS_BEFORE_A_JUMP:
                         low, missed = jump, 0
                         break
@@ -129,7 +135,7 @@ class Pool:
             parsed = parse_source_id(source_id)
             head = work.get(FeeHead, head_key(*parsed[:2])) if parsed else None
             if not (parsed and head and head.source and head.latest == parsed[2] and caller.sees(head.tenant_id)):
-                raise NotFound("No fee has this source as its latest version.")
+                raise NotFound("No fee has this source as its latest version.").because("feeChanged")
             if head.disputed or head.lacks_a_change:
                 audit(
                     work,

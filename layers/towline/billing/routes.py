@@ -1,29 +1,28 @@
 """Finance's HTTP routes for the pool, bills, suppliers and the period."""
 
-from itertools import islice
-
 from pydantic import Field
 
 from towline.access.caller import Caller
 from towline.audit.model import Reasoned
-from towline.billing.bills import BillQuery, NewBill, Reissue
-from towline.billing.model import Bill
+from towline.billing.bills import NewBill, Reissue, Void
+from towline.billing.model import Bill, PlannedBill
 from towline.billing.period import NewPeriod, PeriodView
 from towline.billing.period_check import CheckQuery, PeriodCheck
-from towline.billing.pool import Counterparty, PoolFilter, PoolQuery
+from towline.billing.pool import Counterparty, PoolQuery
+from towline.billing.refused import RefusedFee, RefusedQuery
+from towline.billing.runs import NewRun, RunView
+from towline.billing.search import Balances, BillQuery, FeeQuery
 from towline.billing.service import Billing
-from towline.billing.suppliers import NewSupplier
+from towline.billing.suppliers import Imported, ImportOptions, NewSupplier
 from towline.billing.views import BillSummary, BillView
-from towline.errors import Invalid, TooLarge
+from towline.errors import Invalid
 from towline.finance.holds import SupplierView
 from towline.finance.queries import ReversalQuery, SourceView, TenantView
 from towline.finance.reversals import ReversalView
 from towline.model import EventId, Id, Input, Page, Paging
-from towline.sheets import export
-from towline.web.routes import Content, Routes
+from towline.web.routes import Routes
 
 ROUTES = Routes()
-MAX_EXPORT_ROWS = 10_000
 BILL = "/finance/v1/bills/{billId}"
 
 
@@ -39,18 +38,6 @@ class VersionParams(BillParams):
     version: int | None = Field(default=None, ge=1)
 
 
-class FormatParams(Input):
-    format: export.Format = "xlsx"
-
-
-class BillExport(VersionParams, FormatParams):
-    pass
-
-
-class PoolExport(PoolFilter, FormatParams):
-    pass
-
-
 class SourceParams(Input):
     source_id: EventId
 
@@ -59,13 +46,20 @@ class SupplierParams(Input):
     supplier_id: Id
 
 
-class TenantPaging(Paging):
+class TenantParams(Input):
     tenant_id: Id
 
 
-def _download(name: str, sheet: export.Sheet, kind: export.Format) -> Content:
-    headers = {"Content-Type": export.MEDIA_TYPES[kind], "Content-Disposition": f"attachment; filename={name}.{kind}"}
-    return Content(export.as_bytes(sheet, kind), headers | {"Cache-Control": "no-store"})
+class TenantPaging(TenantParams, Paging):
+    pass
+
+
+class RunParams(Input):
+    run_id: Id
+
+
+class RunQuery(RunParams, TenantParams):
+    pass
 
 
 @ROUTES.add("GET", "/finance/v1/pool", "finance")
@@ -74,14 +68,40 @@ def pool(service: Billing, caller: Caller, params: PoolQuery) -> Page[SourceView
     return service.pool.page(params, caller)
 
 
-@ROUTES.add("GET", "/finance/v1/pool/export", "finance")
-def export_pool(service: Billing, caller: Caller, params: PoolExport) -> Content:
-    """Up to 10,000 billable sources, as a spreadsheet."""
-    caller.must_see(params.tenant_id)
-    found = (view.model_dump() for _, view in service.pool.billable(params, None, 1000) if view)
-    if len(rows := list(islice(found, MAX_EXPORT_ROWS + 1))) > MAX_EXPORT_ROWS:
-        raise TooLarge(f"More than {MAX_EXPORT_ROWS:,} sources match. Narrow the filter, or use `towline pool --out`.")
-    return _download("pool", export.pool_sheet(rows), params.format)
+@ROUTES.add("GET", "/finance/v1/fees", "finance")
+def fees(service: Billing, caller: Caller, params: FeeQuery) -> Page[SourceView]:
+    """Finds fees, billed or not, each at its latest version. `hold=ANY` gives all that are held."""
+    return service.search.fees(params, caller)
+
+
+@ROUTES.add("GET", "/finance/v1/refused", "finance")
+def refused(service: Billing, caller: Caller, params: RefusedQuery) -> Page[RefusedFee]:
+    """The refused fees whose cases are open, oldest first."""
+    return service.refused(params, caller)
+
+
+@ROUTES.add("GET", "/finance/v1/balances", "finance")
+def balances(service: Billing, caller: Caller, params: TenantParams) -> Balances:
+    """What is outstanding, for each counterparty that has an open bill."""
+    return service.search.balances(params.tenant_id, caller)
+
+
+@ROUTES.add("GET", "/finance/v1/bill-plan", "finance")
+def bill_plan(service: Billing, caller: Caller, params: PoolQuery) -> Page[PlannedBill]:
+    """The bills that a run would issue: one for each counterparty and direction, split above 2,000 lines."""
+    return service.runs.plan(params, caller)
+
+
+@ROUTES.add("PUT", "/finance/v1/bill-runs/{runId}", "finance", max_body_bytes=2 * 1024 * 1024)
+def start_bill_run(service: Billing, caller: Caller, params: RunParams, body: NewRun) -> RunView:
+    """Issues the planned bills in the background. One whose fees have changed is skipped. Repeating it is harmless."""
+    return service.runs.start(params.run_id, body, caller)
+
+
+@ROUTES.add("GET", "/finance/v1/bill-runs/{runId}", "finance")
+def bill_run(service: Billing, caller: Caller, params: RunQuery) -> RunView:
+    """How far a run has got, and each bill's number."""
+    return service.runs.get(params.run_id, params.tenant_id, caller)
 
 
 @ROUTES.add("GET", "/finance/v1/counterparties", "finance")
@@ -111,22 +131,16 @@ def bill(service: Billing, caller: Caller, params: VersionParams) -> BillView:
     return service.bills.view(params.found(service, caller), params.version)
 
 
-@ROUTES.add("GET", BILL + "/export", "finance")
-def export_bill(service: Billing, caller: Caller, params: BillExport) -> Content:
-    """A bill's lines, as a spreadsheet."""
-    return _download("bill", export.bill_sheet(bill(service, caller, params).model_dump()), params.format)
-
-
 @ROUTES.add("GET", "/finance/v1/bills", "finance")
 def bills(service: Billing, caller: Caller, params: BillQuery) -> Page[BillSummary]:
     """A tenant's bills, newest first, without their lines."""
-    return service.bills.listed(params, caller)
+    return service.search.bills(params, caller)
 
 
 @ROUTES.add("POST", BILL + "/void", "finance")
-def void_bill(service: Billing, caller: Caller, params: BillParams, body: Reasoned) -> BillView:
+def void_bill(service: Billing, caller: Caller, params: BillParams, body: Void) -> BillView:
     """Voids a bill for good. Sources that are still current return to the pool."""
-    return service.bills.void(params.found(service, caller), body.reason, caller)
+    return service.bills.void(params.found(service, caller), body, caller)
 
 
 @ROUTES.add("POST", BILL + "/reissue", "finance")
@@ -145,6 +159,12 @@ def reversals(service: Billing, caller: Caller, params: ReversalQuery) -> Page[R
 def put_supplier(service: Billing, caller: Caller, params: SupplierParams, body: NewSupplier) -> SupplierView:
     """Writes Finance's copy of a supplier. Holds follow at once."""
     return service.suppliers.put(params.supplier_id, body, caller)
+
+
+@ROUTES.add("POST", "/finance/v1/supplier-import", "finance", shared=True, max_body_bytes=2 * 1024 * 1024)
+def import_suppliers(service: Billing, caller: Caller, params: ImportOptions, body: bytes) -> Imported:
+    """Adds and changes up to 2,000 suppliers from a CSV, XLSX or XLS file, which is the body."""
+    return service.suppliers.take_file(body, params, caller)
 
 
 @ROUTES.add("GET", "/finance/v1/suppliers/{supplierId}", "finance", shared=True)

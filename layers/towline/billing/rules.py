@@ -84,15 +84,27 @@ def not_allowed(message: str) -> Refused:
 
 def must_stand(bill: Bill, action: str) -> None:
     if bill.status != "ISSUED":
-        raise not_allowed(f"The bill {bill.bill_id} is {bill.status}, and only an issued bill can be {action}.")
+        raise not_allowed(
+            f"The bill {bill.bill_id} is {bill.status}, and only an issued bill can be {action}."
+        ).because("notIssued", bill=bill.bill_id, status=bill.status)
+
+
+def must_be_at(bill: Bill, version: int | None) -> None:
+    if version not in (None, bill.version):
+        message = f"The bill is at version {bill.version}, not {version}; read it again."
+        raise not_allowed(message).because("billChanged")
 
 
 def must_repeat(kind: TransferKind, transfer_id: str, known: Entry, sent: Money | None) -> None:
     """An ID that is known answers success only for the same transfer, while that stands."""
     if known.status == "REVERSED":
-        raise not_allowed(f"The {kind} {transfer_id} is REVERSED, and keeps its ID. To enter it again, use a new ID.")
+        raise not_allowed(
+            f"The {kind} {transfer_id} is REVERSED, and keeps its ID. To enter it again, use a new ID."
+        ).because("idTaken", id=transfer_id)
     if Money.part_of(known) != sent:
-        raise not_allowed(f"The {kind} {transfer_id} exists with other content: {known.amount} on {known.bill_id}.")
+        raise not_allowed(
+            f"The {kind} {transfer_id} exists with other content: {known.amount} on {known.bill_id}."
+        ).because("enteredOtherwise", id=transfer_id, amount=known.amount, bill=known.bill_id)
 
 
 def _wrong_amount(message: str) -> Refused:
@@ -101,7 +113,9 @@ def _wrong_amount(message: str) -> Refused:
 
 def must_add_up(total: Money, shares: Iterable[Money]) -> None:
     if (added := sum(Decimal(share.amount) for share in shares)) != Decimal(total.amount):
-        raise _wrong_amount(f"The payment is {total.amount}, and the bills' amounts add up to {added}.")
+        raise _wrong_amount(f"The payment is {total.amount}, and the bills' amounts add up to {added}.").because(
+            "notTheSum", amount=total.amount, sum=str(added)
+        )
 
 
 def must_share_a_party(bills: list[Bill]) -> None:
@@ -115,9 +129,11 @@ def must_share_a_party(bills: list[Bill]) -> None:
 def settled(bill: Bill, amount: Decimal) -> Bill:
     must_stand(bill, "settled")
     if amount <= 0:
-        raise _wrong_amount("A settlement must be above zero. To undo one, reverse it.")
+        raise _wrong_amount("A settlement must be above zero. To undo one, reverse it.").because("notPositive")
     if amount > bill.outstanding:
-        raise _wrong_amount(f"{amount} is more than the {bill.outstanding} outstanding on {bill.bill_id}.")
+        raise _wrong_amount(f"{amount} is more than the {bill.outstanding} outstanding on {bill.bill_id}.").because(
+            "overOutstanding", bill=bill.bill_id, amount=str(bill.outstanding)
+        )
     return bill.but(settled=bill.settled + amount)
 
 
@@ -126,15 +142,17 @@ def unsettled(bill: Bill, amount: Decimal) -> Bill:
     if amount > bill.paid:
         raise not_allowed(
             f"{bill.refunded} was refunded from the payments of {bill.bill_id}. Reverse the refund first."
-        )
+        ).because("refundFirst", bill=bill.bill_id)
     return bill.but(settled=bill.settled - amount)
 
 
 def refunded(bill: Bill, amount: Decimal) -> Bill:
     if amount <= 0:
-        raise _wrong_amount("A refund must be above zero. To undo one, reverse it.")
+        raise _wrong_amount("A refund must be above zero. To undo one, reverse it.").because("notPositive")
     if amount > -bill.outstanding:
-        raise _wrong_amount(f"{amount} is more than the {max(ZERO, -bill.outstanding)} by which the bill is overpaid.")
+        raise _wrong_amount(
+            f"{amount} is more than the {max(ZERO, -bill.outstanding)} by which the bill is overpaid."
+        ).because("overOverpaid", amount=str(max(ZERO, -bill.outstanding)))
     return bill.but(refunded=bill.refunded + amount)
 
 

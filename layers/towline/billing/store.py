@@ -4,13 +4,15 @@ All tenants' bills of one ID share a partition key, so one consistent read finds
 no `scope`: it stays where it is, with its parts beside it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from towline.access.caller import Caller
 from towline.billing.model import (
     LINES_PER_PAGE,
     Adoption,
     Bill,
+    BillNumber,
+    BillRun,
     DroppedLines,
     Line,
     LinePage,
@@ -18,6 +20,7 @@ from towline.billing.model import (
     OfBill,
     Refund,
     Reminder,
+    RunStep,
     Settlement,
     Transfer,
     TransferKind,
@@ -33,6 +36,7 @@ from towline.store.unit_of_work import UnitOfWork
 LOST = "lost"
 BILLING = "BILLING"
 """The state of bills whose sources are still being claimed or released."""
+RUNNING = "BILL_RUN"
 
 
 def bill_key(bill_id: str, scope: str | None) -> Key:
@@ -69,6 +73,14 @@ def lost_key(tenant_id: str, bill_id: str, kind: str, name: str) -> Key:
     return Key(LOST, joined(tenant_id, bill_id, kind, name))
 
 
+def run_key(name: str) -> Key:
+    return Key(joined("bill-run", name))
+
+
+def number_key(tenant_id: str) -> Key:
+    return Key(joined("bill-number", tenant_id))
+
+
 def head_key_of(line: Line) -> Key:
     return head_key(line.source_type, line.fee_id)
 
@@ -100,6 +112,20 @@ stored_as(Refund, "refund", lambda it: part_key(it, "refund", it.refund_id))
 stored_as(Transfer, "transfer", lambda it: transfer_key(it.kind, it.tenant_id, it.transfer_id))
 stored_as(Lost, "lost", lambda it: lost_key(it.tenant_id, it.facts.subject.bill_id, *it.facts.name))
 stored_as(Adoption, "adoption", lambda it: adoption_key(it.tenant_id))
+stored_as(
+    BillRun, "bill-run", lambda it: run_key(it.name), lambda it: due_index_key(RUNNING, it.name, it.due, it.started_at)
+)
+stored_as(RunStep, "run-step", lambda it: Key(run_key(it.run_name).pk, joined("step", it.request, it.position)))
+stored_as(BillNumber, "bill-number", lambda it: number_key(it.tenant_id))
+
+
+def bills_of(table: Table, tenant_id: str, key_range: KeyRange) -> Iterator[Bill]:
+    """In the order in which they were first issued."""
+    return table.index(Bill, [bills_partition(tenant_id)], key_range)
+
+
+def steps_of(table: Table, run: BillRun) -> Iterator[RunStep]:
+    return table.partition(RunStep, run_key(run.name).pk, KeyRange.under(joined("step", run.request, ""), fetch=500))
 
 
 def bill_keys(bill_id: str, tenant_id: str) -> list[Key]:

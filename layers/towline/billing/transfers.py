@@ -9,8 +9,19 @@ from towline.audit.model import Attribution
 from towline.audit.store import audit
 from towline.batching import batched
 from towline.billing import rules
-from towline.billing.model import Adoption, Bill, Entry, Money, MoneyFacts, Refund, Settlement, Transfer, TransferKind
-from towline.billing.store import adoption_key, bill_position, bills_partition, part_key, transfer_key
+from towline.billing.model import (
+    Adoption,
+    Bill,
+    Entry,
+    Money,
+    MoneyFacts,
+    Refund,
+    Settlement,
+    Transfer,
+    TransferKind,
+    span_of,
+)
+from towline.billing.store import adoption_key, bill_position, bills_of, part_key, transfer_key
 from towline.budgets import BILL_REQUEST_SECONDS
 from towline.contract.codes import Code
 from towline.contract.money import Amount, Currency, in_currency
@@ -54,19 +65,25 @@ def register(work: UnitOfWork, transfer: Transfer, wanted: NewTransfer, settings
         raise rules.not_allowed(
             f"The {kind} {transfer.transfer_id} was entered already, on {', '.join(taken.bill_ids[:30])}, and an ID "
             f"is used once. A transfer that pays several bills is entered once, for all of them."
-        )
+        ).because("idTaken", id=transfer.transfer_id)
     must_be_plain({f"{kind}Id": transfer.transfer_id, "reference": wanted.reference})
     if wanted.paid_on and wanted.paid_on > today:
-        raise Invalid(f"paidOn: {wanted.paid_on} has not begun; it is {today} in {settings.time_zone}")
+        raise Invalid(f"paidOn: {wanted.paid_on} has not begun; it is {today} in {settings.time_zone}").because(
+            "notBegun"
+        )
     if wanted.paid_on and wanted.paid_on < EARLIEST_PAYMENT:
-        raise Invalid(f"paidOn: {wanted.paid_on} is before {EARLIEST_PAYMENT.year}; check its year")
+        raise Invalid(f"paidOn: {wanted.paid_on} is before {EARLIEST_PAYMENT.year}; check its year").because("tooEarly")
     work.put(transfer)
     return post_on(work, wanted.paid_on or today)
 
 
+def posting_date_of(entry: Entry, settings: Billing) -> date:
+    return entry.posting_date or entry.paid_on or settings.day_at(entry.recorded_at)
+
+
 def reverse(work: UnitOfWork, entry: E, by: Attribution, settings: Billing) -> E:
     """It is undone on its own day while that is open."""
-    day = entry.posting_date or entry.paid_on or settings.day_at(entry.recorded_at)
+    day = posting_date_of(entry, settings)
     return entry.but(
         status="REVERSED",
         reversed_at=work.clock.now(),
@@ -82,7 +99,8 @@ def audited(work: UnitOfWork, bill: Bill, action: str, by: Attribution, entry: S
     audit(
         work, bill.bill_id, action, by, tenant_id=bill.tenant_id, detail=f"{facts.name[1]}: {entry.amount}", facts=facts
     )
-    return work.put(bill)
+    days = (*(bill.money_days or ()), entry.posting_date, entry.reversal_posting_date)
+    return work.put(bill.but(money_days=span_of(days)))
 
 
 def take_id(work: UnitOfWork, kind: TransferKind, tenant_id: str, transfer_id: str, bill_id: str) -> None:
@@ -107,9 +125,7 @@ def adopt_old_settlements(table: Table, tenant_id: str) -> None:
     if progress.done:
         return
     deadline = table.clock.after(BILL_REQUEST_SECONDS)
-    for bills in batched(
-        table.index(Bill, [bills_partition(tenant_id)], KeyRange(after=progress.after)), BILLS_PER_STEP
-    ):
+    for bills in batched(bills_of(table, tenant_id, KeyRange(after=progress.after)), BILLS_PER_STEP):
         if table.clock.now() >= deadline:
             raise Unavailable("This tenant's earlier payments are being indexed, which happens once. Send this again.")
         for bill in (bill for bill in bills if bill.scope is None and bill.settled):

@@ -31,10 +31,16 @@ class BillSummary(Party):
     """Negative where the bill is overpaid."""
     line_count: int
     issued_at: Instant
+    """Of this version."""
+    first_issued_at: Instant
+    payment: Literal["UNPAID", "PART_PAID", "PAID", "OVERPAID"] | None
+    """Of a bill that stands."""
 
 
 class BillView(BillSummary):
     lines: list[Line]
+    lines_digest: str
+    """A reissue that names its dry run's is refused if it would have other lines."""
     history: tuple[Change, ...]
     faults: tuple[Fault, ...]
     dropped: list[Dropped]
@@ -85,6 +91,12 @@ class LostView(Model):
         return f"The {self.kind} {self.id} of {self.amount}{on_bill} ({self.state}; tenant {self.tenant_id})."
 
 
+def _payment(bill: Bill) -> Literal["UNPAID", "PART_PAID", "PAID", "OVERPAID"]:
+    if bill.outstanding > 0:
+        return "PART_PAID" if bill.paid else "UNPAID"
+    return "OVERPAID" if bill.outstanding else "PAID"
+
+
 def summary(bill: Bill, issue: Change | None = None) -> BillSummary:
     issue = issue or bill.issue_of(bill.version) or bill.history[0]
     current = issue.version == bill.version
@@ -101,4 +113,6 @@ def summary(bill: Bill, issue: Change | None = None) -> BillSummary:
         outstanding=str(bill.outstanding if current else ZERO),
         line_count=issue.line_count,
         issued_at=issue.at,
+        first_issued_at=bill.history[0].at,
+        payment=_payment(bill) if current and bill.status == "ISSUED" else None,
     )

@@ -58,6 +58,7 @@ _BY_KIND = {
     "OUTBOX_REJECTED": "Finance refused the request and stored nothing. Mend the URL, the token or the fee, "
     "then replay.",
     "JOB_FAILED": "The work kept failing; the cause says why. Once that is over, replay.",
+    "BILL_RUN_FAILED": "A bill run stopped, and its bills so far stand. Once the cause is over, replay.",
     "BULK_FAILED": "A bulk action stopped early; the cause says why. Start it again, then dismiss.",
     "SHIP_REFUSED": "Correct the document in the ERP and write it again, then dismiss.",
     "UNREADABLE": "Put the item back as it was, as 'A damaged item' in the runbook says. What waits for it then "

@@ -13,7 +13,15 @@ from towline.model import Id, Instant, Model, Paging, Record, iso
 
 MAX_ATTEMPTS_KEPT = 50
 MAX_CAUSE_CHARACTERS = 1000
-REPLAYABLE = ("REJECTED", "CONFLICT", "SOURCE_UNAVAILABLE", "OUTBOX_FAILED", "OUTBOX_REJECTED", "JOB_FAILED")
+REPLAYABLE = (
+    "REJECTED",
+    "CONFLICT",
+    "SOURCE_UNAVAILABLE",
+    "OUTBOX_FAILED",
+    "OUTBOX_REJECTED",
+    "JOB_FAILED",
+    "BILL_RUN_FAILED",
+)
 
 Action = Literal["replay", "dismiss"]
 CaseStatus = Literal["OPEN", "RESOLVED", "DISMISSED"]

@@ -5,6 +5,7 @@ many copies of it at once, and each transaction depends on one of them.
 """
 
 import zlib
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import Any
 
@@ -46,12 +47,14 @@ def write_period(work: UnitOfWork, **changes: Any) -> Period:
     return period
 
 
+def period_history(table: Table) -> Callable[[datetime], Period]:
+    """The period at any time, as the audit tells it."""
+    changes = [each for each in entries_about(table, "period") if each.action.startswith("PERIOD_")]
+    return lambda instant: next((period_after(each) for each in reversed(changes) if each.at <= instant), Period())
+
+
 def period_at(table: Table, instant: datetime) -> Period:
-    """As the audit tells it."""
-    changes = [
-        each for each in entries_about(table, "period") if each.action.startswith("PERIOD_") and each.at <= instant
-    ]
-    return period_after(changes[-1]) if changes else Period()
+    return period_history(table)(instant)
 
 
 def period_after(change: AuditLine) -> Period:

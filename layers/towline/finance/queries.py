@@ -70,6 +70,8 @@ class SourceView(Model):
     """That the supplier of a payable must have."""
     version_gap: bool
     bill_id: str | None
+    earlier_bill_id: str | None
+    """The standing bill that has an earlier version of the fee."""
     event_id: str
     sequence: int
     accepted_at: Instant
@@ -196,6 +198,7 @@ class Queries:
             hold_reasons=[f"It {why_held(hold, head)}." for hold in holds],
             supplier_category=source.supplier_category or None,
             bill_id=head.claim.bill_id if head.claim and head.claim.fee_version == source.version else None,
+            earlier_bill_id=head.claim.bill_id if head.claim and head.claim.fee_version < source.version else None,
         )
 
 

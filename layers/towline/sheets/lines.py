@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from towline.document_lines import BAD_DOCUMENT, OVER_LIMIT, RequisitionLine, StockLine
-from towline.errors import Fault, Invalid, Problem, TooLarge
+from towline.errors import Invalid, Problem, TooLarge
 from towline.model import Input, Model
 from towline.sheets import furniture, values
 from towline.sheets.columns import IGNORED, Column, columns_of, must_be_clear, must_not_be_financial
@@ -142,15 +142,8 @@ def _refusal(faults: list[tuple[int, Invalid]]) -> Invalid:
 
 
 def _line(cells: dict[str, Cell], readers: dict[str, Callable[[Cell], object]], model: type[Input]) -> dict[str, Any]:
-    line = {}
-    for field, cell in cells.items():
-        try:
-            if not (field == "itemId" and values.says_none(cell)):
-                line[field] = readers.get(field, values.own_text)(cell)
-        except Fault as fault:
-            kind, details = fault.problem
-            problem = Problem(kind, details | {"path": [field], "value": cell.text[:60]})
-            raise Invalid(f"the {field} {quoted(cell.text)} {fault}", problems=[problem]) from None
+    given = ((field, cell) for field, cell in cells.items() if not (field == "itemId" and values.says_none(cell)))
+    line = {field: values.read(cell, field, readers.get(field, values.own_text)) for field, cell in given}
     try:
         model.read(line)
     except Invalid as error:

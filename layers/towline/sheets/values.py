@@ -1,12 +1,12 @@
 """Reads one cell as a quantity, an identifier or text. A `Fault` gives the cause and the fix."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from unicodedata import normalize
 
-from towline.errors import Fault
-from towline.sheets.grid import EXCEL_DIGITS, Cell
+from towline.errors import Fault, Invalid, Problem
+from towline.sheets.grid import EXCEL_DIGITS, Cell, quoted
 
 DECIMAL_MARKS = (".", ",")
 _NUMBERS = {
@@ -28,6 +28,16 @@ _DITTO = re.compile(r'[-—– ]*(?://|〃|«|»)[-—– ]*|[-—–] ?" ?[-—
 _NONE = re.compile(r"[-—–]+|б/н|нет|n/a|none|无", re.IGNORECASE)
 _EXPONENT = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]+", re.IGNORECASE)
 _KEPT_AS_TEXT = re.compile(r"=\"([^\"]*)\"|'([0-9=+@-][^']*)")
+
+
+def read(cell: Cell, field: str, reader: Callable[[Cell], object]) -> object:
+    """A fault becomes a refusal that names the field and the value."""
+    try:
+        return reader(cell)
+    except Fault as fault:
+        kind, details = fault.problem
+        problem = Problem(kind, details | {"path": [field], "value": cell.text[:60]})
+        raise Invalid(f"the {field} {quoted(cell.text)} {fault}", problems=[problem]) from None
 
 
 def text(cell: Cell) -> str:

@@ -90,7 +90,7 @@ class Gateway:
             if model := route.hints.get("body"):
                 given["body"] = body if model is bytes else model.read(_json_object(body))
         except Invalid as error:
-            raise Invalid(str(error), code=route.invalid_code) from None
+            raise Invalid(str(error), code=route.invalid_code, problems=error.problems) from None
         if route.method != "GET":
             self._before_a_change()
         return route.handler(**{name: given[name] for name in route.hints if name != "return"})
@@ -140,7 +140,8 @@ def _json_object(body: bytes) -> dict[str, Any]:
 
 
 def _refusal(error: TowlineError) -> HttpReply:
-    return HttpReply(error.data, error.code, str(error), error.http_status)
+    beside = {"problems": [each.as_json() for each in error.problems]} if error.problems else {}
+    return HttpReply(error.data, error.code, str(error), error.http_status, beside)
 
 
 def _response(reply: HttpReply, trace: Trace) -> Response[bytes]:

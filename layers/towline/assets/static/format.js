@@ -1,7 +1,6 @@
 // Values as people read them. Amounts stay strings: a float would round them.
 
 export const count = (number) => number.toLocaleString("en");
-export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 export function amount(text) {
   const [whole, fraction] = text.split(".");
@@ -17,14 +16,33 @@ export function sum(amounts) {
   return `${total < 0n ? "-" : ""}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }
 
-export function duration(seconds) {
-  if (seconds < 120) return `${Math.max(0, Math.round(seconds))} s`;
-  if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
-  if (seconds < 172800) return `${Math.round(seconds / 3600)} h`;
-  return `${Math.round(seconds / 86400)} days`;
+/** An amount as the page shows it, or as people type it. None if it is no amount, or has two readings. */
+export function readAmount(typed) {
+  const text = typed
+    .normalize("NFKC")
+    .replace(/^¥|元$/g, "")
+    .trim();
+  if (/^(\d+|[1-9]\d{0,2}([, ]\d{3})+)(\.\d{1,2})?$/.test(text)) return text.replace(/[, ]/g, "");
+  if (/^(\d+|[1-9]\d{0,2}([. ]\d{3})+),\d{1,2}$/.test(text)) return text.replace(/[. ]/g, "").replace(",", ".");
+  return null;
 }
 
-export const ago = (instant) => `${duration((Date.now() - new Date(instant)) / 1000)} ago`;
+function inUnits(seconds) {
+  if (seconds < 120) return [Math.max(0, Math.round(seconds)), "second"];
+  if (seconds < 7200) return [Math.round(seconds / 60), "minute"];
+  if (seconds < 172800) return [Math.round(seconds / 3600), "hour"];
+  return [Math.round(seconds / 86400), "day"];
+}
+
+export function duration(seconds) {
+  const [number, unit] = inUnits(seconds);
+  return number.toLocaleString(document.documentElement.lang, { style: "unit", unit });
+}
+
+export function ago(instant) {
+  const [number, unit] = inUnits((Date.now() - new Date(instant)) / 1000);
+  return new Intl.RelativeTimeFormat(document.documentElement.lang).format(-number, unit);
+}
 
 // Swedish writes local time in ISO order.
 export const localTime = (instant) => new Date(instant).toLocaleString("sv");

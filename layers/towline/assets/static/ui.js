@@ -1,5 +1,6 @@
 // Preact, htm, and the parts that every page is made of. Whatever they are given is rendered as text.
 import { ago, localTime } from "./format.js";
+import { t } from "./words.js";
 
 export const { render } = preact;
 export const { useEffect, useLayoutEffect, useMemo, useRef, useState } = preactHooks;
@@ -96,13 +97,14 @@ export function Problem({ error }) {
   return html`<div class="note bad" role="alert">
     ${error.code && html`<code>${error.code}</code> `}${error.message}
     ${error.details?.length > 0 && html`<ul>${error.details.map((line) => html`<li>${line}</li>`)}</ul>`}
+    ${error.original && html`<p lang="en"><small>${error.original}</small></p>`}
   </div>`;
 }
 
 /** Calls its child with the data of `useLoad`. */
-export const Loaded = ({ from: { data, error }, waiting = "Loading…", children }) => html`
+export const Loaded = ({ from: { data, error }, children }) => html`
   <${Problem} error=${error} />
-  ${data === undefined ? !error && html`<p class="empty">${waiting}</p>` : children(data)}`;
+  ${data === undefined ? !error && html`<p class="empty">${t("loading")}</p>` : children(data)}`;
 
 export const Card = ({ title, actions, children }) => html`
   <section class="card" aria-label=${title}>
@@ -115,7 +117,9 @@ export const Time = ({ at }) => at && html`<time datetime=${at} title=${at}>${lo
 export const Ago = ({ at }) => at && html`<time datetime=${at} title=${localTime(at)}>${ago(at)}</time>`;
 
 export const Tile = ({ label, value, hint, tone = "" }) => html`
-  <div class="tile ${tone}"><span>${label}</span><strong>${value}</strong><small>${hint}</small></div>`;
+  <div class="tile ${tone} ${value?.length > 10 ? "long" : ""}">
+    <span>${label}</span><strong>${value}</strong><small>${hint}</small>
+  </div>`;
 
 export const Facts = ({ of }) => html`<dl class="facts">
   ${Object.entries(of).map(([name, value]) => value && html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}
@@ -150,37 +154,54 @@ export const Select = ({ label, options, value, onPick }) => html`
     </select>
   </label>`;
 
-export function Modal({ title, onClose, children }) {
+export function Modal({ title, onClose, isBusy, children }) {
   const element = useRef();
   useLayoutEffect(() => {
     const dialog = element.current;
     dialog.showModal();
     return () => dialog.close();
   }, []);
-  return html`<dialog ref=${element} aria-label=${title} onClose=${onClose}><h2>${title}</h2>${children}</dialog>`;
+  const stayIfBusy = (event) => isBusy && event.preventDefault();
+  return html`<dialog ref=${element} aria-label=${title} onClose=${onClose} onCancel=${stayIfBusy}>
+    <h2>${title}</h2>${children}
+  </dialog>`;
 }
 
 export const closeModal = (event) => event.target.closest("dialog").close();
 
-function Question({ title, verb, back = "Cancel", danger, act, onClose, children }) {
+/** Outside the page's own tree, so that no refresh closes it or changes what it shows. */
+export function showDialog(Dialog, props) {
+  const host = document.body.appendChild(document.createElement("div"));
+  const onClose = () => {
+    render(null, host);
+    host.remove();
+  };
+  render(html`<${Dialog} ...${props} onClose=${onClose} />`, host);
+}
+
+/** `prepare` is run once. Its result goes to the child, which is then a function, and to `act`. */
+export function Question({ title, verb, back = t("cancel"), danger, prepare, act, onClose, children }) {
   const { busy, error, run } = useAction();
-  const answer = (fields) => run(() => act(fields).then(onClose).finally(refreshAll));
-  return html`<${Modal} title=${title} onClose=${onClose}>
+  const [prepared, setPrepared] = useState();
+  useEffect(() => {
+    if (prepare) run(() => prepare().then(setPrepared));
+  }, []);
+  const isReady = !prepare || prepared !== undefined;
+  const answer = (fields) => run(() => (async () => act(fields, prepared))().then(onClose).finally(refreshAll));
+  const content = () => (prepare ? children(prepared) : children);
+  return html`<${Modal} title=${title} onClose=${onClose} isBusy=${busy && isReady}>
     <form class="stack" onSubmit=${submitted(answer)}>
-      ${children}
+      ${isReady ? content() : !error && html`<p class="dim">${t("loading")}</p>`}
       <${Problem} error=${error} />
       <div class="row end">
-        <button type="button" onClick=${closeModal}>${back}</button>
-        <button class=${danger ? "danger" : "primary"} aria-disabled=${busy}>${verb}</button>
+        <button type="button" disabled=${busy && isReady} onClick=${closeModal}>${back}</button>
+        ${isReady && html`<button class=${danger ? "danger" : "primary"} aria-disabled=${busy}>${verb}</button>`}
       </div>
     </form>
   <//>`;
 }
 
-/** A button that asks first, and then calls the async `act` with the fields among its children. */
-export function Ask({ label, primary, verb = label, ...question }) {
-  const [open, setOpen] = useState(false);
-  return html`
-    <button type="button" class=${primary && "primary"} onClick=${() => setOpen(true)}>${label}</button>
-    ${open && html`<${Question} verb=${verb} onClose=${() => setOpen(false)} ...${question} />`}`;
-}
+/** A button that asks first, and then calls `act` with the fields among its children, as they were when it asked. */
+export const Ask = ({ label, primary, verb = label, ...question }) => html`
+  <button type="button" class=${primary && "primary"} onClick=${() => showDialog(Question, { verb, ...question })}>
+    ${label}</button>`;

@@ -1,9 +1,13 @@
 // The HTTP API. URLs are relative to the page, so a stage or a base path in front of it is kept.
 import { save } from "./assets/ui.js";
+import { failure, t, wordFor } from "./assets/words.js";
+import { sentence, whyNot } from "./wording.js";
 
 const TOKEN = "towline.token";
+const PATIENCE_MS = 35_000; // the gateway itself gives up after 29 s
 
 export const session = {
+  me: null,
   token: () => sessionStorage.getItem(TOKEN),
   begin: (token) => sessionStorage.setItem(TOKEN, token),
   end(error) {
@@ -20,29 +24,54 @@ export function withQuery(url, query = {}) {
   return text ? `${url}?${text}` : url;
 }
 
-async function send(method, url, body) {
-  const headers = { Authorization: `Bearer ${session.token()}`, ...(body && { "Content-Type": "application/json" }) };
-  try {
-    return await fetch(url, { method, headers, body: body && JSON.stringify(body) });
-  } catch {
-    throw new Error("Towline does not answer, so what you see may be out of date.");
+/** It is put into the reader's language when it is shown. */
+class Refusal extends Error {
+  constructor(reply, isUnknown) {
+    super();
+    Object.assign(this, { reply, isUnknown, problems: reply.problems ?? [] });
+    this.code = reply.code;
+  }
+
+  get message() {
+    if (this.isUnknown) return t("outcomeUnknown");
+    if (this.problems.length) return this.problems.map(sentence).join(" ");
+    return wordFor(`code.${this.code}`, t("code.FAILED"));
+  }
+
+  get details() {
+    return this.reply.data?.sources?.map?.((fault) => `${fault.sourceId}: ${whyNot(fault)}`);
+  }
+
+  /** The service's own words, where the catalogue has only general ones. */
+  get original() {
+    return !(this.problems.length || this.details) && this.reply.message;
   }
 }
 
-async function dataOf(response) {
-  const reply = await response.json().catch(() => ({}));
-  if (response.ok && reply.code === "200") return reply.data;
-  const error = Object.assign(new Error(reply.message ?? `Towline answered HTTP ${response.status}.`), {
-    code: reply.code,
-    details: reply.data?.sources?.map?.((fault) => `${fault.sourceId}: ${fault.message}`),
-  });
-  if (response.status === 401) session.end(error);
+async function reached(method, url, body) {
+  const isFile = body instanceof Blob;
+  const headers = { Authorization: `Bearer ${session.token()}` };
+  if (body) headers["Content-Type"] = isFile ? "application/octet-stream" : "application/json";
+  const request = { method, headers, body: isFile ? body : JSON.stringify(body) };
+  const response = await fetch(url, { ...request, signal: AbortSignal.timeout(PATIENCE_MS) });
+  // A refusal can come with HTTP 200, and is told from a file by its type.
+  if (response.ok && response.headers.has("Content-Disposition")) return [200, { file: await response.blob() }];
+  return [response.status, await response.json()];
+}
+
+async function send(method, url, body, changes = method !== "GET") {
+  const [status, reply] = await reached(method, url, body).catch(() => [0, {}]);
+  if (reply.file || reply.code === "200") return reply.file ?? reply.data;
+  if (!(status || changes)) throw failure("noAnswer");
+  const error = new Refusal(reply, changes && (!status || status >= 500));
+  if (status === 401) session.end(error);
   throw error;
 }
 
-export const get = (url, query) => send("GET", withQuery(url, query)).then(dataOf);
-export const post = (url, body = {}) => send("POST", url, body).then(dataOf);
-export const put = (url, body) => send("PUT", url, body).then(dataOf);
+export const get = (url, query) => send("GET", withQuery(url, query));
+export const post = (url, body = {}) => send("POST", url, body);
+export const put = (url, body) => send("PUT", url, body);
+export const dryRun = (url, body) => send("POST", url, body, false);
 
 /** Follows the cursor until it has `most` items. `more` says whether any are left. */
 export async function list(url, query = {}, most = Infinity) {
@@ -56,9 +85,4 @@ export async function list(url, query = {}, most = Infinity) {
   return { items, more: Boolean(cursor) };
 }
 
-export async function download(name, url, query) {
-  const response = await send("GET", withQuery(url, query));
-  // A refusal can come with HTTP 200, and is told from a file by its type.
-  if (!response.ok || response.headers.get("Content-Type")?.includes("json")) await dataOf(response);
-  save(name, await response.blob());
-}
+export const download = async (name, url, query) => save(name, await get(url, query));

@@ -1,55 +1,71 @@
 // The frame: who is signed in, which views they may use, and which one shows.
 import { get, session } from "./api.js";
 import { Badge, html, render, useEffect, useLayoutEffect, useRef, useState } from "./assets/ui.js";
+import { language, loadWords, t } from "./assets/words.js";
+import { Balances } from "./balances.js";
 import { Bill } from "./bill.js";
 import { Bills } from "./bills.js";
 import { Case } from "./case.js";
 import { Cases } from "./cases.js";
+import { Fees, Held } from "./fees.js";
+import { lastMonth } from "./filters.js";
 import { Fleet } from "./fleet.js";
 import { Overview } from "./overview.js";
-import { holds } from "./parts.js";
+import { reads } from "./parts.js";
+import { Period } from "./period.js";
 import { link, usePlace } from "./place.js";
 import { Pool } from "./pool.js";
-import { Brand, SignIn } from "./sign-in.js";
+import { Refused } from "./refused.js";
+import { Run, RunPlan } from "./run.js";
+import { Brand, LANGUAGES, Language, SignIn } from "./sign-in.js";
+import { Suppliers } from "./suppliers.js";
 import { Trace } from "./trace.js";
 
 // `shared` views show what all tenants share, which a tenant's token may not read.
 const VIEWS = [
-  { name: "overview", title: "Overview", List: Overview, roles: ["operator"], shared: true },
-  { name: "cases", title: "Cases", List: Cases, Detail: Case, roles: ["operator"] },
-  { name: "trace", title: "Trace", List: Trace, roles: ["operator"] },
-  { name: "pool", title: "Pool", List: Pool, roles: ["finance"] },
-  { name: "bills", title: "Bills", List: Bills, Detail: Bill, roles: ["finance"] },
-  { name: "fleet", title: "Fleet", List: Fleet, roles: ["operator", "erp"], shared: true },
+  { name: "overview", List: Overview, roles: ["operator"], shared: true },
+  { name: "cases", List: Cases, Detail: Case, roles: ["operator"] },
+  { name: "trace", List: Trace, roles: ["operator"] },
+  { name: "pool", List: Pool, roles: ["finance"] },
+  { name: "run", List: RunPlan, Detail: Run, roles: ["finance"], opensWith: lastMonth() },
+  { name: "bills", List: Bills, Detail: Bill, roles: ["finance"] },
+  { name: "balances", List: Balances, roles: ["finance"] },
+  { name: "fees", List: Fees, roles: ["finance"] },
+  { name: "held", List: Held, roles: ["finance"] },
+  { name: "refused", List: Refused, roles: ["finance"] },
+  { name: "suppliers", List: Suppliers, roles: ["finance"] },
+  { name: "period", List: Period, roles: ["finance"], opensWith: lastMonth() },
+  { name: "fleet", List: Fleet, roles: ["operator", "erp"], shared: true },
 ];
 
-function Console({ me }) {
+function Console({ me, redraw }) {
   const { view, query } = usePlace();
-  const reads = (role) => holds(me, role) || me.role === "auditor";
   const views = VIEWS.filter(({ roles, shared }) => roles.some(reads) && !(shared && me.tenantId));
   const current = views.find(({ name }) => name === view) ?? views[0];
+  const title = current && t(`view.${current.name}`);
   const View = query.id && current?.Detail ? current.Detail : current?.List;
   const main = useRef();
   useLayoutEffect(() => {
-    document.title = current ? `${current.title} · Towline` : "Towline";
     scrollTo(0, 0);
     (main.current.querySelector("[autofocus]") ?? main.current).focus({ preventScroll: true });
   }, [View]);
-  const tab = ({ name, title }) => html`
-    <a href=${link(name)} aria-current=${name === current.name ? "page" : null}>${title}</a>`;
+  document.title = [query.print ? query.id : title, "Towline"].filter(Boolean).join(" · ");
+  const tab = ({ name, opensWith }) => html`
+    <a href=${link(name, opensWith)} aria-current=${name === current.name ? "page" : null}>${t(`view.${name}`)}</a>`;
   return html`
     <header class="top">
       <${Brand} />
-      <nav aria-label="Views">${views.map(tab)}</nav>
+      <nav aria-label=${t("views")}>${views.map(tab)}</nav>
       <div class="row">
         <span class="dim">${me.name}</span>
-        <${Badge}>${me.role}${me.tenantId && ` · tenant ${me.tenantId}`}<//>
-        <button onClick=${() => session.end()}>Sign out</button>
+        <${Badge}>${me.role}${me.tenantId && ` · ${me.tenantId}`}<//>
+        <${Language} onChosen=${redraw} />
+        <button onClick=${() => session.end()}>${t("signOut")}</button>
       </div>
     </header>
     <main ref=${main} tabindex="-1">
-      ${View && html`<${View} key=${current.Detail && query.id} me=${me} query=${query} />`}
-      ${!View && html`<p class="note">The console has no view for this token.</p>`}
+      ${View && html`<${View} key=${current.Detail && query.id} query=${query} />`}
+      ${!View && html`<p class="note">${t("noView")}</p>`}
     </main>`;
 }
 
@@ -57,7 +73,10 @@ function App() {
   const [{ me, error, resuming }, setState] = useState({ resuming: Boolean(session.token()) });
   const enter = () =>
     get("ops/v1/me").then(
-      (me) => setState({ me }),
+      (me) => {
+        session.me = me;
+        setState({ me });
+      },
       (error) => setState({ error }),
     );
   useEffect(() => {
@@ -65,8 +84,11 @@ function App() {
     if (resuming) enter();
   }, []);
   if (resuming) return null;
-  return me ? html`<${Console} me=${me} />` : html`<${SignIn} error=${error} enter=${enter} />`;
+  const redraw = () => setState((old) => ({ ...old }));
+  if (me) return html`<${Console} key=${language} me=${me} redraw=${redraw} />`;
+  return html`<${SignIn} error=${error} enter=${enter} redraw=${redraw} />`;
 }
 
+await loadWords(Object.keys(LANGUAGES), (each) => `console/${each}.json`);
 document.getElementById("loading").remove();
 render(html`<${App} />`, document.body);

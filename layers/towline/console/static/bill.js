@@ -1,149 +1,127 @@
-import { get, list, path, post, put, withQuery } from "./api.js";
+import { dryRun, get, path, post } from "./api.js";
 import { amount, count } from "./assets/format.js";
-import { Ask, Card, Field, html, Loaded, Table, Tile, Time, useLoad, useState } from "./assets/ui.js";
-import { REVERSALS } from "./bills.js";
-import { Exports, Listing, newId, Reason, Status } from "./parts.js";
+import { Ask, Card, html, Loaded, Tile, Time, useLoad } from "./assets/ui.js";
+import { t } from "./assets/words.js";
+import { Reversals } from "./bills.js";
+import { Paper } from "./paper.js";
+import { Exports, May, Money, Reason, Rows, Status } from "./parts.js";
+import { address, Refund, Settle, Transfers } from "./payments.js";
 import { link } from "./place.js";
+import { whyNot } from "./wording.js";
 
+const AMOUNT = ["field.amount", (each) => html`<${Money} of=${each.totalAmount} />`, "number"];
 const LINES = [
-  ["Posted", (each) => each.postingDate, "tight"],
-  ["Item", (each) => html`${each.feeItemName} <span class="dim">${each.feeItemCode}</span>`],
-  ["Fee", (each) => `${each.feeId} v${each.feeVersion}`],
-  ["Belongs to", (each) => `${each.sourceType.toLowerCase()} ${each.parentId}`],
-  ["Amount", (each) => amount(each.totalAmount), "number"],
+  ["posted", (each) => each.postingDate, "tight"],
+  ["item", (each) => html`${each.feeItemName} <span class="dim">${each.feeItemCode}</span>`],
+  ["fee", (each) => `${each.feeId} v${each.feeVersion}`],
+  ["carriage", (each) => html`${each.inboundCode}<small>${each.containerNo}</small>`],
+  AMOUNT,
 ];
 const FAULTS = [
-  ["Source", (each) => html`<code>${each.sourceId}</code>`],
-  ["Why", (each) => each.message],
+  ["fee", (each) => html`<code>${each.sourceId}</code>`],
+  ["cause", whyNot],
+];
+const CHANGES = [
+  ["fee", (each) => html`${each.feeItemName}<small>${each.feeId}</small>`],
+  ["before", (each) => html`<${Money} of=${each.totalAmount} />`, "number"],
+  ["after", (each) => (each.now ? html`<${Money} of=${each.now.totalAmount} />` : t("dropsOut")), "number"],
+  ["cause", (each) => (each.dropped ? whyNot(each.dropped) : t("why.SUPERSEDED"))],
 ];
 
-const DROPPED = [...FAULTS, ["Amount", (each) => amount(each.totalAmount), "number"]];
-
-/** A bill's ID is unique only in its tenant. */
-const address = ({ billId, tenantId }, ending = "") =>
-  withQuery(path`finance/v1/bills/${billId}` + ending, { tenantId });
-
-const particulars = ({ paidOn, reference, recordedBy }) => [paidOn, reference, recordedBy].filter(Boolean).join(" · ");
+function Changes({ bill, next }) {
+  const feeOf = (line) => `${line.sourceType} ${line.feeId}`;
+  const lines = new Map(next.lines.map((line) => [feeOf(line), line]));
+  const dropped = new Map(next.dropped.map((each) => [each.sourceId, each]));
+  const compared = bill.lines.map((line) => ({
+    ...line,
+    now: lines.get(feeOf(line)),
+    dropped: dropped.get(line.sourceId),
+  }));
+  const changed = compared.filter((line) => line.now?.sourceId !== line.sourceId);
+  const figure = (name) =>
+    html`<p>${t(name)}: <${Money} of=${bill[name]} /> → <strong><${Money} of=${next[name]} /></strong></p>`;
+  return html`
+    <p>${t("aboutReissue", { version: next.version })}</p>
+    <${Rows} rows=${changed} columns=${CHANGES} empty=${t("noLineChanges")} />
+    <div>${["total", "outstanding"].map(figure)}</div>
+    <${Reason} />`;
+}
 
 function Commands({ bill }) {
-  const [settlementId, setSettlementId] = useState(() => newId("S"));
-  const settle = async ({ id, ...payment }) => {
-    await put(address(bill, path`/settlements/${id}`), { ...payment, currency: bill.currency });
-    setSettlementId(newId("S"));
-  };
-  const reissue = ({ reason }) => post(address(bill, "/reissue"), { fromVersion: bill.version, reason });
+  const fromVersion = bill.version;
+  const preview = () => dryRun(address(bill, "/reissue"), { fromVersion, dryRun: true });
+  const reissue = ({ reason }, { linesDigest }) =>
+    post(address(bill, "/reissue"), { fromVersion, reason, linesDigest });
+  const makeVoid = ({ reason }) => post(address(bill, "/void"), { fromVersion, reason });
   return html`
-    <${Ask} danger label="Void" title="Void this bill" act=${(order) => post(address(bill, "/void"), order)}>
-      <p>This is final. Sources that are still current return to the pool, on an open day.</p><${Reason} />
+    <${Ask} danger label=${t("void")} title="${t("void")}: ${bill.billId}" act=${makeVoid}>
+      <p>${t("aboutVoid")}</p><${Reason} />
     <//>
-    <${Ask} label="Reissue" title="Reissue this bill" act=${reissue}>
-      <p>Makes version ${bill.version + 1} from each fee's current version. Settlements stay.</p><${Reason} />
+    <${Ask} label=${t("reissue")} title="${t("reissue")}: ${bill.billId}" prepare=${preview} act=${reissue}>
+      ${(next) => html`<${Changes} bill=${bill} next=${next} />`}
     <//>
-    <${Ask} primary label="Settle" title="Record a payment" verb="Record" act=${settle}>
-      <${Field} label="Amount in ${bill.currency}" name="amount" inputmode="decimal" required
-        placeholder="${bill.outstanding} is outstanding" />
-      <${Field} label="Paid on (optional)" name="paidOn" type="date" />
-      <${Field} label="Reference (optional)" name="reference" />
-      <${Field} label="Settlement ID" name="id" initial=${settlementId} required />
-    <//>`;
-}
-
-function Reverse({ bill, settlement: { settlementId, status, billIds } }) {
-  if (status !== "STANDING") return null;
-  const reverse = (order) => post(address(bill, path`/settlements/${settlementId}/reverse`), order);
-  const where = billIds.length > 1 ? ` on all the bills that it paid (${billIds.join(", ")})` : "";
-  return html`<div class="row">
-    <${Ask} danger label="Reverse" title="Reverse ${settlementId}" act=${reverse}>
-      <p>The payment is undone${where}, and the record of both stays.</p><${Reason} />
-    <//>
-  </div>`;
-}
-
-function Settlements({ bill, url }) {
-  const columns = [
-    ["Payment", (each) => html`${each.settlementId}<small>${particulars(each)}</small>`],
-    ["Status", (each) => html`<${Status} of=${each.status} /><small>${each.reason}</small>`],
-    ["Amount", (each) => amount(each.amount), "number"],
-    ["", (each) => html`<${Reverse} bill=${bill} settlement=${each} />`, "actions"],
-  ];
-  return html`<${Card} title="Settlements">
-    <${Listing} url="${url}/settlements" query=${{ tenantId: bill.tenantId }} columns=${columns}
-      id=${(each) => each.settlementId} empty="No payment is recorded." />
-  <//>`;
-}
-
-function Refunds({ bill: { tenantId }, url }) {
-  const refunds = useLoad(() => list(`${url}/refunds`, { tenantId }), [url, tenantId]);
-  const columns = [
-    ["Refund", (each) => html`${each.refundId}<small>${particulars(each)}</small>`],
-    ["Status", (each) => html`<${Status} of=${each.status} /><small>${each.reason}</small>`],
-    ["Amount", (each) => amount(each.amount), "number"],
-  ];
-  const card = (items) => html`<${Card} title="Refunds"><${Table} rows=${items} columns=${columns} /><//>`;
-  return html`<${Loaded} from=${refunds}>${({ items }) => items.length > 0 && card(items)}<//>`;
-}
-
-function Reversals({ bill: { tenantId, billId } }) {
-  const open = useLoad(() => list("finance/v1/reversals", { tenantId, status: "OPEN" }), [tenantId]);
-  return html`<${Loaded} from=${open}>${({ items }) => {
-    const own = items.filter((each) => each.billId === billId);
-    if (!own.length) return null;
-    return html`<${Card} title="Open reversals">
-      <p class="note warn">These fees changed after they were billed. Reissue the bill, or void it.</p>
-      <${Table} rows=${own} columns=${REVERSALS.slice(1)} />
-    <//>`;
-  }}<//>`;
+    ${bill.payment === "OVERPAID" && html`<${Refund} bill=${bill} />`}
+    ${["UNPAID", "PART_PAID"].includes(bill.payment) && html`<${Settle} bill=${bill} />`}`;
 }
 
 function History({ bill: { billId: id, tenantId, history } }) {
-  const versionLink = ({ action, version }) =>
-    action === "FAILED" ? version : html`<a href=${link("bills", { id, tenantId, version })}>Version ${version}</a>`;
+  const versionLink = ({ version }) =>
+    html`<a href=${link("bills", { id, tenantId, version })}>${t("version")} ${version}</a>`;
   const columns = [
-    ["When", (each) => html`<${Time} at=${each.at} /><small>${versionLink(each)}</small>`],
-    ["Change", (each) => html`${each.action.toLowerCase()} by ${each.actor}<small>${each.reason}</small>`],
-    ["Total", (each) => amount(each.total), "number"],
+    ["when", (each) => html`<${Time} at=${each.at} /><small>${versionLink(each)}</small>`],
+    ["change", (each) => html`${t(`status.${each.action}`)} · ${each.actor}<small>${each.reason}</small>`],
+    ["total", (each) => html`<${Money} of=${each.total} />`, "number"],
   ];
-  return html`<${Card} title="History"><${Table} rows=${history} columns=${columns} /><//>`;
+  return html`<${Card} title=${t("history")}><${Rows} rows=${history} columns=${columns} /><//>`;
+}
+
+function Lines({ bill: { billId: id, tenantId, version }, url }) {
+  const sent = useLoad(() => get(`${url}/document`, { tenantId, version }), [url, tenantId, version], 0);
+  const exports = html`<${Exports} name=${id} url="${url}/export" query=${{ tenantId, version }} />`;
+  return html`<${Card} title=${t("lines")} actions=${exports}><${Loaded} from=${sent}>${({ lines }) => html`
+    <${Rows} rows=${lines} columns=${LINES} id=${(each) => each.sourceId} empty=${t("noLines")} />`}<//><//>`;
 }
 
 function Details({ bill, url }) {
   const { billId: id, tenantId, version, currency, faults, dropped } = bill;
-  const leftOut = html`<${Card} title="Left out by this version"><${Table} rows=${dropped} columns=${DROPPED} /><//>`;
-  const latest = link("bills", { id, tenantId });
-  const superseded = html`<p class="note warn">This is an earlier version. <a href=${latest}>See the latest</a>.</p>`;
+  const card = (title, rows, columns) =>
+    rows.length > 0 && html`<${Card} title=${t(title)}><${Rows} rows=${rows} columns=${columns} /><//>`;
+  const latest = html`<a href=${link("bills", { id, tenantId })}>${t("seeLatest")}</a>`;
   return html`
     <div class="row apart">
-      <div class="row"><h1>Bill ${id}</h1><${Status} of=${bill.status} /></div>
-      <div class="row">${bill.status === "ISSUED" && html`<${Commands} bill=${bill} />`}</div>
+      <div class="row"><h1>${t("bill")} ${id}</h1><${Status} of=${bill.payment ?? bill.status} /></div>
+      <div class="row">
+        <a href=${link("bills", { id, tenantId, version, print: "yes" })}>${t("billToSend")}</a>
+        ${bill.status === "ISSUED" && html`<${May} role="finance"><${Commands} bill=${bill} /><//>`}
+      </div>
     </div>
     <p><strong>${bill.counterpartyName}</strong>
-      <span class="dim"> · ${bill.counterpartyId} · ${bill.direction.toLowerCase()} · tenant ${bill.tenantId}</span></p>
-    ${bill.status === "SUPERSEDED" && superseded}
+      <span class="dim"> · ${bill.counterpartyId} · ${t(`direction.${bill.direction}`)} ·
+        ${" "}${t("tenant")} ${tenantId}</span></p>
+    ${bill.status === "SUPERSEDED" && html`<p class="note warn">${t("earlierVersion")} ${latest}</p>`}
     <div class="tiles">
-      <${Tile} label="Total" value=${amount(bill.total)} hint=${currency} />
-      <${Tile} label="Outstanding" value=${amount(bill.outstanding)}
-        hint=${bill.outstanding.startsWith("-") ? `${currency}, overpaid` : currency} />
-      <${Tile} label="Lines" value=${count(bill.lineCount)} />
-      <${Tile} label="Version" value=${version} hint=${html`<${Time} at=${bill.issuedAt} />`} />
+      <${Tile} label=${t("total")} value=${amount(bill.total)} hint=${currency} />
+      <${Tile} label=${t("outstanding")} value=${amount(bill.outstanding)} hint=${currency} />
+      <${Tile} label=${t("lines")} value=${count(bill.lineCount)} />
+      <${Tile} label=${t("version")} value=${version} hint=${html`<${Time} at=${bill.issuedAt} />`} />
     </div>
-    ${faults.length > 0 && html`<${Card} title="Why it failed"><${Table} rows=${faults} columns=${FAULTS} /><//>`}
-    ${dropped.length > 0 && leftOut}
-    <${Reversals} bill=${bill} />
-    <${Card} title="Lines"
-      actions=${html`<${Exports} name=${id} url="${url}/export" query=${{ tenantId, version }} />`}>
-      <${Table} rows=${bill.lines} columns=${LINES} id=${(each) => each.sourceId} empty="The bill has no lines." />
-    <//>
+    ${card("whyItFailed", faults, FAULTS)}
+    ${card("leftOutByVersion", dropped, [...FAULTS, AMOUNT])}
+    <${Reversals} tenantId=${tenantId} billId=${id} />
+    <${Lines} bill=${bill} url=${url} />
     <div class="columns">
-      <${Settlements} bill=${bill} url=${url} />
-      <${History} bill=${bill} />
+      <${Transfers} bill=${bill} kind="settlements" />
+      <${Transfers} bill=${bill} kind="refunds" />
     </div>
-    <${Refunds} bill=${bill} url=${url} />`;
+    <${History} bill=${bill} />`;
 }
 
-export function Bill({ query: { id, tenantId, version } }) {
-  const url = path`finance/v1/bills/${id}`;
-  const bill = useLoad(() => get(url, { tenantId, version }), [id, tenantId, version]);
+function OnScreen({ url, query: { tenantId, version } }) {
+  const bill = useLoad(() => get(url, { tenantId, version }), [url, tenantId, version]);
   return html`
-    <div><a href=${link("bills", { tenantId: bill.data?.tenantId })}>← Bills</a></div>
+    <div><a href=${link("bills", { tenantId: bill.data?.tenantId })}>← ${t("view.bills")}</a></div>
     <${Loaded} from=${bill}>${(data) => html`<${Details} bill=${data} url=${url} />`}<//>`;
 }
+
+export const Bill = ({ query }) => html`
+  <${query.print ? Paper : OnScreen} url=${path`finance/v1/bills/${query.id}`} query=${query} />`;

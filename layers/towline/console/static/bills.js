@@ -1,48 +1,67 @@
-import { amount, count } from "./assets/format.js";
-import { Ago, Card, html, Select, Time } from "./assets/ui.js";
-import { Listing, Status, WithTenant } from "./parts.js";
-import { go, link } from "./place.js";
+import { list } from "./api.js";
+import { count } from "./assets/format.js";
+import { Ago, Card, html, Loaded, Time, useLoad } from "./assets/ui.js";
+import { t } from "./assets/words.js";
+import { Choice, Direction, Filter, IfDays } from "./filters.js";
+import { BillLink, Listing, Money, Party, Rows, Status, WithTenant } from "./parts.js";
+import { link, refine } from "./place.js";
 
-const STATUSES = [
-  ["", "Any"],
-  ["ISSUED", "Issued"],
-  ["BUILDING", "Building"],
-  ["VOIDED", "Voided"],
-  ["FAILED", "Failed"],
-];
-const BILL = ["Bill", ({ billId: id, tenantId }) => html`<a href=${link("bills", { id, tenantId })}>${id}</a>`];
+const STATUSES = ["ISSUED", "BUILDING", "VOIDED", "FAILED"];
+const BILL = ["bill", (each) => html`<${BillLink} id=${each.billId} tenantId=${each.tenantId} />`, "tight"];
 const BILLS = [
   BILL,
-  ["Counterparty", (each) => html`${each.counterpartyName}<small>${each.direction.toLowerCase()}</small>`],
-  ["Issued", (each) => html`<${Time} at=${each.issuedAt} />`],
-  ["Status", (each) => html`<${Status} of=${each.status} />`],
-  ["Version", (each) => each.version, "number"],
-  ["Lines", (each) => count(each.lineCount), "number"],
-  ["Total", (each) => `${amount(each.total)} ${each.currency}`, "number"],
-  ["Outstanding", (each) => amount(each.outstanding), "number"],
+  ["counterparty", Party],
+  ["issued", (each) => html`<${Time} at=${each.firstIssuedAt} />`],
+  ["field.status", (each) => html`<${Status} of=${each.payment ?? each.status} />`],
+  ["version", (each) => each.version, "number"],
+  ["lines", (each) => count(each.lineCount), "number"],
+  ["total", (each) => html`<${Money} of=${each.total} currency=${each.currency} />`, "number"],
+  ["outstanding", (each) => html`<${Money} of=${each.outstanding} />`, "number"],
 ];
-
-export const REVERSALS = [
+const REVERSALS = [
   BILL,
-  ["Source", (each) => html`<code>${each.sourceId}</code>`],
-  ["Cause", (each) => (each.cause === "VOIDED" ? "The fee was voided" : "The fee was adjusted")],
-  ["Opened", (each) => html`<${Ago} at=${each.openedAt} />`],
-  ["Billed", (each) => amount(each.totalAmount), "number"],
+  ["fee", (each) => html`<code>${each.sourceId}</code>`],
+  ["cause", (each) => t(`why.${each.cause}`)],
+  ["posted", (each) => each.postingDate, "tight"],
+  ["opened", (each) => html`<${Ago} at=${each.openedAt} />`],
+  ["billed", (each) => html`<${Money} of=${each.totalAmount} />`, "number"],
 ];
 
-export const Bills = ({ query }) => html`
-  <h1>Bills</h1>
-  <${WithTenant} view="bills" query=${query}>${(tenantId, picker) => html`
-    <div class="filters">
-      ${picker}
-      <${Select} label="Status" options=${STATUSES} value=${query.status ?? ""}
-        onPick=${(status) => go("bills", { tenantId, status })} />
-    </div>
-    <${Card} title="Open reversals">
-      <${Listing} url="finance/v1/reversals" query=${{ tenantId, status: "OPEN" }} columns=${REVERSALS}
-        id=${(each) => each.sourceId} empty="No standing bill has a fee that has since changed." />
-    <//>
-    <${Card} title="Bills" actions=${html`<a href=${link("pool", { tenantId })}>Issue one from the pool</a>`}>
-      <${Listing} url="finance/v1/bills" query=${{ tenantId, status: query.status }} columns=${BILLS}
-        id=${(each) => each.billId} empty="No bill matches." />
-    <//>`}<//>`;
+/** Of one bill, or else of the tenant. */
+export function Reversals({ tenantId, billId }) {
+  const open = useLoad(() => list("finance/v1/reversals", { tenantId, status: "OPEN" }), [tenantId]);
+  return html`<${Loaded} from=${open}>${({ items }) => {
+    const own = items.filter((each) => !billId || each.billId === billId);
+    if (!own.length) return null;
+    return html`<${Card} title=${t("openReversals")}>
+      <p class="note warn">${t("aboutReversals")}</p>
+      <${Rows} rows=${own} columns=${REVERSALS.slice(billId ? 1 : 0)} id=${(each) => each.sourceId} />
+    <//>`;
+  }}<//>`;
+}
+
+export function Bills({ query }) {
+  const { q, status, direction, counterpartyId, unpaid, from, to } = query;
+  const toggle = ({ target }) => refine({ ...query, unpaid: target.checked });
+  const party = html`
+    <a href=${link("bills", { ...query, counterpartyId: null })}>${t("onlyOf", { counterpartyId })}</a>`;
+  return html`
+    <h1>${t("view.bills")}</h1>
+    <${WithTenant} view="bills" query=${query}>${(tenantId, picker) => html`
+      <div class="filters" role="search">
+        ${picker}
+        <${Filter} name="q" label="numberOrCounterparty" query=${query} />
+        <${Direction} query=${query} />
+        <${Choice} name="status" label="field.status" prefix="status" values=${STATUSES} query=${query} />
+        <${Filter} type="date" name="from" label="issuedFrom" query=${query} />
+        <${Filter} type="date" name="to" label="issuedTo" query=${query} />
+        <label class="check">
+          <input type="checkbox" checked=${unpaid === "true"} onChange=${toggle} />${t("unpaidOnly")}
+        </label>
+      </div>
+      <${Reversals} tenantId=${tenantId} />
+      <${IfDays} from=${from} to=${to}><${Card} title=${t("view.bills")} actions=${counterpartyId && party}>
+        <${Listing} url="finance/v1/bills" query=${{ tenantId, q, status, direction, counterpartyId, unpaid, from, to }}
+          columns=${BILLS} id=${(each) => each.billId} empty=${t("noBillMatches")} />
+      <//><//>`}<//>`;
+}

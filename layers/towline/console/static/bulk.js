@@ -1,6 +1,6 @@
 // Replays or dismisses every open case that a filter matches: a dry run, a reason, then progress.
 import { get, path, post } from "./api.js";
-import { count, plural } from "./assets/format.js";
+import { count } from "./assets/format.js";
 import {
   closeModal,
   html,
@@ -14,9 +14,8 @@ import {
   useLoad,
   useState,
 } from "./assets/ui.js";
+import { t } from "./assets/words.js";
 import { Reason } from "./parts.js";
-
-const VERBS = { replay: "Replay", dismiss: "Dismiss" };
 
 function Progress({ started }) {
   const [finished, setFinished] = useState(false);
@@ -28,21 +27,16 @@ function Progress({ started }) {
     setFinished(true);
     refreshAll();
   }, [status]);
-  const tried = `${count(done)} of ${count(total)} tried`;
-  const texts = {
-    RUNNING: `${tried}. This goes on if you close the page.`,
-    DONE: `Done: ${count(closed)} closed, ${count(done - closed)} still open.`,
-    CANCELLED: `Stopped: ${tried}, ${count(closed)} closed. Cases that were under way are finished.`,
-    FAILED: `Failed: ${tried}, ${count(closed)} closed. A case says why.`,
-  };
+  const figures = { done: count(done), total: count(total), closed: count(closed), open: count(done - closed) };
   const cancel = () => stop.run(() => post(path`ops/v1/bulk/${started.bulkId}/cancel`, {}));
+  const askStop = html`<button class="danger" aria-disabled=${stop.busy} onClick=${cancel}>${t("stop")}</button>`;
   return html`<div class="stack">
-    <progress aria-label="Progress" max=${total || 1} value=${status === "DONE" ? total || 1 : done}></progress>
-    <p role="status">${texts[status]}</p>
+    <progress aria-label=${t("progress")} max=${total || 1} value=${status === "DONE" ? total || 1 : done}></progress>
+    <p role="status">${t(`bulk.${status}`, figures)}</p>
     <${Problem} error=${stop.error ?? error} />
     <div class="row end">
-      ${status === "RUNNING" && html`<button class="danger" aria-disabled=${stop.busy} onClick=${cancel}>Stop</button>`}
-      <button onClick=${closeModal}>Close</button>
+      ${status === "RUNNING" && askStop}
+      <button onClick=${closeModal}>${t("close")}</button>
     </div>
   </div>`;
 }
@@ -51,24 +45,24 @@ function Order({ action, filter, onStart }) {
   const order = (reason, dryRun) => post("ops/v1/bulk", { ...filter, action, reason, dryRun });
   const dryRun = useLoad(() => order("Dry run", true), [], 0);
   const { busy, error, run } = useAction();
-  const scope = Object.values(filter).filter(Boolean).join(", ") || "any cause";
+  const scope = Object.values(filter).filter(Boolean).join(", ") || t("any");
   const start = ({ reason }) => run(() => order(reason, false).then(onStart));
   return html`<form class="stack" onSubmit=${submitted(start)}>
     <${Loaded} from=${dryRun}>${({ total }) => html`
-      <p class="note">Dry run: this would ${action} <strong>${plural(total, "open case")}</strong> (${scope}).</p>`}<//>
+      <p class="note">${t(`bulk.${action}`, { count: count(total), scope })}</p>`}<//>
     <${Reason} />
     <${Problem} error=${error} />
     <div class="row end">
-      <button type="button" onClick=${closeModal}>Cancel</button>
+      <button type="button" onClick=${closeModal}>${t("cancel")}</button>
       <button class=${action === "dismiss" ? "danger" : "primary"} disabled=${!dryRun.data?.total}
-        aria-disabled=${busy}>${VERBS[action]}</button>
+        aria-disabled=${busy}>${t(action)}</button>
     </div>
   </form>`;
 }
 
 export function Bulk({ action, filter, onClose }) {
   const [started, setStarted] = useState();
-  return html`<${Modal} title="${VERBS[action]} in bulk" onClose=${onClose}>
+  return html`<${Modal} title=${t(`${action}All`)} onClose=${onClose}>
     ${started && html`<${Progress} started=${started} />`}
     ${!started && html`<${Order} action=${action} filter=${filter} onStart=${setStarted} />`}
   <//>`;

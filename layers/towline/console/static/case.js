@@ -1,19 +1,21 @@
 import { get, path, post } from "./api.js";
-import { Ask, Card, Facts, html, Loaded, Table, Time, useLoad, useState } from "./assets/ui.js";
+import { Ask, Card, Facts, html, Loaded, Time, useLoad, useState } from "./assets/ui.js";
+import { t } from "./assets/words.js";
 import { Evidence } from "./evidence.js";
-import { Listing, Reason, Status, TraceLink } from "./parts.js";
+import { Listing, May, Reason, Rows, Status, TraceLink } from "./parts.js";
 import { link } from "./place.js";
+import { nextStep } from "./wording.js";
 
-const WHEN = ["When", (each) => html`<${Time} at=${each.at} />`];
+const WHEN = ["when", (each) => html`<${Time} at=${each.at} />`];
 const ATTEMPTS = [
   WHEN,
-  ["Code", (each) => each.code, "tight"],
-  ["Message", (each) => html`${each.message}${each.actor && html`<small>by ${each.actor}</small>`}`],
+  ["code", (each) => each.code, "tight"],
+  ["message", (each) => html`${each.message}${each.actor && html`<small>${each.actor}</small>`}`],
 ];
 const AUDIT = [
   WHEN,
-  ["Who", (each) => each.actor, "tight"],
-  ["Action", (each) => html`${each.action} ${each.code}<small>${each.reason}</small><small>${each.detail}</small>`],
+  ["who", (each) => each.actor, "tight"],
+  ["action", (each) => html`${each.action} ${each.code}<small>${each.reason}</small><small>${each.detail}</small>`],
 ];
 
 function Details({ found }) {
@@ -21,39 +23,40 @@ function Details({ found }) {
   const [failure, setFailure] = useState();
   const replay = async (order) => {
     const after = await post(path`ops/v1/cases/${caseId}/replay`, order);
-    setFailure(after.status === "OPEN" && `The replay did not work. ${after.attempts.at(-1)?.message ?? ""}`);
+    setFailure(after.status === "OPEN" && `${t("replayFailed")} ${after.attempts.at(-1)?.message ?? ""}`);
   };
   const dismiss = (order) => post(path`ops/v1/cases/${caseId}/dismiss`, order);
-  const askReplay = html`<${Ask} primary label="Replay" title="Replay this case" act=${replay}>
-    <p>It runs again through the normal path, and closes only if that works.</p><${Reason} />
+  const askReplay = html`<${Ask} primary label=${t("replay")} title=${t("replay")} act=${replay}>
+    <p>${t("aboutReplay")}</p><${Reason} />
   <//>`;
-  const actions = html`
+  const actions = html`<${May} role="operator">
     ${found.replayable && askReplay}
-    <${Ask} danger label="Dismiss" title="Dismiss this case" act=${dismiss}>
-      <p>It closes without running again. Its record stays.</p><${Reason} />
-    <//>`;
+    <${Ask} danger label=${t("dismiss")} title=${t("dismiss")} act=${dismiss}>
+      <p>${t("aboutDismiss")}</p><${Reason} />
+    <//>
+  <//>`;
   return html`
     <div class="row"><h1>${found.code}</h1><${Status} of=${status} /></div>
     ${status === "OPEN" && failure && html`<p class="note bad" role="alert">${failure}</p>`}
     <${Card} title=${found.cause} actions=${status === "OPEN" && actions}><div class="stack pad">
-      ${status === "OPEN" && html`<p class="note"><strong>Next step.</strong> ${found.nextStep}</p>`}
+      ${status === "OPEN" && html`<p class="note"><strong>${t("nextStep")}:</strong> ${nextStep(found)}</p>`}
       <${Facts} of=${{
-        Subject: html`<${TraceLink} id=${subject} />`,
-        Kind: found.kind,
-        Tenant: found.tenantId,
-        Vessel: found.vesselId,
-        Opened: html`<${Time} at=${found.openedAt} />`,
-        Case: html`<code>${caseId}</code>`,
+        [t("subject")]: html`<${TraceLink} id=${subject} />`,
+        [t("kind")]: found.kind,
+        [t("tenant")]: found.tenantId,
+        [t("vessel")]: found.vesselId,
+        [t("opened")]: html`<${Time} at=${found.openedAt} />`,
+        [t("case")]: html`<code>${caseId}</code>`,
       }} />
     </div><//>
     <${Evidence} evidence=${found.evidence} differences=${found.differences} />
     <div class="columns">
-      <${Card} title="Attempts">
-        <${Table} rows=${found.attempts} columns=${ATTEMPTS} empty="No attempt is recorded." />
+      <${Card} title=${t("attempts")}>
+        <${Rows} rows=${found.attempts} columns=${ATTEMPTS} empty=${t("noneRecorded")} />
       <//>
-      <${Card} title="Audit">
+      <${Card} title=${t("audit")}>
         <${Listing} url="ops/v1/audit" query=${{ subject }} columns=${AUDIT}
-          empty="Nobody has acted on this subject." />
+          empty=${t("nobodyActed")} />
       <//>
     </div>`;
 }
@@ -61,6 +64,6 @@ function Details({ found }) {
 export function Case({ query: { id } }) {
   const found = useLoad(() => get(path`ops/v1/cases/${id}`), [id]);
   return html`
-    <div><a href=${link("cases")}>← Cases</a></div>
+    <div><a href=${link("cases")}>← ${t("view.cases")}</a></div>
     <${Loaded} from=${found}>${(data) => html`<${Details} found=${data} />`}<//>`;
 }

@@ -1,45 +1,42 @@
 import { Ago, Card, Field, html, Select, submitted, useState } from "./assets/ui.js";
+import { t } from "./assets/words.js";
 import { Bulk } from "./bulk.js";
 import { Causes } from "./causes.js";
-import { Listing, Status } from "./parts.js";
+import { Listing, May, Status } from "./parts.js";
 import { go, link } from "./place.js";
 
-const STATUSES = [
-  ["OPEN", "Open"],
-  ["RESOLVED", "Resolved"],
-  ["DISMISSED", "Dismissed"],
-  ["ANY", "Any"],
-];
-const FILTERS = { kind: "Kind", code: "Code", tenantId: "Tenant", vesselId: "Vessel" };
+const STATUSES = ["OPEN", "RESOLVED", "DISMISSED", "ANY"];
+const FILTERS = { kind: "kind", code: "code", tenantId: "tenant", vesselId: "vessel" };
 const caseLink = ({ caseId, subject }) => html`<a href=${link("cases", { id: caseId })}><code>${subject}</code></a>`;
 const COLUMNS = [
-  ["Subject", (each) => html`${caseLink(each)}<small>${each.cause}</small>`],
-  ["Code", (each) => html`${each.code}<small>${each.kind}</small>`, "tight"],
-  ["Tenant or vessel", (each) => each.tenantId ?? each.vesselId],
-  ["Opened", (each) => html`<${Ago} at=${each.openedAt} />`],
-  ["Status", (each) => html`<${Status} of=${each.status} />`],
+  ["subject", (each) => html`${caseLink(each)}<small>${each.cause}</small>`],
+  ["code", (each) => html`${each.code}<small>${each.kind}</small>`, "tight"],
+  ["tenantOrVessel", (each) => each.tenantId ?? each.vesselId],
+  ["opened", (each) => html`<${Ago} at=${each.openedAt} />`],
+  ["field.status", (each) => html`<${Status} of=${each.status} />`],
 ];
 
 export function Cases({ query }) {
   const status = query.status ?? "OPEN";
   const filter = Object.fromEntries(Object.keys(FILTERS).map((name) => [name, query[name]]));
   const [action, setAction] = useState();
-  const field = ([name, label]) => html`<${Field} label=${label} name=${name} initial=${filter[name]} />`;
-  const actions = html`
-    <button onClick=${() => setAction("replay")}>Replay all that match</button>
-    <button onClick=${() => setAction("dismiss")}>Dismiss all that match</button>`;
+  const field = ([name, label]) => html`<${Field} label=${t(label)} name=${name} initial=${filter[name]} />`;
+  const actions = html`<${May} role="operator">
+    <button onClick=${() => setAction("replay")}>${t("replayAll")}</button>
+    <button onClick=${() => setAction("dismiss")}>${t("dismissAll")}</button>
+  <//>`;
   return html`
-    <h1>Cases</h1>
+    <h1>${t("view.cases")}</h1>
     <${Causes} />
-    <${Card} title="Case list" actions=${status === "OPEN" && actions}>
+    <${Card} title=${t("caseList")} actions=${status === "OPEN" && actions}>
       <form class="filters pad" onSubmit=${submitted((fields) => go("cases", { ...fields, status }))}>
-        <${Select} label="Status" options=${STATUSES} value=${status}
-          onPick=${(status) => go("cases", { ...filter, status })} />
+        <${Select} label=${t("field.status")} options=${STATUSES.map((each) => [each, t(`status.${each}`)])}
+          value=${status} onPick=${(status) => go("cases", { ...filter, status })} />
         ${Object.entries(FILTERS).map(field)}
-        <button>Filter</button>
+        <button>${t("filter")}</button>
       </form>
       <${Listing} url="ops/v1/cases" query=${{ ...filter, status: status !== "ANY" && status }}
-        columns=${COLUMNS} id=${(each) => each.caseId} empty="No case matches." />
+        columns=${COLUMNS} id=${(each) => each.caseId} empty=${t("noCaseMatches")} />
     <//>
     ${action && html`<${Bulk} action=${action} filter=${filter} onClose=${() => setAction(null)} />`}`;
 }

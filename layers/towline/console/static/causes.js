@@ -1,16 +1,19 @@
 // Open cases, one line for each cause.
 import { get } from "./api.js";
 import { count } from "./assets/format.js";
-import { Ago, Card, html, Loaded, Table, useLoad, useState } from "./assets/ui.js";
+import { Ago, Card, html, Loaded, useLoad, useState } from "./assets/ui.js";
+import { t } from "./assets/words.js";
 import { Bulk } from "./bulk.js";
+import { may, Rows } from "./parts.js";
 import { link } from "./place.js";
+import { nextStep } from "./wording.js";
 
 const codeLink = ({ kind, code }) => html`<a href=${link("cases", { kind, code })}>${code}</a><small>${kind}</small>`;
 const COLUMNS = [
-  ["Cases", (each) => html`<strong>${count(each.count)}</strong>`, "number"],
-  ["Code", codeLink, "tight"],
-  ["Cause and next step", (each) => html`${each.cause}<small>${each.nextStep}</small>`],
-  ["Oldest", (each) => html`<${Ago} at=${each.oldestAt} />`],
+  ["view.cases", (each) => html`<strong>${count(each.count)}</strong>`, "number"],
+  ["code", codeLink, "tight"],
+  ["causeAndStep", (each) => html`${each.cause}<small>${nextStep(each)}</small>`],
+  ["oldest", (each) => html`<${Ago} at=${each.oldestAt} />`],
 ];
 
 export function Causes() {
@@ -19,13 +22,13 @@ export function Causes() {
   const [bulk, setBulk] = useState();
   const start = (action, { kind, code }) => setBulk({ action, filter: { kind, code } });
   const actions = (cause) => html`<div class="row">
-    ${cause.replayable && html`<button class="primary" onClick=${() => start("replay", cause)}>Replay</button>`}
-    <button onClick=${() => start("dismiss", cause)}>Dismiss</button>
+    ${cause.replayable && html`<button class="primary" onClick=${() => start("replay", cause)}>${t("replay")}</button>`}
+    <button onClick=${() => start("dismiss", cause)}>${t("dismiss")}</button>
   </div>`;
-  return html`<${Card} title="Open cases by cause">
+  return html`<${Card} title=${t("casesByCause")}>
     <${Loaded} from=${causes}>${({ items }) => html`
-      <${Table} rows=${items} columns=${[...COLUMNS, ["", actions, "actions"]]}
-        id=${({ kind, code }) => `${kind} ${code}`} empty="No case is open." />`}<//>
+      <${Rows} rows=${items} columns=${[...COLUMNS, ["", (cause) => may("operator") && actions(cause), "actions"]]}
+        id=${({ kind, code }) => `${kind} ${code}`} empty=${t("noCaseOpen")} />`}<//>
     ${bulk && html`<${Bulk} ...${bulk} onClose=${() => setBulk(null)} />`}
   <//>`;
 }

@@ -1,4 +1,5 @@
 import { html, useEffect, useRef, useState } from "./assets/ui.js";
+import { t } from "./assets/words.js";
 
 const HEIGHT = 170;
 const COLOURS = ["--accent", "--warn", "--bad", "--dim"];
@@ -25,10 +26,16 @@ function options(labels, minutes, whole) {
       { ...axis, size: 48, ...(whole && { incrs: WHOLE_STEPS }) },
     ],
     series: [
-      { label: "Time", value: (_, seconds) => (seconds ? clock(seconds) : "latest") },
-      ...Object.values(labels).map((label, index) => {
+      { label: t("when"), value: (_, seconds) => (seconds ? clock(seconds) : t("latest")) },
+      ...labels.map((name, index) => {
         const stroke = colour(COLOURS[index]);
-        return { label, stroke, width: 1.75, value: legend, points: { show: true, size: 4, fill: stroke } };
+        return {
+          label: t(`metric.${name}`),
+          stroke,
+          width: 1.75,
+          value: legend,
+          points: { show: true, size: 4, fill: stroke },
+        };
       }),
     ],
   };
@@ -40,7 +47,7 @@ function line(series, name) {
   return [sorted.map(([at]) => at), sorted.map(([, value]) => value)];
 }
 
-const columns = (series, labels) => uPlot.join(Object.keys(labels).map((name) => line(series, name)));
+const columns = (series, labels) => uPlot.join(labels.map((name) => line(series, name)));
 
 /** One line for each metric that `labels` names. */
 export function Chart({ series, labels, minutes, whole }) {

@@ -1,39 +1,46 @@
 import { path, post } from "./api.js";
 import { count } from "./assets/format.js";
 import { Ago, Ask, Badge, Card, Field, html, save, useState } from "./assets/ui.js";
-import { holds, Listing, Reason } from "./parts.js";
+import { t } from "./assets/words.js";
+import { holds, IdField, Listing, May, Reason, reads } from "./parts.js";
 
 const DAY_SECONDS = 86400;
 const COLUMNS = [
-  ["Vessel", (each) => html`<strong>${each.name}</strong><small><code>${each.vesselId}</code></small>`],
-  ["IMO", (each) => each.imo, "tight"],
-  ["Key", ({ revoked }) => html`<${Badge} tone=${revoked ? "bad" : "good"}>${revoked ? "Revoked" : "Valid"}<//>`],
-  ["Last contact", ({ lastContact: at }) => (at ? html`<${Ago} at=${at} />` : html`<span class="dim">never</span>`)],
-  ["Version", ({ version, withheld }) => html`${version}${withheld > 0 && html`<small>${withheld} withheld</small>`}`],
-  ["Backlog", (each) => count(each.backlog), "number"],
-  ["Open aboard", (each) => count(each.openAboard), "number"],
+  ["vessel", (each) => html`<strong>${each.name}</strong><small><code>${each.vesselId}</code></small>`],
+  ["imo", (each) => each.imo, "tight"],
+  ["key", ({ revoked }) => html`<${Badge} tone=${revoked ? "bad" : "good"}>${t(revoked ? "revoked" : "valid")}<//>`],
+  [
+    "lastContact",
+    ({ lastContact: at }) => (at ? html`<${Ago} at=${at} />` : html`<span class="dim">${t("never")}</span>`),
+  ],
+  [
+    "version",
+    ({ version, withheld }) => html`${version}${withheld > 0 && html`<small>${t("withheld", { withheld })}</small>`}`,
+  ],
+  ["backlog", (each) => count(each.backlog), "number"],
+  ["openAboard", (each) => count(each.openAboard), "number"],
 ];
 
 const saveEnrolment = (enrolment) =>
   save(`${enrolment.vesselId}.enrolment.json`, new Blob([JSON.stringify(enrolment)], { type: "application/json" }));
 
 const Particulars = ({ name, imo }) => html`
-  <${Field} label="Name" name="name" initial=${name} required />
-  <${Field} label="IMO number (optional)" name="imo" initial=${imo ?? ""} inputmode="numeric" />`;
+  <${Field} label=${t("field.name")} name="name" initial=${name} required />
+  <${Field} label=${t("optional", { name: t("imo") })} name="imo" initial=${imo ?? ""} inputmode="numeric" />`;
 
 function Commands({ vessel, onKey }) {
   const act = (verb, body) => post(path`ops/v1/vessels/${vessel.vesselId}/${verb}`, body);
   const rotate = ({ days, reason }) => act("rotate-key", { overlap: Number(days) * DAY_SECONDS, reason }).then(onKey);
   const askRevoke = html`
-    <${Ask} danger label="Revoke" title="Revoke ${vessel.name}" act=${(order) => act("revoke", order)}>
-      <p>Every key of the vessel ends at once. Its documents stay, and a new key lets it back in.</p><${Reason} />
+    <${Ask} danger label=${t("revoke")} title="${t("revoke")}: ${vessel.name}" act=${(order) => act("revoke", order)}>
+      <p>${t("aboutRevoke")}</p><${Reason} />
     <//>`;
   return html`<div class="row">
-    <${Ask} label="Rename" title="Rename ${vessel.name}" act=${(fields) => act("rename", fields)}>
+    <${Ask} label=${t("rename")} title="${t("rename")}: ${vessel.name}" act=${(fields) => act("rename", fields)}>
       <${Particulars} ...${vessel} />
     <//>
-    <${Ask} label="Rotate key" title="New key for ${vessel.name}" act=${rotate}>
-      <${Field} label="Days for which the old key stays valid" name="days" type="number" min="0" max="3650"
+    <${Ask} label=${t("rotateKey")} title="${t("rotateKey")}: ${vessel.name}" act=${rotate}>
+      <${Field} label=${t("overlapDays")} name="days" type="number" min="0" max="3650"
         initial="120" required />
       <${Reason} />
     <//>
@@ -42,13 +49,12 @@ function Commands({ vessel, onKey }) {
 }
 
 const Enrolment = ({ of }) => html`<div class="note warn row apart" role="status">
-  <span>The enrolment of <strong>${of.name}</strong> holds its key. Take the file aboard, and keep it secret.
-    ${" "}It cannot be downloaded once you leave this view.</span>
-  <button onClick=${() => saveEnrolment(of)}>Download again</button>
+  <span>${t("aboutEnrolment", of)}</span>
+  <button onClick=${() => saveEnrolment(of)}>${t("downloadAgain")}</button>
 </div>`;
 
-export function Fleet({ me }) {
-  const operates = holds(me, "operator");
+export function Fleet() {
+  const operates = holds("operator");
   const [enrolment, setEnrolment] = useState();
   const onKey = (issued) => {
     setEnrolment(issued);
@@ -56,13 +62,15 @@ export function Fleet({ me }) {
   };
   const add = (fields) => post("ops/v1/vessels", fields).then(onKey);
   const askAdd = html`
-    <${Ask} primary label="Add vessel" title="Add a vessel" verb="Add" act=${add}><${Particulars} /><//>`;
+    <${Ask} primary label=${t("addVessel")} title=${t("addVessel")} verb=${t("add")} act=${add}>
+      <${Particulars} /><div hidden><${IdField} name="requestId" prefix="V" /></div>
+    <//>`;
   const commands = ["", (vessel) => html`<${Commands} vessel=${vessel} onKey=${onKey} />`, "actions"];
   return html`
-    <h1>Fleet</h1>
+    <h1>${t("view.fleet")}</h1>
     ${enrolment && html`<${Enrolment} of=${enrolment} />`}
-    <${Card} title="Vessels" actions=${operates && askAdd}>
-      <${Listing} url=${operates ? "ops/v1/vessels" : "erp/v1/vessels"} id=${(each) => each.vesselId}
-        columns=${operates ? [...COLUMNS, commands] : COLUMNS} empty="No vessel is registered." />
+    <${Card} title=${t("vessels")} actions=${html`<${May} role="operator">${askAdd}<//>`}>
+      <${Listing} url=${reads("operator") ? "ops/v1/vessels" : "erp/v1/vessels"} id=${(each) => each.vesselId}
+        columns=${operates ? [...COLUMNS, commands] : COLUMNS} empty=${t("noVessel")} />
     <//>`;
 }

@@ -1,5 +1,6 @@
 // What several views share.
-import { download, list } from "./api.js";
+import { download, list, session } from "./api.js";
+import { amount, readAmount } from "./assets/format.js";
 import {
   Badge,
   Field,
@@ -11,26 +12,42 @@ import {
   Table,
   useAction,
   useLoad,
+  useMemo,
   useRef,
 } from "./assets/ui.js";
+import { failure, t } from "./assets/words.js";
 import { go, link } from "./place.js";
+import { statusName } from "./wording.js";
 
 const PAGE = 100;
 const TENANT = "towline.tenant";
 const TONES = {
-  OPEN: "bad",
-  FAILED: "bad",
-  BUILDING: "warn",
-  RESOLVED: "good",
-  ISSUED: "good",
-  DONE: "good",
-  STANDING: "good",
+  bad: ["OPEN", "FAILED", "REFUSED"],
+  warn: ["BUILDING", "UNPAID", "PART_PAID", "OVERPAID", "CHANGED", "DISABLED"],
+  good: ["RESOLVED", "ISSUED", "STANDING", "PAID", "ACTIVE"],
 };
 
-export const holds = (me, role) => me.role === role || me.role === "admin";
-export const Status = ({ of }) => html`<${Badge} tone=${TONES[of]}>${of}<//>`;
-export const Reason = (input) => html`<${Field} label="Reason" name="reason" required ...${input} />`;
+export const holds = (role) => [role, "admin"].includes(session.me.role);
+export const reads = (role) => holds(role) || session.me.role === "auditor";
+export const may = (role, shared) => holds(role) && !(shared && session.me.tenantId);
+
+/** Its children, or else who may use them. `shared` things need a token for all tenants. */
+export function May({ role, shared, children }) {
+  if (may(role, shared)) return children;
+  return html`<small>${t(shared ? "needsRoleForAll" : "needsRole", { role })}</small>`;
+}
+
+export function Status({ of }) {
+  const tone = Object.keys(TONES).find((each) => TONES[each].includes(of));
+  return html`<${Badge} tone=${tone}>${statusName(of)}<//>`;
+}
+
+export const Reason = (input) => html`<${Field} label=${t("field.reason")} name="reason" required ...${input} />`;
 export const TraceLink = ({ id }) => html`<a href=${link("trace", { id })}><code>${id}</code></a>`;
+export const BillLink = ({ id, tenantId }) => id && html`<a href=${link("bills", { id, tenantId })}>${id}</a>`;
+export const Money = ({ of, currency = "" }) => html`<span class="figure">${amount(of)} ${currency}</span>`;
+export const Party = ({ counterpartyName, counterpartyId, direction }) => html`
+  ${counterpartyName}<small>${counterpartyId} · ${t(`direction.${direction}`)}</small>`;
 
 /** An ID chosen before the request is sent, so that sending it again has no second effect. */
 export function newId(prefix) {
@@ -38,17 +55,33 @@ export function newId(prefix) {
   return `${prefix}-${new Date().toLocaleDateString("sv").replaceAll("-", "")}-${random}`;
 }
 
+/** Each dialog that opens suggests another. */
+export function IdField({ prefix, ...input }) {
+  return html`<${Field} name="id" initial=${useMemo(() => newId(prefix), [])} required ...${input} />`;
+}
+
+export function typedAmount(text = "") {
+  const exact = readAmount(text);
+  if (!exact) throw failure("notAnAmount", { text });
+  return exact;
+}
+
+/** A `Table` whose headings are keys of the catalogue. */
+export function Rows({ columns, ...table }) {
+  return html`<${Table} columns=${columns.map(([key, ...rest]) => [key && t(key), ...rest])} ...${table} />`;
+}
+
 /** A table of a paged route, which grows on request. */
-export function Listing({ url, query, ...table }) {
+export function Listing({ url, query, every, ...table }) {
   const most = useRef(PAGE);
-  const found = useLoad(() => list(url, query, most.current), [url, query]);
+  const found = useLoad(() => list(url, query, most.current), [url, query], every);
   const grow = () => {
     most.current += PAGE;
     refreshAll();
   };
   return html`<${Loaded} from=${found}>${({ items, more }) => html`
-    <${Table} rows=${items} ...${table} />
-    ${more && html`<div class="pad"><button onClick=${grow}>Show more</button></div>`}`}<//>`;
+    <${Rows} rows=${items} ...${table} />
+    ${more && html`<div class="pad"><button onClick=${grow}>${t("showMore")}</button></div>`}`}<//>`;
 }
 
 export function Exports({ name, url, query }) {
@@ -61,16 +94,19 @@ export function Exports({ name, url, query }) {
 
 /** Calls its child with the chosen tenant, and the control that chooses it. */
 export function WithTenant({ view, query, children }) {
-  const tenants = useLoad(() => list("finance/v1/tenants"), [], 60_000);
+  const tenants = useLoad(() => list("finance/v1/tenants"));
   const pick = (tenantId) => {
     sessionStorage.setItem(TENANT, tenantId);
-    go(view, { tenantId });
+    go(view, { ...query, counterpartyId: null, tenantId });
   };
   return html`<${Loaded} from=${tenants}>${({ items }) => {
-    const ids = items.map((each) => each.tenantId);
+    const ids = [...new Set([...items.map((each) => each.tenantId), query.tenantId].filter(Boolean))];
     const tenantId = [query.tenantId, sessionStorage.getItem(TENANT), ids[0]].find((id) => ids.includes(id));
-    if (!tenantId) return html`<p class="note">No fee has reached Finance yet.</p>`;
+    if (!tenantId) return html`<p class="note">${t("noFeeYet")}</p>`;
     const options = ids.map((id) => [id, id]);
-    return children(tenantId, html`<${Select} label="Tenant" value=${tenantId} options=${options} onPick=${pick} />`);
+    return children(
+      tenantId,
+      html`<${Select} label=${t("tenant")} value=${tenantId} options=${options} onPick=${pick} />`,
+    );
   }}<//>`;
 }

@@ -1,13 +1,14 @@
 import { post } from "./api.js";
-import { plural } from "./assets/format.js";
-import { Badge, Card, html, Problem, Table, useAction, useState } from "./assets/ui.js";
-import { TraceLink } from "./parts.js";
+import { count } from "./assets/format.js";
+import { Badge, Card, html, Problem, useAction, useState } from "./assets/ui.js";
+import { t } from "./assets/words.js";
+import { May, Rows, TraceLink } from "./parts.js";
 
 const COLUMNS = [
-  ["Subject", (each) => html`<${TraceLink} id=${each.subject} />`],
-  ["Kind", (each) => each.kind, "tight"],
-  ["Detail", (each) => each.detail],
-  ["", (each) => each.mended && html`<${Badge} tone="good">Mended<//>`],
+  ["subject", (each) => html`<${TraceLink} id=${each.subject} />`],
+  ["kind", (each) => each.kind, "tight"],
+  ["message", (each) => each.detail],
+  ["", (each) => each.mended && html`<${Badge} tone="good">${t("mended")}<//>`],
 ];
 
 function toneOf(differences, finished) {
@@ -16,13 +17,13 @@ function toneOf(differences, finished) {
 }
 
 function Findings({ checked, differences, notes, finished }) {
-  const found = differences.length ? `${plural(differences.length, "difference")}.` : "The two sides agree.";
+  const found = differences.length ? t("differencesFound", { count: count(differences.length) }) : t("sidesAgree");
   return html`
     <p class="note ${toneOf(differences, finished)}" role="status">
-      Checked ${plural(checked, "record")}${finished ? `. ${found}` : " so far."}
+      ${t(finished ? "checked" : "checkedSoFar", { count: count(checked) })} ${finished && found}
     </p>
     ${[...new Set(notes)].map((note) => html`<p class="empty">${note}</p>`)}
-    ${differences.length > 0 && html`<${Table} rows=${differences} columns=${COLUMNS} />`}`;
+    ${differences.length > 0 && html`<${Rows} rows=${differences} columns=${COLUMNS} />`}`;
 }
 
 export function Reconcile() {
@@ -45,13 +46,12 @@ export function Reconcile() {
   };
   const button = (label, repair) => html`
     <button aria-disabled=${busy} onClick=${() => run(() => check(repair))}>${label}</button>`;
-  const actions = html`
-    ${found?.differences.some((each) => !each.mended) && button("Repair", true)}
-    ${button("Reconcile", false)}`;
-  const about = html`
-    <p class="empty">Compares fees with sources, bills with their lines, packets with receipts, and the audit with its
-    journal.</p>`;
-  return html`<${Card} title="Reconciliation" actions=${actions}>
+  const actions = html`<${May} role="operator">
+    ${found?.differences.some((each) => !each.mended) && button(t("repair"), true)}
+    ${button(t("reconcile"), false)}
+  <//>`;
+  const about = html`<p class="empty">${t("aboutReconciling")}</p>`;
+  return html`<${Card} title=${t("reconciliation")} actions=${actions}>
     <${Problem} error=${error} />
     ${found ? html`<${Findings} ...${found} />` : about}
   <//>`;

@@ -1,20 +1,33 @@
 import { session } from "./api.js";
-import { Field, html, Problem, submitted } from "./assets/ui.js";
+import { Field, html, Problem, Select, submitted } from "./assets/ui.js";
+import { chooseLanguage, failure, language, t } from "./assets/words.js";
+
+export const LANGUAGES = { en: "English", zh: "中文", ru: "Русский" };
+
+export function Language({ onChosen }) {
+  const pick = (chosen) => {
+    chooseLanguage(chosen);
+    onChosen();
+  };
+  return html`<div class="language">
+    <${Select} label=${t("language")} options=${Object.entries(LANGUAGES)} value=${language} onPick=${pick} />
+  </div>`;
+}
 
 export const Brand = () => html`
   <div class="brand"><img src="console/assets/icon.svg" alt="" width="24" height="24" />Towline</div>`;
 
-export function SignIn({ error, enter }) {
+export function SignIn({ error, enter, redraw }) {
   const signIn = ({ token = "" }) => {
-    if (!/^[!-~]+$/.test(token)) return session.end(new Error("A token has only ASCII letters, digits and signs."));
+    if (!/^[!-~]+$/.test(token)) return session.end(failure("notAToken"));
     session.begin(token);
     enter();
   };
   return html`<main class="sign-in"><form class="card stack" onSubmit=${submitted(signIn)}>
-    <${Brand} />
-    <${Field} label="Token" name="token" type="password" required autofocus />
+    <div class="row apart"><${Brand} /><${Language} onChosen=${redraw} /></div>
+    <${Field} label=${t("token")} name="token" type="password" required autofocus />
     <${Problem} error=${error} />
-    <button class="primary">Sign in</button>
-    <small>An admin makes one with <code>towline token create</code>. It is kept until you close this tab.</small>
+    <button class="primary">${t("signIn")}</button>
+    <small>${t("aboutTokens")}</small>
   </form></main>`;
 }

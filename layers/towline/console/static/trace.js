@@ -1,5 +1,6 @@
 import { get, path } from "./api.js";
 import { Badge, Card, Field, html, Loaded, submitted, Time, useLoad } from "./assets/ui.js";
+import { t } from "./assets/words.js";
 import { TraceLink } from "./parts.js";
 import { go } from "./place.js";
 
@@ -10,17 +11,17 @@ function Timeline({ id, tenantId }) {
     <p>${detail}</p>
     ${subject !== id && html`<${TraceLink} id=${subject} />`}
   </li>`;
-  return html`<${Card} title="Timeline">
+  return html`<${Card} title=${t("timeline")}>
     <${Loaded} from=${trace}>${({ steps }) => html`<ol class="timeline">${steps.map(step)}</ol>`}<//>
   <//>`;
 }
 
 export const Trace = ({ query: { id, tenantId } }) => html`
-  <h1>Trace</h1>
+  <h1>${t("view.trace")}</h1>
   <form class="filters search" role="search" onSubmit=${submitted((fields) => go("trace", fields))}>
-    <${Field} label="ID of an event, source, fee, bill, case, packet or document" name="id" initial=${id}
+    <${Field} label=${t("anyId")} name="id" initial=${id}
       required autofocus />
-    <${Field} label="Tenant (optional)" name="tenantId" initial=${tenantId} />
-    <button class="primary">Trace</button>
+    <${Field} label=${t("optional", { name: t("tenant") })} name="tenantId" initial=${tenantId} />
+    <button class="primary">${t("trace")}</button>
   </form>
   ${id && html`<${Timeline} id=${id} tenantId=${tenantId} />`}`;

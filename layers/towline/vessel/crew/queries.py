@@ -8,8 +8,8 @@ from pydantic import Field
 from towline import exact_json
 from towline.errors import Invalid
 from towline.model import Page, Paging
+from towline.sameness import folded
 from towline.vessel.documents.bodies import When
-from towline.vessel.documents.sameness import folded
 from towline.vessel.documents.stock_facts import DATE_FIELDS, is_later_by_date
 from towline.vessel.ship import Document, Ship, lookups
 from towline.vessel.ship.store.revisions import RevisionRow

@@ -35,7 +35,7 @@ def failure(error: Exception) -> Response:
         return reply(None, kind.code, _LIMITS if kind is TooLarge else f"{error.name}.", error.code or 400, problems=[])
     if not isinstance(error, TowlineError):
         error = Unavailable(f"This computer could not do it ({error}). Check its free space, and try again.")
-    problems = [{"kind": kind} | details for kind, details in error.problems]
+    problems = [each.as_json() for each in error.problems]
     response = reply(error.data, error.code, str(error), error.http_status, problems=problems)
     if request.path == "/":  # a person reads this, and the page that would translate it has not loaded
         response = Response(_in_every_language(error.code), error.http_status, content_type="text/plain; charset=utf-8")

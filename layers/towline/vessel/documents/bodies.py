@@ -10,7 +10,7 @@ from towline.contract.money import Currency
 from towline.document_lines import Count, Label, Quantity, Reading, RequisitionLine, StockLine
 from towline.errors import Fault
 from towline.model import FailFast, Id, Input, Name, Reason, Text, has_bad_offset, lenient_time
-from towline.vessel.documents.sameness import folded
+from towline.sameness import folded
 
 URGENT_PRIORITIES = ("high", "urgent", "critical", "emergency")
 PRIORITIES = ("low", "normal", "routine", *URGENT_PRIORITIES)

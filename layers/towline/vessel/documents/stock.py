@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 
 from towline.document_lines import MAX_DECIMALS
 from towline.model import Model
+from towline.sameness import folded, folded_unit
 from towline.vessel.documents.bodies import moment
 from towline.vessel.documents.references import DocumentName
-from towline.vessel.documents.sameness import folded, folded_unit
 from towline.vessel.documents.stock_facts import Fact, Line, in_order_of_writing, is_later
 
 NO_PLACE = ""

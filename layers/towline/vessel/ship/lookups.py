@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from towline.sameness import folded
 from towline.vessel.documents.references import LINK_FIELDS, mentioned
-from towline.vessel.documents.sameness import folded
 from towline.vessel.documents.types import CATALOGUE_ITEM
 from towline.vessel.ship.store import Store
 

@@ -12,7 +12,7 @@ from towline.access.caller import Caller
 from towline.audit.model import Attribution
 from towline.audit.store import audit
 from towline.errors import NotFound, Refused
-from towline.model import Input, Instant, Model, Name, Record
+from towline.model import Id, Input, Instant, Model, Name, Record, digest
 from towline.settings import FleetType
 from towline.store.records import Key, joined, key_of, stored_as
 from towline.store.table import WHOLE, KeyRange, Table
@@ -34,6 +34,10 @@ Imo = Annotated[str, Field(pattern=r"^(IMO ?)?[0-9]{7}$", coerce_numbers_to_str=
 class NewVessel(Input):
     name: Name
     imo: Imo | None = None
+
+
+class AddedVessel(NewVessel):
+    request_id: Id | None = Field(default=None, description="A repeat with the same one adds no second vessel")
 
 
 class VesselKey(Model):
@@ -86,10 +90,20 @@ class Fleet:
     def listed(self, key_range: KeyRange = WHOLE) -> Iterator[Vessel]:
         return self.table.partition(Vessel, VESSELS, key_range)
 
-    def add(self, wanted: NewVessel, caller: Caller) -> Enrolment:
+    def add(self, wanted: AddedVessel, caller: Caller) -> Enrolment:
+        own_id = wanted.request_id and digest(f"{caller.name}\0{wanted.request_id}", 2 * VESSEL_ID_BYTES)
+
         def register(work: UnitOfWork) -> Vessel:
+            if own_id and (known := work.get(Vessel, vessel_key(own_id))):
+                message = (
+                    f"The vessel {known.name} was added already, as {known.vessel_id}. Rotate its key to get a file."
+                )
+                raise Refused(message).because("vesselAdded", name=known.name)
             vessel = Vessel(
-                vessel_id=self._clock.random_id(VESSEL_ID_BYTES), issued=(_new_key(),), name=wanted.name, imo=wanted.imo
+                vessel_id=own_id or self._clock.random_id(VESSEL_ID_BYTES),
+                issued=(_new_key(),),
+                name=wanted.name,
+                imo=wanted.imo,
             )
             audit(work, vessel.vessel_id, "VESSEL_ADDED", Attribution(actor=caller.name), detail=vessel.name)
             return work.put(vessel)

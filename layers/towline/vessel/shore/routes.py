@@ -18,7 +18,7 @@ from towline.vessel.protocol.messages import PATH
 from towline.vessel.shore.catalogue import ItemView, NewItem, NewItems, Written
 from towline.vessel.shore.erp_writes import Target
 from towline.vessel.shore.feed import Changes, FeedQuery
-from towline.vessel.shore.fleet import DEFAULT_OVERLAP_SECONDS, NewVessel
+from towline.vessel.shore.fleet import DEFAULT_OVERLAP_SECONDS, AddedVessel, NewVessel
 from towline.vessel.shore.queries import DocumentView, DocumentWithHistory, Download
 from towline.vessel.shore.service import Shore
 from towline.vessel.shore.uploads import NewUpload, UploadPlace
@@ -78,7 +78,7 @@ def exchange(service: Shore, body: bytes) -> Content:
 
 
 @ROUTES.add("POST", "/ops/v1/vessels", "operator", shared=True)
-def add_vessel(service: Shore, caller: Caller, body: NewVessel) -> Enrolment:
+def add_vessel(service: Shore, caller: Caller, body: AddedVessel) -> Enrolment:
     """Registers a vessel. The enrolment holds its key."""
     return service.fleet.add(body, caller)
 

@@ -49,6 +49,6 @@ function Rows({ items, names, search }) {
 export function Balance({ search }) {
   const loaded = useLoad(() => call("GET", ["stock"]), [], REFRESH_MS);
   return html`<${Card} title=${t("balance")}>
-    <${Loaded} from=${loaded} waiting=${t("loading")}>${(data) => html`<${Rows} ...${data} search=${search} />`}<//>
+    <${Loaded} from=${loaded}>${(data) => html`<${Rows} ...${data} search=${search} />`}<//>
   <//>`;
 }

@@ -15,6 +15,11 @@ def folded(text: str) -> str:
     return " ".join(text.upper().translate(_LOOKALIKES).split())
 
 
+def mentions(wanted: str | None, *texts: object) -> bool:
+    """For a search, where nothing that is wanted matches everything."""
+    return not wanted or any(folded(wanted) in folded(str(text)) for text in texts if text)
+
+
 def folded_unit(unit: str) -> str:
     """An abbreviation is the same with and without its stop."""
     return folded(unit).rstrip(". ")

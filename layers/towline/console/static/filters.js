@@ -1,0 +1,56 @@
+// Filters that take effect as they are typed, so that a list is never of other filters than those on the screen.
+import { html, Select, useLayoutEffect, useRef } from "./assets/ui.js";
+import { t } from "./assets/words.js";
+import { refine } from "./place.js";
+
+const UNREADABLE = "?";
+
+function isDay(text) {
+  return /^[1-9]\d{3}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text);
+}
+
+/** The browser owns the input while it has the focus. It gives a date that does not exist as an empty one. */
+export function Filter({ name, label, query, type = "search" }) {
+  const element = useRef();
+  const value = query[name] ?? "";
+  useLayoutEffect(() => {
+    const isOwned = document.activeElement === element.current || value === UNREADABLE;
+    if (!isOwned) element.current.value = value;
+  }, [value]);
+  const apply = ({ target }) =>
+    refine({ ...query, [name]: target.validity.badInput ? UNREADABLE : target.value.trim() });
+  return html`<label class="field"><span>${t(label)}</span>
+    <input ref=${element} type=${type} autocomplete="off" max="9999-12-31" maxlength="256"
+      onInput=${apply} onKeyUp=${apply} onBlur=${apply} />
+  </label>`;
+}
+
+/** `values` are worded by the catalogue, under `prefix`. */
+export function Choice({ name, label, query, values, prefix }) {
+  const options = [["", t("any")], ...values.map((each) => [each, t(`${prefix}.${each}`)])];
+  const pick = (value) => refine({ ...query, [name]: value });
+  return html`<${Select} label=${t(label)} options=${options} value=${query[name] ?? ""} onPick=${pick} />`;
+}
+
+export const Direction = ({ query }) => html`
+  <${Choice} name="direction" label="direction" prefix="direction" values=${["RECEIVABLE", "PAYABLE"]}
+    query=${query} />`;
+
+export const PostedDays = ({ query }) => html`
+  <${Filter} type="date" name="from" label="postedFrom" query=${query} />
+  <${Filter} type="date" name="to" label="postedTo" query=${query} />`;
+
+/** Its children, unless the days are no range. */
+export function IfDays({ from, to, required, children }) {
+  const fault = (key) => html`<p class="note bad" role="alert">${t(key)}</p>`;
+  if ([from, to].some((day) => day && !isDay(day))) return fault("noSuchDay");
+  if (from && to && from > to) return fault("daysOutOfOrder");
+  return required && !(from && to) ? html`<p class="note">${t("chooseDays")}</p>` : children;
+}
+
+/** For a view that is opened with no days. */
+export function lastMonth() {
+  const now = new Date();
+  const day = (months, date) => new Date(now.getFullYear(), now.getMonth() + months, date).toLocaleDateString("sv");
+  return { from: day(-1, 1), to: day(0, 0) };
+}
