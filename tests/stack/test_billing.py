@@ -53,3 +53,32 @@ def test_a_clerk_pays_two_bills_at_once_and_refunds_what_a_reissue_left_overpaid
         assert run("bill", "refund", "B", "back-1", "600", "--json")["outstanding"] == "0.00"
         assert "back-1" in run("bill", "refunds", "B")
         assert_books_agree(stack.api)
+
+
+def test_a_clerk_does_the_month_on_the_command_line(tmp_path):
+    (tmp_path / "suppliers.csv").write_text("Код;Наименование\nS-1;Порт", encoding="cp1251")
+    with local_stack(tmp_path / ".towline") as stack:
+        run, august = partial(towline, cwd=tmp_path), ("--from", "2026-08-01", "--to", "2026-08-31")
+        publish(stack.api, "a", totalAmount="12000.00", containerNo="MSKU1234567")
+        publish(stack.api, "b", direction="PAYABLE", supplierId="S-1", supplierName="Порт")
+        until("the fees", lambda: len(stack.api.get("/finance/v1/fees", tenantId="123")["items"]) == 2)
+        assert "Held, and left out: INBOUND:b:1" in run("bill", "run", *august, stdin="n\n", code=1)
+        assert "NEW" in run("supplier", "import", "suppliers.csv")
+        bills = run("bill", "run", *august, "--yes", "--json")["bills"]
+        assert [(each["billId"], each["total"]) for each in bills] == [("B-000001", "600.00"), ("B-000002", "12000.00")]
+        assert "Nothing is billable" in run("bill", "run", *august, "--yes")
+        run("bill", "settle", "B-000002", "bank-1", "10,000.00", "--paid-on", "2026-08-20")
+        assert "2000.00" in run("balances")
+        assert "PART_PAID" in run("bill", "list", "--unpaid", "--find", "深圳")
+        assert "B-000002" in run("sources", "--container", "msku")
+        assert "No refused fee" in run("refused")
+        run("bill", "export", "B-000002", "bill.csv", "--layout", "bill", "--language", "ru")
+        run("accounting", "august.xlsx", *august)
+        assert "No bill has this ID" in run("bill", "export", "none", "none.csv", code=1)
+    assert '"К оплате",2000.00' in (tmp_path / "bill.csv").read_text(encoding="utf-8")
+    assert [row[-1] for row in openpyxl.load_workbook(tmp_path / "august.xlsx").active.values][1:] == [
+        600,
+        12000,
+        -10000,
+    ]
+    assert not (tmp_path / "none.csv").exists()

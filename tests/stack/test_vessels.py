@@ -64,6 +64,8 @@ def test_the_exchange_works_as_files(run):
     assert run("ship", "import", "-", "--json", stdin="\ufeff" + "\r\n\r\n".join(lines)) == {
         "written": 2,
         "unchanged": 0,
+        "revived": 0,
+        "stillCancelled": 0,
     }
     run("ship", "send-file", "out.tl")
     run("vessel", "exchange", "out.tl", "in.tl")

@@ -28,13 +28,13 @@ const REVERSALS = [
 ];
 
 /** Of one bill, or else of the tenant. */
-export function Reversals({ tenantId, billId }) {
+export function Reversals({ tenantId, billId, to }) {
   const open = useLoad(() => list("finance/v1/reversals", { tenantId, status: "OPEN" }), [tenantId]);
   return html`<${Loaded} from=${open}>${({ items }) => {
-    const own = items.filter((each) => !billId || each.billId === billId);
+    const own = items.filter((each) => (!billId || each.billId === billId) && !(each.postingDate > to));
     if (!own.length) return null;
     return html`<${Card} title=${t("openReversals")}>
-      <p class="note warn">${t("aboutReversals")}</p>
+      <p class="note warn">${t("aboutReversals")} ${to && `${t("postedTo")}: ${to}`}</p>
       <${Rows} rows=${own} columns=${REVERSALS.slice(billId ? 1 : 0)} id=${(each) => each.sourceId} />
     <//>`;
   }}<//>`;
@@ -59,7 +59,7 @@ export function Bills({ query }) {
           <input type="checkbox" checked=${unpaid === "true"} onChange=${toggle} />${t("unpaidOnly")}
         </label>
       </div>
-      <${Reversals} tenantId=${tenantId} />
+      <${Reversals} tenantId=${tenantId} to=${query.reversalsTo} />
       <${IfDays} from=${from} to=${to}><${Card} title=${t("view.bills")} actions=${counterpartyId && party}>
         <${Listing} url="finance/v1/bills" query=${{ tenantId, q, status, direction, counterpartyId, unpaid, from, to }}
           columns=${BILLS} id=${(each) => each.billId} empty=${t("noBillMatches")} />

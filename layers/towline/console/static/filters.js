@@ -4,24 +4,37 @@ import { t } from "./assets/words.js";
 import { refine } from "./place.js";
 
 const UNREADABLE = "?";
+const TYPING_PAUSE_MS = 250;
 
 function isDay(text) {
   return /^[1-9]\d{3}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text);
 }
 
-/** The browser owns the input while it has the focus. It gives a date that does not exist as an empty one. */
+/** The input is written only when the address changes by other means. A browser gives a false date as none. */
 export function Filter({ name, label, query, type = "search" }) {
   const element = useRef();
+  const own = useRef({}).current;
   const value = query[name] ?? "";
+  own.query = query;
   useLayoutEffect(() => {
-    const isOwned = document.activeElement === element.current || value === UNREADABLE;
-    if (!isOwned) element.current.value = value;
+    if (value !== own.applied) element.current.value = value === UNREADABLE ? "" : value;
+    own.applied = value;
   }, [value]);
-  const apply = ({ target }) =>
-    refine({ ...query, [name]: target.validity.badInput ? UNREADABLE : target.value.trim() });
+  useLayoutEffect(() => () => clearTimeout(own.timer), []);
+  const apply = ({ target }) => {
+    const typed = target.validity.badInput ? UNREADABLE : target.value.trim();
+    const move = () => {
+      own.applied = typed;
+      refine({ ...own.query, [name]: typed });
+    };
+    clearTimeout(own.timer);
+    if (typed === own.applied) return;
+    if (type === "date") move();
+    else own.timer = setTimeout(move, TYPING_PAUSE_MS);
+  };
   return html`<label class="field"><span>${t(label)}</span>
     <input ref=${element} type=${type} autocomplete="off" max="9999-12-31" maxlength="256"
-      onInput=${apply} onKeyUp=${apply} onBlur=${apply} />
+      onInput=${apply} onKeyUp=${apply} />
   </label>`;
 }
 

@@ -21,9 +21,9 @@ function figuresOf(found, tenantId) {
     figure("unbilled", link("pool", { tenantId, to })),
     ...Object.entries(found.held).map(held),
     figure("refused", link("refused", { tenantId, through: to })),
-    figure("reversals", link("bills", { tenantId })),
+    figure("reversals", link("bills", { tenantId, reversalsTo: to })),
     figure("onItsWay"),
-    figure("billsInProgress", link("bills", { tenantId })),
+    figure("billsInProgress"),
     figure("damaged", reads("operator") && link("cases", { kind: "UNREADABLE" })),
   ];
 }
@@ -33,10 +33,11 @@ function Check({ found, tenantId }) {
     Object.entries(figure.totals[direction] ?? {}).map(
       ([currency, total]) => html`<div><${Money} of=${total} currency=${currency} /></div>`,
     );
-  const what = ({ label, address, examples }) =>
-    tenantId && address
-      ? html`<a href=${address}>${label}</a>`
-      : html`${label}${tenantId && html`<small>${examples.join(", ")}</small>`}`;
+  const what = ({ label, address, examples, count: all }) => {
+    if (!tenantId) return label;
+    if (address) return html`<a href=${address}>${label}</a>`;
+    return html`${label}<small>${examples.join(", ")}${examples.length < all && " …"}</small>`;
+  };
   const columns = [
     ["stillOpen", what],
     ["count", (figure) => count(figure.count), "number"],
