@@ -16,8 +16,9 @@ def folded(text: str) -> str:
 
 
 def mentions(wanted: str | None, *texts: object) -> bool:
-    """For a search, where nothing that is wanted matches everything."""
-    return not wanted or any(folded(wanted) in folded(str(text)) for text in texts if text)
+    """For a search, where nothing that is wanted matches everything. Spaces do not count."""
+    part = folded(wanted or "").replace(" ", "")
+    return not part or any(part in folded(str(text)).replace(" ", "") for text in texts if text)
 
 
 def folded_unit(unit: str) -> str:

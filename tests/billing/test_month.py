@@ -140,7 +140,7 @@ def test_bills_fees_and_balances_are_found(world, api):
     assert found("fees", "feeId", hold="ANY") == ["a", "c", "d"]
     assert found("fees", "feeId", hold="SUPPLIER") == found("fees", "feeId", customer="carr") == ["c"]
     assert found("fees", "earlierBillId", inbound="in-77") == found("bills", "billId", q="ромаш") == ["A"]
-    assert found("fees", "feeId", container="msku123") == ["a"]
+    assert found("fees", "feeId", container="msku 123") == ["a"]
     assert found("bills", "payment") == ["PAID", "PART_PAID"]
     assert found("bills", "billId", unpaid=True, direction="RECEIVABLE") == ["A"]
     assert found("bills", "billId", to="2020-01-01") == found("bills", "billId", **{"from": "2099-01-01"}) == []
@@ -198,7 +198,12 @@ def test_suppliers_come_from_a_file_as_people_save_it(api, file):
 
 @pytest.mark.parametrize(
     ("row", "cause"),
-    [("S-1,Other", "earlier row"), ("S-2,", "Row 3: name"), ("S-2,B,maybe", "no status"), ("1.2E+15,B", "rounded")],
+    [
+        ("S-1,Other", "earlier row"),
+        ("S-2,\nS-3,", "Row 3: name.*Row 4: name"),
+        ("S-2,B,maybe", "no status"),
+        ("1.2E+15,B", "rounded"),
+    ],
 )
 def test_a_wrong_row_imports_no_supplier(api, row, cause):
     with pytest.raises(Invalid, match=cause):

@@ -49,7 +49,7 @@ def conflict(stack, fee, tenant):
 
 def test_a_wrong_token_is_refused_and_a_right_one_lasts_until_signing_out(page, stack):
     sign_in(page, stack, "wrong")
-    expect(page.get_by_role("alert")).to_contain_text("UNAUTHENTICATED")
+    expect(page.get_by_role("alert")).to_contain_text("The token is not valid")
     assert "401" in page.problems.pop()
     sign_in(page, stack)
     expect(page.get_by_role("heading", name="Overview")).to_be_visible()

@@ -138,9 +138,34 @@ def test_a_payment_after_a_lost_reply_is_a_second_one_and_amounts_are_read_as_sh
     dialog.get_by_label("Amount").fill("10,000.00")
     lose_reply(page, dialog, "Record", "**/settlements/*")
     button(dialog, "Cancel").click()
+    expect(page.locator("main .badge").first).to_have_text("Part paid")
     confirm(page, "Settle", "Record", Amount="10 000,00")
     expect(page.locator("main .badge").first).to_have_text("Paid")
     assert len(stack.api.get("/finance/v1/bills/pay/settlements")["items"]) == 2
+
+
+def test_two_clerks_do_not_record_one_transfer_twice_and_it_is_found_by_its_number(page, stack):
+    sign_in(page, stack, place=billed(stack, "twice"))
+    dialog = opened(page, "Settle")
+    dialog.get_by_label("Amount").fill("100")
+    stack.api.put("/finance/v1/bills/twice/settlements/bank-77", {"amount": "100", "currency": "CNY"})
+    button(dialog, "Record").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("500.00 is now outstanding")
+    button(dialog, "Cancel").click()
+    page.goto(f"{stack.url}/console#bills?tenantId=twice")
+    page.get_by_label("Number or counterparty").press_sequentially("bank-77")
+    expect(page.get_by_text("The payment bank-77 went to: twice 100.00")).to_be_visible()
+
+
+def test_a_period_is_not_closed_on_figures_that_have_changed(page, stack):
+    accepted(stack, "known", "close")
+    sign_in(page, stack, place=f"period?tenantId=close&{AUGUST}")
+    dialog = opened(page, "Close through 2026-08-31")
+    dialog.get_by_role("checkbox").check()
+    accepted(stack, "surprise", "close")
+    button(dialog, "Close the period").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("Nothing was closed")
+    assert stack.api.get("/finance/v1/period")["closedThrough"] != "2026-08-31"
 
 
 def test_a_lost_reply_adds_no_second_vessel(page, stack):

@@ -265,7 +265,7 @@ class PlannedBill(Input):
     direction: Direction
     counterparty_id: Id
     counterparty_name: str = Field(max_length=1000)
-    line_count: int = Field(ge=1, le=MAX_LINES)
+    line_count: int = Field(strict=True, ge=1, le=MAX_LINES)
     total: str = Field(max_length=64)
     after: str | None = Field(max_length=4096)
     """The cursor of the pool before its first line."""

@@ -6,7 +6,7 @@ from towline.billing.model import RefundView, SettlementView
 from towline.billing.payments import NewPayment
 from towline.billing.routes import BILL, BillParams
 from towline.billing.service import Billing
-from towline.billing.transfers import NewTransfer
+from towline.billing.transfers import OnOneBill
 from towline.billing.views import PaymentView, Refunded, Settled
 from towline.model import Id, Input, Page, Paging
 from towline.web.routes import Routes
@@ -51,7 +51,7 @@ def payment(service: Billing, caller: Caller, params: PaymentQuery) -> PaymentVi
 
 
 @ROUTES.add("PUT", _SETTLEMENT, "finance")
-def settle(service: Billing, caller: Caller, params: SettlementParams, body: NewTransfer) -> Settled:
+def settle(service: Billing, caller: Caller, params: SettlementParams, body: OnOneBill) -> Settled:
     """Records a payment of this one bill. Its ID is unique in the tenant."""
     bill = params.found(service, caller)
     service.lost.enter_same_transfer(
@@ -79,7 +79,7 @@ def settlements(service: Billing, caller: Caller, params: BillPaging) -> Page[Se
 
 
 @ROUTES.add("PUT", _REFUND, "finance")
-def refund(service: Billing, caller: Caller, params: RefundParams, body: NewTransfer) -> Refunded:
+def refund(service: Billing, caller: Caller, params: RefundParams, body: OnOneBill) -> Refunded:
     """Records money that went back, up to what the bill is overpaid. Its ID is unique in the tenant."""
     bill = params.found(service, caller)
     service.lost.enter_same_transfer("refund", params.refund_id, bill.tenant_id, {bill.bill_id: body.money()}, caller)

@@ -11,7 +11,7 @@ from towline.audit.model import Attribution
 from towline.billing import rules, transfers
 from towline.billing.model import MAX_BILLS_PER_PAYMENT, Bill, Money, Settlement, SettlementView, Transfer
 from towline.billing.store import bill_keys, current, find_bill, must_not_be_lost, part_key, transfer_key
-from towline.billing.transfers import NewTransfer
+from towline.billing.transfers import NewTransfer, OnOneBill, Seen
 from towline.billing.views import PaidBill, PaymentView, Settled
 from towline.contract.money import Amount
 from towline.errors import NotFound
@@ -28,6 +28,7 @@ Paid = list[tuple[Bill, Settlement]]
 class Share(Input):
     bill_id: Id
     amount: Amount
+    outstanding: Seen = None
 
 
 class NewPayment(NewTransfer):
@@ -53,14 +54,22 @@ class Payments:
         total = wanted.money()
         shares = wanted.shares()
         rules.must_add_up(total, shares.values())
-        return _view(payment_id, self._record(payment_id, wanted.tenant_id, shares, wanted, caller))
+        seen = {share.bill_id: share.outstanding for share in wanted.bills}
+        return _view(payment_id, self._record(payment_id, wanted.tenant_id, shares, seen, wanted, caller))
 
-    def settle(self, bill: Bill, payment_id: str, wanted: NewTransfer, caller: Caller) -> Settled:
-        [paid] = self._record(payment_id, bill.tenant_id, {bill.bill_id: wanted.money()}, wanted, caller)
+    def settle(self, bill: Bill, payment_id: str, wanted: OnOneBill, caller: Caller) -> Settled:
+        shares, seen = {bill.bill_id: wanted.money()}, {bill.bill_id: wanted.outstanding}
+        [paid] = self._record(payment_id, bill.tenant_id, shares, seen, wanted, caller)
         return _settled(*paid)
 
     def _record(
-        self, payment_id: str, tenant_id: str, shares: dict[str, Money], wanted: NewTransfer, caller: Caller
+        self,
+        payment_id: str,
+        tenant_id: str,
+        shares: dict[str, Money],
+        seen: dict[str, Decimal | None],
+        wanted: NewTransfer,
+        caller: Caller,
     ) -> Paid:
         transfer = Transfer(kind="payment", tenant_id=tenant_id, transfer_id=payment_id, bill_ids=tuple(shares))
 
@@ -75,6 +84,7 @@ class Payments:
             rules.must_share_a_party(bills)
             paid = []
             for bill in bills:
+                rules.must_be_as_seen(bill, seen[bill.bill_id])
                 share = shares[bill.bill_id]
                 settlement = Settlement(
                     **dict(share),

@@ -7,7 +7,7 @@ from towline.audit.model import Attribution
 from towline.billing import rules, transfers
 from towline.billing.model import Bill, Refund, RefundView, Transfer
 from towline.billing.store import current, must_not_be_lost, part_key
-from towline.billing.transfers import NewTransfer
+from towline.billing.transfers import OnOneBill
 from towline.billing.views import Refunded
 from towline.errors import NotFound
 from towline.model import Page, Paging
@@ -22,7 +22,7 @@ class Refunds:
     def __init__(self, table: Table, settings: Billing) -> None:
         self._table, self._settings = table, settings
 
-    def record(self, bill: Bill, refund_id: str, wanted: NewTransfer, caller: Caller) -> Refunded:
+    def record(self, bill: Bill, refund_id: str, wanted: OnOneBill, caller: Caller) -> Refunded:
         money = wanted.money()
         transfer = Transfer(kind="refund", tenant_id=bill.tenant_id, transfer_id=refund_id, bill_ids=(bill.bill_id,))
 
@@ -30,6 +30,7 @@ class Refunds:
             if known := work.get(Refund, part_key(bill, "refund", refund_id)):
                 rules.must_repeat("refund", refund_id, known, money)
                 return _refunded(current(work, bill), known)
+            rules.must_be_as_seen(current(work, bill), wanted.outstanding)
             refund = Refund(
                 **dict(money),
                 bill_id=bill.bill_id,

@@ -11,10 +11,10 @@ from towline.billing.period_check import CheckQuery, PeriodCheck
 from towline.billing.pool import Counterparty, PoolQuery
 from towline.billing.refused import RefusedFee, RefusedQuery
 from towline.billing.runs import NewRun, RunView
-from towline.billing.search import Balances, BillQuery, FeeQuery
+from towline.billing.search import Balances, BillQuery, FeeQuery, ListedBill
 from towline.billing.service import Billing
 from towline.billing.suppliers import Imported, ImportOptions, NewSupplier
-from towline.billing.views import BillSummary, BillView
+from towline.billing.views import BillView
 from towline.errors import Invalid
 from towline.finance.holds import SupplierView
 from towline.finance.queries import ReversalQuery, SourceView, TenantView
@@ -132,7 +132,7 @@ def bill(service: Billing, caller: Caller, params: VersionParams) -> BillView:
 
 
 @ROUTES.add("GET", "/finance/v1/bills", "finance")
-def bills(service: Billing, caller: Caller, params: BillQuery) -> Page[BillSummary]:
+def bills(service: Billing, caller: Caller, params: BillQuery) -> Page[ListedBill]:
     """A tenant's bills, newest first, without their lines."""
     return service.search.bills(params, caller)
 

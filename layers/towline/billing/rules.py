@@ -95,6 +95,12 @@ def must_be_at(bill: Bill, version: int | None) -> None:
         raise not_allowed(message).because("billChanged")
 
 
+def must_be_as_seen(bill: Bill, outstanding: Decimal | None) -> None:
+    if bill.status == "ISSUED" and outstanding not in (None, bill.outstanding):
+        message = f"{bill.outstanding} is now outstanding on {bill.bill_id}, not {outstanding}. Read the bill again."
+        raise not_allowed(message).because("outstandingChanged", bill=bill.bill_id, amount=str(bill.outstanding))
+
+
 def must_repeat(kind: TransferKind, transfer_id: str, known: Entry, sent: Money | None) -> None:
     """An ID that is known answers success only for the same transfer, while that stands."""
     if known.status == "REVERSED":

@@ -1,6 +1,7 @@
 """Finding bills and fees, and what each counterparty owes or is owed."""
 
 from collections.abc import Iterator
+from datetime import date
 from heapq import merge
 from itertools import takewhile
 from typing import Annotated, Literal
@@ -17,7 +18,7 @@ from towline.contract.snapshot import Direction
 from towline.finance.holds import Hold
 from towline.finance.model import Source, Standing
 from towline.finance.queries import Queries, SourceView
-from towline.model import Id, Model, Page, Paging
+from towline.model import Day, Id, Model, Page, Paging
 from towline.paging import page_of, position_of
 from towline.sameness import mentions
 from towline.settings import Billing
@@ -34,6 +35,11 @@ class BillQuery(DayRange, Paging):
     counterparty_id: Id | None = None
     q: Words | None = Field(default=None, description="A part of the bill's ID, or of its counterparty's name or ID")
     unpaid: bool = Field(default=False, description="Only bills with something outstanding")
+
+
+class ListedBill(BillSummary):
+    first_issued_on: Day
+    """In `billing.time_zone`."""
 
 
 class FeeQuery(PoolQuery):
@@ -59,6 +65,7 @@ class Balance(Counterparty):
     """Less what is overpaid."""
     open_bills: int
     """Those that are unpaid, part paid or overpaid."""
+    overpaid_bills: list[str]
 
 
 class Balances(Model):
@@ -71,25 +78,29 @@ class Search:
     def __init__(self, pool: Pool, queries: Queries, settings: Billing) -> None:
         self._pool, self._queries, self._table, self._settings = pool, queries, queries.table, settings
 
-    def bills(self, query: BillQuery, caller: Caller) -> Page[BillSummary]:
+    def bills(self, query: BillQuery, caller: Caller) -> Page[ListedBill]:
         caller.must_see(query.tenant_id)
 
-        def matches(bill: Bill) -> bool:
-            return (
-                self._settings.day_at(bill.history[0].at) <= query.last_day
+        def day(bill: Bill) -> date:
+            return self._settings.day_at(bill.history[0].at)
+
+        def shown(bill: Bill) -> ListedBill | None:
+            matches = (
+                day(bill) <= query.last_day
                 and query.status in (None, bill.status)
                 and query.direction in (None, bill.direction)
                 and query.counterparty_id in (None, bill.counterparty_id)
                 and (bill.outstanding > 0 or not query.unpaid)
                 and mentions(query.q, bill.bill_id, bill.counterparty_id, bill.counterparty_name)
             )
+            return ListedBill(**dict(summary(bill)), first_issued_on=day(bill)) if matches else None
 
         key_range = KeyRange(after=position_of(query), backwards=True, fetch=query.limit)
         bills = takewhile(
-            lambda bill: self._settings.day_at(bill.history[0].at) >= query.first_day,
+            lambda bill: day(bill) >= query.first_day,
             bills_of(self._table, query.tenant_id, key_range),
         )
-        return page_of(((bill_position(bill), summary(bill) if matches(bill) else None) for bill in bills), query.limit)
+        return page_of(((bill_position(bill), shown(bill)) for bill in bills), query.limit)
 
     def fees(self, query: FeeQuery, caller: Caller) -> Page[SourceView]:
         caller.must_see(query.tenant_id)
@@ -122,6 +133,7 @@ class Search:
                 counterparty_name=bills[0].counterparty_name,
                 outstanding=str(sum((bill.outstanding for bill in bills), ZERO)),
                 open_bills=len(bills),
+                overpaid_bills=[bill.bill_id for bill in bills if bill.outstanding < 0],
             )
             for bills in open_bills.values()
         ]

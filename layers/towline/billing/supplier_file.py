@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from towline.contract.plain import must_be_plain
-from towline.errors import Fault, Invalid, Problem, TooLarge
+from towline.errors import Fault, Invalid, TooLarge
 from towline.model import Id, Input, Name
 from towline.sheets import values
 from towline.sheets.grid import Cell, Row, quoted
@@ -57,12 +57,17 @@ def read_suppliers(data: bytes, encoding: str | None, sheet: str | None) -> Supp
     if len(rows) > MAX_SUPPLIERS:
         message = f"The file has over {MAX_SUPPLIERS:,} suppliers. Split it."
         raise TooLarge(message).because("tableTooLarge", rows=MAX_SUPPLIERS)
-    found = dict[str, SupplierRow]()
+    found, faults = dict[str, SupplierRow](), list[tuple[int, Invalid]]()
     for row in rows:
-        supplier = _supplier(row, fields)
-        if found.setdefault(supplier.supplier_id, supplier) != supplier:
-            message = f"Row {row.number}: {quoted(supplier.supplier_id)} is in an earlier row too, with other content."
-            raise Invalid(message).because("supplierTwice", row=row.number, id=supplier.supplier_id)
+        try:
+            supplier = _supplier(row, fields)
+            if found.setdefault(name := supplier.supplier_id, supplier) != supplier:
+                message = f"{quoted(name)} is in an earlier row too, with other content"
+                raise Invalid(message).because("supplierTwice", id=name)
+        except Invalid as error:
+            faults.append((row.number, error))
+    if faults:
+        raise values.refusal(faults)
     if not found:
         raise Invalid("There are no suppliers under the headings.").because("noLines")
     others = sorted({at for row in rows for at in row.cells} - fields.keys())
@@ -72,15 +77,11 @@ def read_suppliers(data: bytes, encoding: str | None, sheet: str | None) -> Supp
 
 def _supplier(row: Row, fields: dict[int, str]) -> SupplierRow:
     given, readers = {}, {"supplierId": values.identifier, "status": _status}
-    try:
-        for at in sorted(fields.keys() & row.cells.keys()):
-            field, cell = fields[at], row.cells[at]
-            given[field] = values.read(cell, field, readers.get(field, values.own_text))
-        must_be_plain(given)
-        return SupplierRow.read(given)
-    except Invalid as error:
-        problems = [Problem(kind, details | {"row": row.number}) for kind, details in error.problems]
-        raise Invalid(f"Row {row.number}: {error}. Nothing was imported.", problems=problems) from None
+    for at in sorted(fields.keys() & row.cells.keys()):
+        field, cell = fields[at], row.cells[at]
+        given[field] = values.read(cell, field, readers.get(field, values.own_text))
+    must_be_plain(given)
+    return SupplierRow.read(given)
 
 
 def _status(cell: Cell) -> Status:

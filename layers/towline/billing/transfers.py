@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
-from typing import TypeVar
+from typing import Annotated, TypeVar
+
+from pydantic import Field
 
 from towline.audit.model import Attribution
 from towline.audit.store import audit
@@ -40,6 +42,9 @@ EARLIEST_PAYMENT = date(2000, 1, 1)
 E = TypeVar("E", bound=Entry)
 
 
+Seen = Annotated[Amount | None, Field(description="As you saw it on the bill. If that has changed, it is refused.")]
+
+
 class NewTransfer(Input):
     amount: Amount
     currency: Currency
@@ -56,6 +61,10 @@ class NewTransfer(Input):
         except ValueError as error:
             raise Invalid(f"{field}: {error}") from None
         return Money(amount=str(exact), currency=self.currency, paid_on=self.paid_on, reference=self.reference)
+
+
+class OnOneBill(NewTransfer):
+    outstanding: Seen = None
 
 
 def register(work: UnitOfWork, transfer: Transfer, wanted: NewTransfer, settings: Billing) -> date:

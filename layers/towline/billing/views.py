@@ -32,7 +32,6 @@ class BillSummary(Party):
     line_count: int
     issued_at: Instant
     """Of this version."""
-    first_issued_at: Instant
     payment: Literal["UNPAID", "PART_PAID", "PAID", "OVERPAID"] | None
     """Of a bill that stands."""
 
@@ -113,6 +112,5 @@ def summary(bill: Bill, issue: Change | None = None) -> BillSummary:
         outstanding=str(bill.outstanding if current else ZERO),
         line_count=issue.line_count,
         issued_at=issue.at,
-        first_issued_at=bill.history[0].at,
         payment=_payment(bill) if current and bill.status == "ISSUED" else None,
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from towline.document_lines import BAD_DOCUMENT, OVER_LIMIT, RequisitionLine, StockLine
-from towline.errors import Invalid, Problem, TooLarge
+from towline.errors import Invalid, TooLarge
 from towline.model import Input, Model
 from towline.sheets import furniture, values
 from towline.sheets.columns import IGNORED, Column, columns_of, must_be_clear, must_not_be_financial
@@ -14,7 +14,6 @@ from towline.sheets.headers import OF_LINES
 from towline.sheets.tables import table_in
 
 LINES_FIELD = {"requisition": "lines", "stock_count": "lines", "delivery": "lines", "work_completion": "partsUsed"}
-MOST_FAULTS = 5
 _NO_HEADER = Row(0, {})
 
 
@@ -126,19 +125,10 @@ def _lines(rows: list[Row], places: dict[str, int], model: type[Input], mark: st
         except Invalid as error:
             faults.append((number, error))
     if faults:
-        raise _refusal(faults)
+        raise values.refusal(faults)
     if not lines:
         raise _no_lines()
     return lines
-
-
-def _refusal(faults: list[tuple[int, Invalid]]) -> Invalid:
-    named, more = faults[:MOST_FAULTS], len(faults) - MOST_FAULTS
-    message = " ".join(f"Row {number}: {error}." for number, error in named)
-    problems = [Problem(kind, details | {"row": number}) for number, error in named for kind, details in error.problems]
-    if more > 0:
-        return Invalid(f"{message} And {more} more.", problems=problems).because("moreRows", count=more)
-    return Invalid(message, problems=problems)
 
 
 def _line(cells: dict[str, Cell], readers: dict[str, Callable[[Cell], object]], model: type[Input]) -> dict[str, Any]:

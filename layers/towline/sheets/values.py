@@ -8,6 +8,7 @@ from unicodedata import normalize
 from towline.errors import Fault, Invalid, Problem
 from towline.sheets.grid import EXCEL_DIGITS, Cell, quoted
 
+MOST_FAULTS = 5
 DECIMAL_MARKS = (".", ",")
 _NUMBERS = {
     mark: re.compile(
@@ -38,6 +39,16 @@ def read(cell: Cell, field: str, reader: Callable[[Cell], object]) -> object:
         kind, details = fault.problem
         problem = Problem(kind, details | {"path": [field], "value": cell.text[:60]})
         raise Invalid(f"the {field} {quoted(cell.text)} {fault}", problems=[problem]) from None
+
+
+def refusal(faults: list[tuple[int, Invalid]]) -> Invalid:
+    """Of a whole file, from the number and the fault of each wrong row."""
+    named, more = faults[:MOST_FAULTS], len(faults) - MOST_FAULTS
+    message = " ".join(f"Row {number}: {error}." for number, error in named)
+    problems = [Problem(kind, details | {"row": number}) for number, error in named for kind, details in error.problems]
+    if more > 0:
+        return Invalid(f"{message} And {more} more.", problems=problems).because("moreRows", count=more)
+    return Invalid(message, problems=problems)
 
 
 def text(cell: Cell) -> str:

@@ -29,13 +29,14 @@ class Refusal extends Error {
   constructor(reply, isUnknown) {
     super();
     Object.assign(this, { reply, isUnknown, problems: reply.problems ?? [] });
-    this.code = reply.code;
+    this.reason = reply.code;
+    this.code = reply.code?.match(/^[A-Z]+-[A-Z]+-\d+$/)?.[0]; // only one that the manual lists is shown
   }
 
   get message() {
     if (this.isUnknown) return t("outcomeUnknown");
     if (this.problems.length) return this.problems.map(sentence).join(" ");
-    return wordFor(`code.${this.code}`, t("code.FAILED"));
+    return wordFor(`code.${this.reason}`, t("code.FAILED"));
   }
 
   get details() {
@@ -69,6 +70,11 @@ async function send(method, url, body, changes = method !== "GET") {
 }
 
 export const get = (url, query) => send("GET", withQuery(url, query));
+export const getIfThere = (url, query) =>
+  get(url, query).catch((error) => {
+    if (error.reason !== "NOT-FOUND") throw error;
+    return null;
+  });
 export const post = (url, body = {}) => send("POST", url, body);
 export const put = (url, body) => send("PUT", url, body);
 export const dryRun = (url, body) => send("POST", url, body, false);

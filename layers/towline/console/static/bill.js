@@ -4,7 +4,7 @@ import { Ask, Card, html, Loaded, Tile, Time, useLoad } from "./assets/ui.js";
 import { t } from "./assets/words.js";
 import { Reversals } from "./bills.js";
 import { Paper } from "./paper.js";
-import { Exports, May, Money, Reason, Rows, Status } from "./parts.js";
+import { Exports, feeNamed, May, Money, Reason, Rows, Status } from "./parts.js";
 import { address, Refund, Settle, Transfers } from "./payments.js";
 import { link } from "./place.js";
 import { whyNot } from "./wording.js";
@@ -18,7 +18,7 @@ const LINES = [
   AMOUNT,
 ];
 const FAULTS = [
-  ["fee", (each) => html`<code>${each.sourceId}</code>`],
+  ["fee", feeNamed],
   ["cause", whyNot],
 ];
 const CHANGES = [

@@ -1,9 +1,9 @@
-import { list } from "./api.js";
+import { getIfThere, list, path } from "./api.js";
 import { count } from "./assets/format.js";
-import { Ago, Card, html, Loaded, Time, useLoad } from "./assets/ui.js";
+import { Ago, Card, html, Loaded, useLoad } from "./assets/ui.js";
 import { t } from "./assets/words.js";
 import { Choice, Direction, Filter, IfDays } from "./filters.js";
-import { BillLink, Listing, Money, Party, Rows, Status, WithTenant } from "./parts.js";
+import { BillLink, feeNamed, Listing, Money, Party, Rows, Status, WithTenant } from "./parts.js";
 import { link, refine } from "./place.js";
 
 const STATUSES = ["ISSUED", "BUILDING", "VOIDED", "FAILED"];
@@ -11,7 +11,7 @@ const BILL = ["bill", (each) => html`<${BillLink} id=${each.billId} tenantId=${e
 const BILLS = [
   BILL,
   ["counterparty", Party],
-  ["issued", (each) => html`<${Time} at=${each.firstIssuedAt} />`],
+  ["issued", (each) => each.firstIssuedOn, "tight"],
   ["field.status", (each) => html`<${Status} of=${each.payment ?? each.status} />`],
   ["version", (each) => each.version, "number"],
   ["lines", (each) => count(each.lineCount), "number"],
@@ -20,7 +20,7 @@ const BILLS = [
 ];
 const REVERSALS = [
   BILL,
-  ["fee", (each) => html`<code>${each.sourceId}</code>`],
+  ["fee", feeNamed],
   ["cause", (each) => t(`why.${each.cause}`)],
   ["posted", (each) => each.postingDate, "tight"],
   ["opened", (each) => html`<${Ago} at=${each.openedAt} />`],
@@ -38,6 +38,14 @@ export function Reversals({ tenantId, billId, to }) {
       <${Rows} rows=${own} columns=${REVERSALS.slice(billId ? 1 : 0)} id=${(each) => each.sourceId} />
     <//>`;
   }}<//>`;
+}
+
+function PaymentNamed({ id, tenantId }) {
+  const { data } = useLoad(() => getIfThere(path`finance/v1/payments/${id}`, { tenantId }), [id, tenantId], 0);
+  const share = ({ billId, amount }) =>
+    html` <${BillLink} id=${billId} tenantId=${tenantId} /> <${Money} of=${amount} />`;
+  if (!data) return null;
+  return html`<p class="note"><${Status} of=${data.status} /> ${t("paymentFound", { id })}${data.bills.map(share)}</p>`;
 }
 
 export function Bills({ query }) {
@@ -59,6 +67,7 @@ export function Bills({ query }) {
           <input type="checkbox" checked=${unpaid === "true"} onChange=${toggle} />${t("unpaidOnly")}
         </label>
       </div>
+      ${q && html`<${PaymentNamed} id=${q} tenantId=${tenantId} />`}
       <${Reversals} tenantId=${tenantId} to=${query.reversalsTo} />
       <${IfDays} from=${from} to=${to}><${Card} title=${t("view.bills")} actions=${counterpartyId && party}>
         <${Listing} url="finance/v1/bills" query=${{ tenantId, q, status, direction, counterpartyId, unpaid, from, to }}

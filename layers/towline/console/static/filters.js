@@ -67,3 +67,9 @@ export function lastMonth() {
   const day = (months, date) => new Date(now.getFullYear(), now.getMonth() + months, date).toLocaleDateString("sv");
   return { from: day(-1, 1), to: day(0, 0) };
 }
+
+export const mentions = (wanted, ...texts) =>
+  texts
+    .join(" ")
+    .toLowerCase()
+    .includes(wanted?.toLowerCase() ?? "");

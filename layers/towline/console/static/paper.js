@@ -29,7 +29,7 @@ function Sheet({ bill, language }) {
       [words.version]: bill.version,
     }} />
     <table>
-      <thead><tr>
+      <thead><tr class="running"><td colspan="6">${bill.billId} · ${words.version} ${bill.version}</td></tr><tr>
         ${Object.keys(TEXTS).map((name) => html`<th scope="col">${words[name]}</th>`)}
         <th scope="col" class="number">${words.totalAmount}</th>
       </tr></thead>

@@ -45,6 +45,7 @@ export function Status({ of }) {
 export const Reason = (input) => html`<${Field} label=${t("field.reason")} name="reason" required ...${input} />`;
 export const TraceLink = ({ id }) => html`<a href=${link("trace", { id })}><code>${id}</code></a>`;
 export const BillLink = ({ id, tenantId }) => id && html`<a href=${link("bills", { id, tenantId })}>${id}</a>`;
+export const feeNamed = ({ sourceId }) => sourceId.replace(/^[A-Z]+:(.*):(\d+)$/, "$1 v$2");
 export const Money = ({ of, currency = "" }) => html`<span class="figure">${amount(of)} ${currency}</span>`;
 export const Party = ({ counterpartyName, counterpartyId, direction }) => html`
   ${counterpartyName}<small>${counterpartyId} · ${t(`direction.${direction}`)}</small>`;

@@ -17,15 +17,18 @@ const TransferFields = ({ prefix, children, ...input }) => html`
   <${Field} label=${t("amountIn", { currency: "CNY" })} name="amount" inputmode="decimal" required ...${input} />
   ${children}
   <${Field} label=${t("optional", { name: t("field.paidOn") })} name="paidOn" type="date" max="9999-12-31" />
+  <${Field} label=${t("transferId")} name="bankId" />
   <${Field} label=${t("optional", { name: t("field.reference") })} name="reference" />
-  <${IdField} label=${t("transferId")} prefix=${prefix} />`;
+  <div hidden><${IdField} prefix=${prefix} /></div>`;
 
-function transferOf({ amount, paidOn, reference }) {
-  return { amount: typedAmount(amount), currency: "CNY", paidOn, reference };
+const idIn = ({ bankId, id }) => bankId ?? id;
+
+function transferOf({ amount, paidOn, reference }, bill) {
+  return { amount: typedAmount(amount), currency: "CNY", paidOn, reference, outstanding: bill?.outstanding };
 }
 
 export function Settle({ bill }) {
-  const settle = (fields) => put(address(bill, path`/settlements/${fields.id}`), transferOf(fields));
+  const settle = (fields) => put(address(bill, path`/settlements/${idIn(fields)}`), transferOf(fields, bill));
   return html`<${Ask} primary label=${t("settle")} title=${t("recordPayment")} verb=${t("record")} act=${settle}>
     <p>${bill.billId} · ${t("outstanding")}: <${Money} of=${bill.outstanding} /></p>
     <${TransferFields} prefix="S" />
@@ -33,7 +36,7 @@ export function Settle({ bill }) {
 }
 
 export function Refund({ bill }) {
-  const refund = (fields) => put(address(bill, path`/refunds/${fields.id}`), transferOf(fields));
+  const refund = (fields) => put(address(bill, path`/refunds/${idIn(fields)}`), transferOf(fields, bill));
   return html`<${Ask} primary label=${t("refund")} title=${t("recordRefund")} verb=${t("record")} act=${refund}>
     <p>${bill.billId} · ${t("status.OVERPAID")}: <${Money} of=${negated(bill.outstanding)} /></p>
     <${TransferFields} prefix="F" />
@@ -74,10 +77,14 @@ export function Pay({ tenantId, party: { direction, counterpartyId, counterparty
   const pay = (fields, open) => {
     const transfer = transferOf(fields);
     const given = open.filter(({ billId }) => fields[`share ${billId}`]);
-    const shares = given.map(({ billId }) => ({ billId, amount: typedAmount(fields[`share ${billId}`]) }));
+    const shares = given.map(({ billId, outstanding }) => ({
+      billId,
+      outstanding,
+      amount: typedAmount(fields[`share ${billId}`]),
+    }));
     const bills = shares.filter((each) => Number(each.amount));
     if (!bills.length) throw failure("problem.notPositive");
-    return put(path`finance/v1/payments/${fields.id}`, { ...transfer, tenantId, bills });
+    return put(path`finance/v1/payments/${idIn(fields)}`, { ...transfer, tenantId, bills });
   };
   return html`<${Ask} label=${t("recordPayment")} title="${t("recordPayment")}: ${counterpartyName}"
     verb=${t("record")} prepare=${unpaid} act=${pay}>${(bills) => html`<${Shares} bills=${bills} />`}<//>`;

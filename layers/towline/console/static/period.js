@@ -2,7 +2,7 @@
 import { get, put } from "./api.js";
 import { count } from "./assets/format.js";
 import { Ask, Card, Field, html, Loaded, refreshAll, useLoad } from "./assets/ui.js";
-import { t } from "./assets/words.js";
+import { failure, t } from "./assets/words.js";
 import { IfDays, PostedDays } from "./filters.js";
 import { Exports, May, Money, Reason, Rows, reads, WithTenant } from "./parts.js";
 import { link } from "./place.js";
@@ -62,7 +62,12 @@ function OpenFigures({ tenantId, through }) {
 }
 
 function Close({ through }) {
-  const close = () => put("finance/v1/period", { closedThrough: through });
+  const close = async (_, seen) => {
+    const [now, period] = await Promise.all([check(through), get("finance/v1/period")]);
+    const hasChanged = !now.ready && JSON.stringify(now) !== JSON.stringify(seen);
+    if (hasChanged && period.closedThrough !== through) throw failure("figuresChanged");
+    await put("finance/v1/period", { closedThrough: through });
+  };
   const label = t("closeThrough", { through });
   return html`<${Ask} primary label=${label} title=${label} verb=${t("closePeriod")}
     prepare=${() => check(through)} act=${close}>

@@ -1,5 +1,5 @@
 // Finance's copy of the suppliers, which all tenants share.
-import { dryRun, get, list, path, post, put, session, withQuery } from "./api.js";
+import { dryRun, getIfThere, list, path, post, put, session, withQuery } from "./api.js";
 import { count } from "./assets/format.js";
 import {
   Ask,
@@ -18,7 +18,7 @@ import {
   useState,
 } from "./assets/ui.js";
 import { failure, t } from "./assets/words.js";
-import { Filter } from "./filters.js";
+import { Filter, mentions } from "./filters.js";
 import { May, may, Rows, Status } from "./parts.js";
 
 const MAX_FILE_BYTES = 2 * 1024 * 1024;
@@ -34,11 +34,7 @@ const ANSWERS = {
   whichEncoding: ({ encoding, sample }) => [{ encoding }, sample || encoding],
 };
 
-function known(id) {
-  return get(path`finance/v1/suppliers/${id}`).catch((error) => {
-    if (error.code !== "NOT-FOUND") throw error;
-  });
-}
+const known = (id) => getIfThere(path`finance/v1/suppliers/${id}`);
 
 /** `wanted` is laid over what is stored, and without it the dialog adds a supplier. */
 export function EditSupplier({ label, wanted, primary }) {
@@ -104,8 +100,7 @@ function pickFile() {
 
 function Directory({ query }) {
   const all = useLoad(() => list("finance/v1/suppliers"), [], 60_000);
-  const matches = ({ supplierId, name }) =>
-    `${supplierId} ${name}`.toLowerCase().includes(query.q?.toLowerCase() ?? "");
+  const matches = ({ supplierId, name }) => mentions(query.q, supplierId, name);
   const edit = ({ supplierId }) =>
     html`<div class="row"><${EditSupplier} label=${t("edit")} wanted=${{ supplierId }} /></div>`;
   const columns = may("finance", true) ? [...COLUMNS, ["", edit, "actions"]] : COLUMNS;
