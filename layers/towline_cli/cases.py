@@ -27,6 +27,8 @@ def filter_options(command: Command) -> Command:
 
 def show_causes(api: Api, causes: list[dict[str, Any]]) -> None:
     table(causes, ("count", "kind", "code", "oldestAt", "cause"), "No open cases.")
+    if any(cause["capped"] for cause in causes):
+        say("Counting stopped, so there are more cases, and may be other causes. A filter counts them.")
     for cause in causes:
         say()
         say(f"{cause['kind']} {cause['code']}: {cause['nextStep']}")
@@ -63,7 +65,7 @@ def list_(status: str, **filters: Any) -> None:
 
 def _show_case(case: dict[str, Any]) -> None:
     def for_people() -> None:
-        fields({name: case[name] for name in (*CASE_COLUMNS, "cause", "nextStep")})
+        fields({name: case[name] for name in (*CASE_COLUMNS, "closedBy", "cause", "nextStep")})
         say()
         table(case["attempts"], ("at", "actor", "code", "message"))
         if case["differences"]:
@@ -84,7 +86,8 @@ def show_(case_id: str) -> None:
 def _show_run(run: dict[str, Any]) -> None:
     counts = f"{run['closed']} of {run['done']} cases are closed."
     texts = {
-        "DRY_RUN": f"{run['total']} cases match.",
+        "DRY_RUN": f"{'Over ' if run['capped'] else ''}{run['total']} cases match. "
+        f"To leave out any that open from now on, add --until {run['until']}.",
         "DONE": counts,
         "CANCELLED": f"Cancelled after {run['done']} of {run['total']} cases, of which {run['closed']} are closed.",
         "FAILED": f"Failed after {run['done']} of {run['total']} cases; `towline cases` says why.",
@@ -120,6 +123,15 @@ def cancel(bulk_id: str, reason: str | None) -> None:
     if run["status"] != "CANCELLED":
         say("It had already ended.")
     _show_run(run)
+
+
+@cases.command()
+@click.argument("case_id")
+@click.option("--reason", required=True, help="For the audit.")
+@json_option
+def reopen(case_id: str, reason: str) -> None:
+    """Open a dismissed case again."""
+    _show_case(connect().post(path("/ops/v1/cases/{}/reopen", case_id), {"reason": reason}))
 
 
 def _action(name: str, summary: str) -> None:

@@ -32,6 +32,8 @@ def status() -> None:
             | {"oldestWaiting": oldest and f"{oldest['ageSeconds']} s: {oldest['subject']}"}
             | {"alarms": [alarm["name"] for alarm in state["alarms"] if alarm["state"] == "ALARM"]}
         )
+        for each in (each for each in state["waiting"] if each["lastFailure"]):
+            say("{state}: the latest failure, at {at}, was {code}: {message}".format(**each, **each["lastFailure"]))
         say()
         show_causes(api, state["causes"])
         if state["vessels"]:

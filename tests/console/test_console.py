@@ -231,3 +231,46 @@ def test_no_view_is_wider_than_a_phone(browser, stack):
             expect(page.locator(content).first).to_be_visible()
             expect(page.get_by_text("Loading…")).to_have_count(0)
             assert not overflows(page), place
+
+
+def test_a_bulk_dismissal_keeps_to_the_typed_filter_and_to_what_it_counted(page, stack):
+    for fee, tenant in (("t1", "typed"), ("t2", "untyped")):
+        case_of(stack, event(fee=fee, tenantId=tenant, payloadHash="0" * 64))
+    sign_in(page, stack, place="cases")
+    page.get_by_label("Tenant", exact=True).press_sequentially("typed")
+    button(page, "Dismiss all that match").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("dismissed: 1 (typed)")
+    late = case_of(stack, event(fee="t3", tenantId="typed", payloadHash="0" * 64))
+    dialog.get_by_label("Reason").fill("Tests")
+    button(dialog, "Dismiss").click()
+    expect(dialog).to_contain_text("1 closed")
+    assert [each["caseId"] for each in stack.api.each("/ops/v1/cases", status="OPEN", tenantId="typed")] == [late]
+
+
+def test_a_replay_of_what_a_colleague_dismissed_says_so_and_the_case_can_be_reopened(page, stack):
+    sign_in(page, stack, place=f"cases?id={(case_id := conflict(stack, 'd1', 'colleague'))}")
+    expect(button(page, "Dismiss")).to_have_class("primary")
+    button(page, "Replay").click()
+    stack.api.post(f"/ops/v1/cases/{case_id}/dismiss", {"reason": "Not ours"})
+    page.get_by_label("Reason").fill("Trying")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("admin has dismissed this case")
+    button(page, "Cancel").click()
+    confirm(page, "Reopen", Reason="Ours after all")
+    expect(page.locator("main .badge").first).to_have_text("Open")
+
+
+def test_a_status_that_hangs_takes_the_verdict_away(page, stack):
+    page.clock.install()
+    sign_in(page, stack)
+    expect(page.get_by_text("As of")).to_be_visible()
+    page.route("**/ops/v1/status", lambda route: None)
+    page.clock.fast_forward(30_000)
+    expect(page.get_by_role("status")).to_contain_text("No answer for")
+
+
+def test_the_address_may_end_in_a_slash(page, stack):
+    page.goto(f"{stack.url}/console/#cases")
+    expect(page.get_by_label("Token")).to_be_visible()
+    assert page.url == f"{stack.url}/console#cases"

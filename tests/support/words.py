@@ -8,7 +8,7 @@ from typing import get_args
 import towline
 
 SOURCE = Path(towline.__file__).parent
-ASHORE = [*SOURCE.glob("billing/*.py"), *SOURCE.glob("vessel/shore/*.py")]
+ASHORE = [*SOURCE.glob("billing/*.py"), *SOURCE.glob("operations/*.py"), *SOURCE.glob("vessel/shore/*.py")]
 
 
 def details_in(text):

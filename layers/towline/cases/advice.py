@@ -1,5 +1,7 @@
 """What a person should do about a case, in plain words."""
 
+from towline.cases.model import Action
+
 _BY_CODE = {
     "AUDIT-TAMPERED": "Run `towline audit --verify` for the whole list, and find out who can write to the table. "
     "`towline reconcile --repair` puts the journal's entries back, and keeps what it found on record. Then dismiss.",
@@ -72,6 +74,6 @@ def next_step(kind: str, code: str) -> str:
     return own or "Read the cause, mend it at its origin, then dismiss."
 
 
-def calls_for_a_replay(kind: str, code: str) -> bool:
-    """Whether the next step ends in a replay, not a dismissal."""
-    return next_step(kind, code).endswith(("then replay.", ", replay.", "next sync."))
+def advised_action(kind: str, code: str) -> Action:
+    """The one that the next step ends in."""
+    return "replay" if next_step(kind, code).endswith(("then replay.", ", replay.", "next sync.")) else "dismiss"

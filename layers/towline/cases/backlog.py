@@ -1,16 +1,21 @@
 """What one table has unfinished: its waiting jobs, and its open cases."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 
 from pydantic import Field
 
+from towline.cases.model import Attempt
 from towline.cases.views import Cause
-from towline.model import Instant, Model
-from towline.store.records import INDEX_SORT, Key, shards
+from towline.errors import Damaged
+from towline.model import Instant, Model, Record
+from towline.store.records import INDEX_SORT, Key, from_item, model_of, shards
 from towline.store.table import KeyRange, Table
 
 MAX_COUNTED = 20_000
+SAMPLED_JOBS = 3
 
 
 class Waiting(Model):
@@ -20,6 +25,8 @@ class Waiting(Model):
     """Counting stopped here; there are more."""
     oldest_subject: str | None = None
     oldest_since: Instant | None = None
+    last_failure: Attempt | None = None
+    """Among the jobs that are due soonest and latest."""
 
 
 class VesselState(Model):
@@ -58,4 +65,13 @@ def count_waiting(table: Table, state: str) -> Waiting:
         capped=len(found) == MAX_COUNTED,
         oldest_subject=Key(pk).subject,
         oldest_since=datetime.fromisoformat(since),
+        last_failure=max(_failures(table, state), key=lambda failure: failure.at, default=None),
     )
+
+
+def _failures(table: Table, state: str) -> Iterator[Attempt]:
+    for backwards in (False, True):
+        items = table.index_items(shards(state), KeyRange(backwards=backwards, fetch=SAMPLED_JOBS))
+        for item in islice(items, SAMPLED_JOBS):
+            with suppress(Damaged):  # its sweep gives it a case
+                yield from getattr(from_item(model_of(item) or Record, item), "failures", ())

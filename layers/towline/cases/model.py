@@ -57,6 +57,8 @@ class CaseSummary(Finding):
     status: CaseStatus
     opened_at: Instant
     closed_at: Instant | None = None
+    closed_by: str | None = None
+    """Absent in what 0.1.0 stored."""
 
     @property
     def position(self) -> str:

@@ -1,6 +1,6 @@
 """Lists, replays and dismisses the cases of one table, for the operations function."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -8,7 +8,7 @@ from typing import Protocol, get_args
 
 from towline import telemetry
 from towline.access.caller import TOWLINE, Caller
-from towline.audit.model import AuditLine, AuditQuery
+from towline.audit.model import Attribution, AuditLine, AuditQuery
 from towline.audit.store import audit_page, merged_audit
 from towline.batching import batched, in_halves
 from towline.budgets import REQUEST_START_SECONDS
@@ -51,19 +51,22 @@ class CaseService:
         self._audited = (store.table, *other_audited)
 
     def backlog(self) -> Backlog:
-        cases = list(self._open_cases())
+        cases, capped = self._open_cases(CaseFilter(), TOWLINE)
         return Backlog(
             waiting=[count_waiting(self._table, state) for state in self._waiting_states],
-            causes=causes_of(cases),
+            causes=causes_of(cases, capped),
             dead_letter_cases=sum(case.dead_letter for case in cases),
             vessels=self._vessels(),
         )
 
-    def _open_cases(self) -> Iterator[Case]:
-        return islice(self.store.listed(key_range=KeyRange(fetch=1000)), MAX_COUNTED)
+    def _open_cases(self, wanted: CaseFilter, caller: Caller) -> tuple[list[Case], bool]:
+        """The first that match, and whether there are more."""
+        cases = self.store.listed(key_range=KeyRange(fetch=1000))
+        matching = (case for case in cases if wanted.matches(case) and caller.sees(case.tenant_id))
+        return list(islice(matching, MAX_COUNTED)), next(matching, None) is not None
 
     def causes(self, wanted: CaseFilter, caller: Caller) -> list[Cause]:
-        return causes_of(case for case in self._open_cases() if wanted.matches(case) and caller.sees(case.tenant_id))
+        return causes_of(*self._open_cases(wanted, caller))
 
     def cases(self, query: CaseQuery, caller: Caller) -> Page[CaseSummary]:
         def shown(case: Case) -> CaseSummary | None:
@@ -105,6 +108,9 @@ class CaseService:
             untried=[case.case_id for case in cases if case not in tried],
             closed=sum(case.status != "OPEN" for case in self._read(case_ids)),
         )
+
+    def reopen(self, case_id: str, by: Attribution) -> None:
+        self._table.change(lambda work: self.store.reopen(work, case_id, by))
 
     def _look_again(self, case: Case, by: Replay) -> Case:
         """A damaged item may hide money, so its case closes only once the item is mended or gone."""

@@ -105,8 +105,20 @@ class CaseStore:
     ) -> None:
         case = work.get(Case, case_key(case_id))
         if case and case.status == "OPEN":
-            work.put(case.but(status=status, closed_at=work.clock.now()))
+            work.put(case.but(status=status, closed_at=work.clock.now(), closed_by=by.actor))
             audit(work, case.subject, status, by, tenant_id=case.tenant_id, code=case.code, detail=detail)
+
+    def reopen(self, work: UnitOfWork, case_id: str, by: Attribution) -> None:
+        if (case := work.get(Case, case_key(case_id))) and case.status == "DISMISSED":
+            work.put(case.but(status="OPEN", closed_at=None, closed_by=None))
+            audit(work, case.subject, "REOPENED", by, tenant_id=case.tenant_id, code=case.code)
+            if case.dead_letter:
+                work.overwrite(UnsentDeadLetter(case_id=case_id))
+
+    def restate(self, work: UnitOfWork, finding: Finding) -> None:
+        """An open case takes the code and cause of its latest failure."""
+        if (case := work.get(Case, case_key(finding.case_id))) and case.status == "OPEN":
+            work.put(case.but(code=finding.code, cause=finding.cause[:MAX_CAUSE_CHARACTERS]))
 
     def replayed(self, work: UnitOfWork, case_id: str, replay: Replay, worked: bool, code: str, message: str) -> None:
         """Records a replay. The case is resolved only if it worked."""
@@ -115,7 +127,11 @@ class CaseStore:
         now, message = work.clock.now(), message[:MAX_CAUSE_CHARACTERS]
         attempt = Attempt(at=now, code=code, message=message, actor=replay.actor)
         case = case.but(attempts=with_attempt(case.attempts, attempt), tried_in=replay.bulk_id or case.tried_in)
-        work.put(case.but(status="RESOLVED", closed_at=now) if worked and case.status == "OPEN" else case)
+        work.put(
+            case.but(status="RESOLVED", closed_at=now, closed_by=replay.actor)
+            if worked and case.status == "OPEN"
+            else case
+        )
         audit(work, case.subject, "REPLAY", replay, tenant_id=case.tenant_id, code=code, detail=message)
 
     def report_bad_message(self, body: str, dead_letter: bool = False) -> None:

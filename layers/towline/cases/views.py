@@ -7,7 +7,7 @@ from typing import Any
 import simplejson
 
 from towline import exact_json
-from towline.cases.advice import calls_for_a_replay, next_step
+from towline.cases.advice import advised_action, next_step
 from towline.cases.model import Action, Attempt, Case, CaseSummary, Evidence
 from towline.errors import Invalid
 from towline.model import Instant, Model
@@ -29,6 +29,8 @@ class Cause(Model):
     action: Action
     """The one that the next step ends in."""
     oldest_at: Instant
+    capped: bool = False
+    """Counting stopped, so there may be more of these cases, and other causes."""
 
 
 class EvidenceView(Model):
@@ -46,12 +48,13 @@ class FieldDifference(Model):
 class CaseDetail(CaseSummary):
     next_step: str
     replayable: bool
+    action: Action
     attempts: tuple[Attempt, ...]
     evidence: list[EvidenceView]
     differences: list[FieldDifference]
 
 
-def causes_of(cases: Iterable[Case]) -> list[Cause]:
+def causes_of(cases: Iterable[Case], capped: bool) -> list[Cause]:
     groups: dict[tuple[str, str], list[Case]] = {}
     for case in cases:
         groups.setdefault((case.kind, case.code), []).append(case)
@@ -63,8 +66,9 @@ def causes_of(cases: Iterable[Case]) -> list[Cause]:
             cause=some[0].cause,
             next_step=next_step(kind, code),
             replayable=some[0].replayable,
-            action="replay" if calls_for_a_replay(kind, code) else "dismiss",
+            action=advised_action(kind, code),
             oldest_at=some[0].opened_at,
+            capped=capped,
         )
         for (kind, code), some in groups.items()
     ]
@@ -87,6 +91,7 @@ def detail_of(case: Case, evidence: Iterable[Evidence]) -> CaseDetail:
         attempts=case.attempts,
         next_step=next_step(case.kind, case.code),
         replayable=case.replayable,
+        action=advised_action(case.kind, case.code),
         evidence=exhibits,
         differences=list(islice((each for pair in pairs for each in _differences(*pair, "")), MAX_DIFFERENCES)),
     )

@@ -21,7 +21,7 @@ def _content(name: str, folder: Path) -> Content:
     return Content(asset.body, asset.headers)
 
 
-@ROUTES.add("GET", "/console", "anyone")
+@ROUTES.add("GET", "/console", "anyone", is_page=True)
 def console_page() -> Content:
     """The web console."""
     return _content("index.html", _STATIC)

@@ -232,7 +232,9 @@ class Runner(Generic[J]):
 
     def _back_off(self, work: UnitOfWork, job: J, outcome: Outcome) -> J:
         if job.due is None:  # a replay of what was given up
-            return work.put(self._handler.failed(job, outcome))
+            job = self._handler.failed(job, outcome)
+            self._cases.restate(work, self._finding(work, job, outcome)[0])
+            return work.put(job)
         if outcome.state == "BLOCKED":
             due = self._clock.after(self._retry.delay_after(len(job.failures)))
             return work.put(self._handler.failed(job.but(attempts=job.attempts - 1, due=due), outcome))
@@ -245,6 +247,10 @@ class Runner(Generic[J]):
 
     def _give_up(self, work: UnitOfWork, job: J, outcome: Outcome) -> J:
         job = self._handler.failed(job.but(due=None, lease_token=""), outcome)
+        self._cases.open(work, *self._finding(work, job, outcome), job.failures, recurs=True)
+        return work.put(job)
+
+    def _finding(self, work: UnitOfWork, job: J, outcome: Outcome) -> tuple[Finding, dict[str, bytes]]:
         usual = Finding(
             case_id=self._case_id(job),
             kind=JOB_FAILED,
@@ -253,9 +259,7 @@ class Runner(Generic[J]):
             cause=outcome.message,
             dead_letter=True,
         )
-        finding, evidence = self._handler.finding(work, job, usual)
-        self._cases.open(work, finding, evidence, job.failures, recurs=True)
-        return work.put(job)
+        return self._handler.finding(work, job, usual)
 
     def _case_id(self, job: J) -> str:
         return self._cases.case_id(self._handler.case_about(job))

@@ -11,7 +11,7 @@ from towline.audit.model import Attribution, Reasoned
 from towline.audit.store import audit
 from towline.budgets import LEASE_SECONDS, REQUEST_START_SECONDS
 from towline.cases.model import Action, CaseFilter, CaseQuery, Finding, Replay
-from towline.errors import NotFound
+from towline.errors import NotFound, Refused
 from towline.jobs.handler import Handler
 from towline.jobs.model import DONE, UNFINISHED, Job, Outcome
 from towline.jobs.runner import Runner
@@ -29,6 +29,7 @@ CASES_PER_SECOND = 100
 class BulkRequest(CaseFilter, Reasoned):
     action: Action = "replay"
     dry_run: bool = False
+    at_most: int | None = Field(default=None, strict=True, description="The dry run's total. Send its `until` too.")
 
 
 class BulkView(Model):
@@ -38,6 +39,10 @@ class BulkView(Model):
     total: int
     done: int = 0
     closed: int = 0
+    capped: bool = False
+    """Counting stopped at `total`. More match, and are acted on too."""
+    until: Instant | None = None
+    """Of a dry run: no case that opened later was counted."""
 
 
 class RunningBulk(BulkView):
@@ -141,21 +146,26 @@ class BulkActions:
             caller.must_see(request.tenant_id)
         now = self._clock.now()
         wanted = CaseFilter.part_of(request).but(until=min(request.until or now, now))
-        counts = {
-            name: sum(cause.count for cause in owner.causes(wanted, caller)) for name, owner in self._owners.items()
-        }
-        total = sum(counts.values())
+        causes = {name: owner.causes(wanted, caller) for name, owner in self._owners.items()}
+        total = sum(cause.count for some in causes.values() for cause in some)
+        capped = any(cause.capped for some in causes.values() for cause in some)
         if request.dry_run:
-            return BulkView(bulk_id=None, action=request.action, status="DRY_RUN", total=total)
+            return BulkView(
+                bulk_id=None, action=request.action, status="DRY_RUN", total=total, capped=capped, until=wanted.until
+            )
+        if request.at_most is not None and total > request.at_most:
+            message = f"Nothing was done: {total} cases match, more than the {request.at_most} that were shown."
+            raise Refused(message).because("moreThanShown", total=total)
         run = BulkRun(
             bulk_id=self._clock.random_id(),
             action=request.action,
             status="RUNNING" if total else "DONE",
             total=total,
+            capped=capped,
             wanted=wanted,
             by=request.by(caller.name),
             caller=caller,
-            owners=tuple(name for name, count in counts.items() if count),
+            owners=tuple(name for name, some in causes.items() if some),
         )
         run = self._table.change(lambda work: self._runner.schedule.add(work, run, self._clock.after(LEASE_SECONDS)))
         self._runner.run_now([run], self._clock.after(REQUEST_START_SECONDS))

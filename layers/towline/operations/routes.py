@@ -110,6 +110,12 @@ def dismiss(service: Operations, caller: Caller, params: CaseParams, body: Reaso
     return service.act("dismiss", params.case_id, body.by(caller.name), caller)
 
 
+@ROUTES.add("POST", "/ops/v1/cases/{caseId}/reopen", "operator")
+def reopen(service: Operations, caller: Caller, params: CaseParams, body: Reasoned) -> CaseDetail:
+    """Opens a dismissed case again."""
+    return service.reopen(params.case_id, body.by(caller.name), caller)
+
+
 @ROUTES.add("POST", "/ops/v1/bulk", "operator")
 def start_bulk(service: Operations, caller: Caller, body: BulkRequest) -> BulkView:
     """Replays or dismisses every open case that matches, on the server, at up to 100 a second."""

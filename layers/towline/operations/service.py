@@ -18,7 +18,7 @@ from towline.cases.service import NO_CASE
 from towline.cases.trace import Step
 from towline.cases.views import CaseDetail, Cause
 from towline.clock import Clock
-from towline.errors import Invalid, NotFound
+from towline.errors import Invalid, NotFound, Refused
 from towline.model import Instant, Model, Page
 from towline.operations.bulk import BulkActions
 from towline.operations.owners import Cases, Journals, Tracer, owner_of
@@ -90,6 +90,17 @@ class Operations:
 
     def act(self, action: Action, case_id: str, by: Attribution, caller: Caller) -> CaseDetail:
         self._owner_of(case_id).act(action, [case_id], Replay(actor=by.actor, reason=by.reason), caller)
+        case = self.case(case_id, caller)
+        if action == "replay" and case.status == "DISMISSED":
+            name = case.closed_by or "someone"
+            message = f"Nothing was sent: {name} has dismissed this case. `towline cases reopen` opens it again."
+            raise Refused(message).because("dismissedBy", name=name)
+        return case
+
+    def reopen(self, case_id: str, by: Attribution, caller: Caller) -> CaseDetail:
+        if self.case(case_id, caller).status == "RESOLVED":
+            raise Refused("Only a dismissed case can be reopened, and this one was resolved.").because("notDismissed")
+        self._owner_of(case_id).reopen(case_id, by)
         return self.case(case_id, caller)
 
     def status(self) -> Status:

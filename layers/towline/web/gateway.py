@@ -61,6 +61,8 @@ class Gateway:
 
     def _serve(self, route: Route, service: object, path: dict[str, str]) -> Response[Any]:
         event = self._app.current_event
+        if route.is_page and event.path.endswith("/"):
+            return Response(308, body=b"", headers={"Location": f"../{route.path.rpartition('/')[2]}"})
         trace = self._trace(event)
         try:
             with self._reporting_damage():

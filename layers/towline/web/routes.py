@@ -49,6 +49,8 @@ class Route:
     access: Access
     shared: bool = False
     """It touches what all tenants share, so a tenant's token is refused."""
+    is_page: bool = False
+    """Its links are relative, so its address with a closing slash leads to the one without."""
     invalid_code: str | None = None
     max_body_bytes: int = MAX_BODY_BYTES
     fixed: dict[str, str] = field(default_factory=dict)

@@ -42,7 +42,7 @@ export function useLoad(fetcher, keys = [], every = REFRESH_MS) {
       turn++;
       const mine = turn;
       const result = await latest.current().then(
-        (data) => ({ data, error: null }),
+        (data) => ({ data, error: null, at: Date.now() }),
         (error) => ({ error }),
       );
       if (mine !== turn) return;

@@ -1,5 +1,5 @@
 // Replays or dismisses every open case that a filter matches: a dry run, a reason, then progress.
-import { get, path, post } from "./api.js";
+import { dryRun, get, path, post } from "./api.js";
 import { count } from "./assets/format.js";
 import {
   closeModal,
@@ -42,19 +42,27 @@ function Progress({ started }) {
 }
 
 function Order({ action, filter, onStart }) {
-  const order = (reason, dryRun) => post("ops/v1/bulk", { ...filter, action, reason, dryRun });
-  const dryRun = useLoad(() => order("Dry run", true), [], 0);
+  const order = { ...filter, action, reason: "Dry run" };
+  const [shown, setShown] = useState({});
+  useEffect(() => {
+    dryRun("ops/v1/bulk", { ...order, dryRun: true }).then(
+      (data) => setShown({ data }),
+      (error) => setShown({ error }),
+    );
+  }, []);
   const { busy, error, run } = useAction();
   const scope = Object.values(filter).filter(Boolean).join(", ") || t("any");
-  const start = ({ reason }) => run(() => order(reason, false).then(onStart));
+  const { until, total: atMost } = shown.data ?? {};
+  const start = ({ reason }) => run(() => post("ops/v1/bulk", { ...order, reason, until, atMost }).then(onStart));
   return html`<form class="stack" onSubmit=${submitted(start)}>
-    <${Loaded} from=${dryRun}>${({ total }) => html`
-      <p class="note">${t(`bulk.${action}`, { count: count(total), scope })}</p>`}<//>
+    <${Loaded} from=${shown}>${({ total, capped }) => html`
+      <p class="note">${t(`bulk.${action}`, { count: count(total), scope })}</p>
+      ${capped && html`<p class="note warn">${t("countsCut")}</p>`}`}<//>
     <${Reason} />
     <${Problem} error=${error} />
     <div class="row end">
       <button type="button" onClick=${closeModal}>${t("cancel")}</button>
-      <button class=${action === "dismiss" ? "danger" : "primary"} disabled=${!dryRun.data?.total}
+      <button class=${action === "dismiss" ? "danger" : "primary"} disabled=${!atMost}
         aria-disabled=${busy}>${t(action)}</button>
     </div>
   </form>`;
@@ -64,6 +72,10 @@ export function Bulk({ action, filter, onClose }) {
   const [started, setStarted] = useState();
   return html`<${Modal} title=${t(`${action}All`)} onClose=${onClose}>
     ${started && html`<${Progress} started=${started} />`}
-    ${!started && html`<${Order} action=${action} filter=${filter} onStart=${setStarted} />`}
+    ${
+      !started &&
+      html`<${Order} key=${JSON.stringify(filter)} action=${action} filter=${filter}
+      onStart=${setStarted} />`
+    }
   <//>`;
 }

@@ -26,19 +26,25 @@ function Details({ found }) {
     setFailure(after.status === "OPEN" && `${t("replayFailed")} ${after.attempts.at(-1)?.message ?? ""}`);
   };
   const dismiss = (order) => post(path`ops/v1/cases/${caseId}/dismiss`, order);
-  const askReplay = html`<${Ask} primary label=${t("replay")} title=${t("replay")} act=${replay}>
+  const askReplay = html`<${Ask} primary=${found.action === "replay"} label=${t("replay")} title=${t("replay")}
+    act=${replay}>
     <p>${t("aboutReplay")}</p><${Reason} />
   <//>`;
   const actions = html`<${May} role="operator">
     ${found.replayable && askReplay}
-    <${Ask} danger label=${t("dismiss")} title=${t("dismiss")} act=${dismiss}>
+    <${Ask} danger primary=${found.action === "dismiss"} label=${t("dismiss")} title=${t("dismiss")}
+      act=${dismiss}>
       <p>${t("aboutDismiss")}</p><${Reason} />
     <//>
+  <//>`;
+  const reopen = (order) => post(path`ops/v1/cases/${caseId}/reopen`, order);
+  const askReopen = html`<${May} role="operator">
+    <${Ask} label=${t("reopenCase")} title=${t("reopenCase")} act=${reopen}><${Reason} /><//>
   <//>`;
   return html`
     <div class="row"><h1>${found.code}</h1><${Status} of=${status} /></div>
     ${status === "OPEN" && failure && html`<p class="note bad" role="alert">${failure}</p>`}
-    <${Card} title=${found.cause} actions=${status === "OPEN" && actions}><div class="stack pad">
+    <${Card} title=${found.cause} actions=${{ OPEN: actions, DISMISSED: askReopen }[status]}><div class="stack pad">
       ${status === "OPEN" && html`<p class="note"><strong>${t("nextStep")}:</strong> ${nextStep(found)}</p>`}
       <${Facts} of=${{
         [t("subject")]: html`<${TraceLink} id=${subject} />`,
@@ -46,6 +52,7 @@ function Details({ found }) {
         [t("tenant")]: found.tenantId,
         [t("vessel")]: found.vesselId,
         [t("opened")]: html`<${Time} at=${found.openedAt} />`,
+        [t("closedBy")]: found.closedBy,
         [t("case")]: html`<code>${caseId}</code>`,
       }} />
     </div><//>

@@ -1,7 +1,8 @@
-import { Ago, Card, Field, html, Select, submitted, useState } from "./assets/ui.js";
+import { Ago, Card, html, Select, useState } from "./assets/ui.js";
 import { t } from "./assets/words.js";
 import { Bulk } from "./bulk.js";
 import { Causes } from "./causes.js";
+import { Filter } from "./filters.js";
 import { Listing, May, Status } from "./parts.js";
 import { go, link } from "./place.js";
 
@@ -20,7 +21,7 @@ export function Cases({ query }) {
   const status = query.status ?? "OPEN";
   const filter = Object.fromEntries(Object.keys(FILTERS).map((name) => [name, query[name]]));
   const [action, setAction] = useState();
-  const field = ([name, label]) => html`<${Field} label=${t(label)} name=${name} initial=${filter[name]} />`;
+  const field = ([name, label]) => html`<${Filter} label=${label} name=${name} query=${query} />`;
   const actions = html`<${May} role="operator">
     <button onClick=${() => setAction("replay")}>${t("replayAll")}</button>
     <button onClick=${() => setAction("dismiss")}>${t("dismissAll")}</button>
@@ -29,12 +30,11 @@ export function Cases({ query }) {
     <h1>${t("view.cases")}</h1>
     <${Causes} />
     <${Card} title=${t("caseList")} actions=${status === "OPEN" && actions}>
-      <form class="filters pad" onSubmit=${submitted((fields) => go("cases", { ...fields, status }))}>
+      <div class="filters pad" role="search">
         <${Select} label=${t("field.status")} options=${STATUSES.map((each) => [each, t(`status.${each}`)])}
           value=${status} onPick=${(status) => go("cases", { ...filter, status })} />
         ${Object.entries(FILTERS).map(field)}
-        <button>${t("filter")}</button>
-      </form>
+      </div>
       <${Listing} url="ops/v1/cases" query=${{ ...filter, status: status !== "ANY" && status }}
         columns=${COLUMNS} id=${(each) => each.caseId} empty=${t("noCaseMatches")} />
     <//>

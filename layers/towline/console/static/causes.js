@@ -21,12 +21,13 @@ export function Causes() {
   // The dialog is kept outside the table, because its row goes when the work succeeds.
   const [bulk, setBulk] = useState();
   const start = (action, { kind, code }) => setBulk({ action, filter: { kind, code } });
-  const actions = (cause) => html`<div class="row">
-    ${cause.replayable && html`<button class="primary" onClick=${() => start("replay", cause)}>${t("replay")}</button>`}
-    <button onClick=${() => start("dismiss", cause)}>${t("dismiss")}</button>
-  </div>`;
+  const button = (cause, action) => html`
+    <button class=${cause.action === action && "primary"} onClick=${() => start(action, cause)}>${t(action)}</button>`;
+  const actions = (cause) => html`
+    <div class="row">${cause.replayable && button(cause, "replay")}${button(cause, "dismiss")}</div>`;
   return html`<${Card} title=${t("casesByCause")}>
     <${Loaded} from=${causes}>${({ items }) => html`
+      ${items.some((each) => each.capped) && html`<p class="note warn">${t("countsCut")}</p>`}
       <${Rows} rows=${items} columns=${[...COLUMNS, ["", (cause) => may("operator") && actions(cause), "actions"]]}
         id=${({ kind, code }) => `${kind} ${code}`} empty=${t("noCaseOpen")} />`}<//>
     ${bulk && html`<${Bulk} ...${bulk} onClose=${() => setBulk(null)} />`}

@@ -21,7 +21,7 @@ export function Filter({ name, label, query, type = "search" }) {
     own.applied = value;
   }, [value]);
   useLayoutEffect(() => () => clearTimeout(own.timer), []);
-  const apply = ({ target }) => {
+  const apply = ({ target, type: event }) => {
     const typed = target.validity.badInput ? UNREADABLE : target.value.trim();
     const move = () => {
       own.applied = typed;
@@ -29,12 +29,12 @@ export function Filter({ name, label, query, type = "search" }) {
     };
     clearTimeout(own.timer);
     if (typed === own.applied) return;
-    if (type === "date") move();
+    if (type === "date" || event === "change") move();
     else own.timer = setTimeout(move, TYPING_PAUSE_MS);
   };
   return html`<label class="field"><span>${t(label)}</span>
     <input ref=${element} type=${type} autocomplete="off" max="9999-12-31" maxlength="256"
-      onInput=${apply} onKeyUp=${apply} />
+      onInput=${apply} onChange=${apply} onKeyUp=${apply} />
   </label>`;
 }
 

@@ -36,7 +36,8 @@ function Commands({ vessel, onKey }) {
       <p>${t("aboutRevoke")}</p><${Reason} />
     <//>`;
   return html`<div class="row">
-    <${Ask} label=${t("rename")} title="${t("rename")}: ${vessel.name}" act=${(fields) => act("rename", fields)}>
+    <${Ask} label=${t("rename")} title="${t("rename")}: ${vessel.name}"
+      act=${(fields) => act("rename", { imo: null, ...fields })}>
       <${Particulars} ...${vessel} />
     <//>
     <${Ask} label=${t("rotateKey")} title="${t("rotateKey")}: ${vessel.name}" act=${rotate}>

@@ -1,7 +1,7 @@
 // Is anything stuck, why, and what to press.
 import { get } from "./api.js";
 import { count, duration } from "./assets/format.js";
-import { Badge, Card, html, Loaded, Select, Tile, useLoad, useState } from "./assets/ui.js";
+import { Ago, Badge, Card, html, Loaded, Select, Tile, Time, useEffect, useLoad, useState } from "./assets/ui.js";
 import { t } from "./assets/words.js";
 import { Causes } from "./causes.js";
 import { Chart } from "./chart.js";
@@ -12,6 +12,7 @@ import { Reconcile } from "./reconcile.js";
 const BACKLOG = ["Pending", "Retrying", "OpenCases", "DeadLetters", "Conflicts"];
 const LATENCY = ["SnapshotLatency", "EventToPoolLatency", "PacketLatency"];
 const WINDOWS_MINUTES = [15, 60, 360, 1440];
+const STALE_MS = 25_000; // two refreshes have not come
 const ALARMS = [
   ["alarm", (alarm) => html`<${Badge} tone="bad">${alarm.state}<//> ${alarm.name}`],
   ["meaning", (alarm) => alarm.description],
@@ -27,7 +28,26 @@ function verdict({ openCases, retrying }, ringing) {
   return ["good", t("nothingStuck")];
 }
 
-function Health({ status }) {
+/** In place of the verdict, once the answer that it rests on is old. */
+function Verdict({ tone, words, at }) {
+  const [now, setNow] = useState(Date.now());
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  if (now - at > STALE_MS) {
+    return html`<p class="note warn" role="status"><b>${t("dataIsOld", { age: duration((now - at) / 1000) })}</b></p>`;
+  }
+  return html`<p class="note ${tone} row apart">
+    <strong role="status">${words}</strong><small>${t("asOf")} <${Time} at=${new Date(at).toJSON()} /></small>
+  </p>`;
+}
+
+const failureIn = ({ state, lastFailure: { at, code, message } }) => html`<p class="note warn">
+  <b>${t("lastFailure")}</b> (${state}, <${Ago} at=${at} />): <span lang="en"><code>${code}</code> ${message}</span>
+</p>`;
+
+function Health({ status, at }) {
   const { pending, retrying, openCases, oldest, vessels, waiting } = status;
   const { fees, vessel } = status.deadLetters;
   const ringing = status.alarms.filter((alarm) => alarm.state === "ALARM");
@@ -37,7 +57,8 @@ function Health({ status }) {
   const alarms = html`
     <${Card} title=${t("ringingAlarms")}><${Rows} rows=${ringing} columns=${ALARMS} id=${(alarm) => alarm.name} /><//>`;
   return html`
-    <p class="note ${tone}" role="status"><strong>${words}</strong></p>
+    <${Verdict} tone=${tone} words=${words} at=${at} />
+    ${waiting.filter((each) => each.lastFailure).map(failureIn)}
     <div class="tiles">
       <${Tile} label=${t("metric.OpenCases")} value=${count(openCases)} tone=${openCases ? "bad" : ""}
         hint=${html`<a href=${link("cases")}>${t("seeCases")}</a>`} />
@@ -74,7 +95,7 @@ export function Overview() {
   const status = useLoad(() => get("ops/v1/status"));
   return html`
     <h1>${t("view.overview")}</h1>
-    <${Loaded} from=${status}>${(data) => html`<${Health} status=${data} />`}<//>
+    <${Loaded} from=${status}>${(data) => html`<${Health} status=${data} at=${status.at} />`}<//>
     <${Charts} />
     <${Reconcile} />`;
 }

@@ -111,7 +111,9 @@ class Fleet:
         return self._enrolment(self.table.change(register))
 
     def rename(self, vessel_id: str, wanted: NewVessel, by: Attribution) -> Vessel:
-        return self._change(vessel_id, "VESSEL_RENAMED", by, lambda v: v.but(name=wanted.name, imo=wanted.imo or v.imo))
+        """An IMO number that is left out stays, and a null clears it."""
+        changes = wanted.model_dump(exclude_unset=True, by_alias=False)
+        return self._change(vessel_id, "VESSEL_RENAMED", by, lambda vessel: vessel.but(**changes))
 
     def rotate_key(self, vessel_id: str, overlap_seconds: float, by: Attribution) -> Enrolment:
         def rotate(vessel: Vessel) -> Vessel:

@@ -116,7 +116,7 @@ class Queries:
                 database_id=vessel.database_id,
                 revoked=not vessel.issued,
                 last_contact=contact.at,
-                backlog=behind,
+                backlog=behind if vessel.issued else 0,
                 open_aboard=contact.open,
                 version=contact.release if contact.at else None,
                 withheld=later.get(vessel.vessel_id, 0) + later.get(CATALOGUE, 0)
