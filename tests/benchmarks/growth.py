@@ -32,9 +32,8 @@ HEADLINES = {
 REPORTS = {
     "GET /finance/v1/period/check": "period check",
     "GET /finance/v1/pool/export": "export of one customer's pool",
-    "GET /finance/v1/bill-plan": "preview of a bill run",
     "GET /finance/v1/balances": "balances",
-    "GET /finance/v1/accounting/export": "export for accounting",
+    "GET /finance/v1/accounting/export": "export for accounting, of a month with no entry",
     "GET /ops/v1/audit/verify": "verifying one journal",
 }
 """These are linear in what they report."""

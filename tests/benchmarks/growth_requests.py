@@ -193,6 +193,7 @@ REQUESTS = {
     },
     "POST /finance/v1/supplier-import": lambda s: {"body": f"ID,Name\n{s.name},Carrier".encode()},
     "PUT /finance/v1/bill-runs/{runId}": lambda s: {"runId": s.name, "body": s.planned_run()},
+    "GET /finance/v1/accounting/export": lambda s: {"query": {"from": "2026-09-01", "to": "2026-09-30"}},
     "PUT /finance/v1/period": lambda s: {"body": {"closedThrough": "2026-01-31"}},
     "GET /finance/v1/period/check": lambda s: {"query": {"through": "2026-12-31"}},
     **{f"POST /finance/v1/lost/{{kind}}/{{id}}/{action}": Subjects.lost_payment for action in ("enter", "release")},
