@@ -85,3 +85,11 @@ def voyage(world, tmp_path):
 @pytest.fixture
 def ship(voyage):
     return voyage.ship
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from tests.support.browser import chromium
+
+    with chromium() as browser:
+        yield browser

@@ -6,33 +6,14 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE, chromium, overflows, watched_page
+from tests.support.browser import PHONE, overflows, watched_page
 from tests.support.console import accepted, button, card, confirm, sign_in
 from tests.support.fees import adjust, event, publish, sources
-from tests.support.stack import local_stack
 from towline.contract.delivery import EVENT_PATH
 from towline_cli.checks import until
 
 CLERKS = ["Pool", "Bill run", "Bills", "Balances", "Fees", "Held", "Refused", "Suppliers", "Period"]
 MARKUP = '<img src=x onerror="alert(1)"><b>ООО «Ромашка»</b> 深圳'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def stack(browser, tmp_path_factory):
-    with local_stack(tmp_path_factory.mktemp("console")) as stack:
-        yield stack
-
-
-@pytest.fixture
-def page(browser, stack):
-    with watched_page(browser, stack.url) as page:
-        yield page
 
 
 def case_of(stack, envelope):

@@ -9,32 +9,13 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.billing import issue
-from tests.support.browser import DESKTOP, PHONE, chromium, overflows, serious_faults, watched_page
+from tests.support.browser import DESKTOP, PHONE, overflows, serious_faults, watched_page
 from tests.support.console import accepted, button, card, confirm, sign_in
 from tests.support.fees import adjust, publish, void
-from tests.support.stack import local_stack
 from towline_cli.checks import until
 
 AUGUST = "from=2026-08-01&to=2026-08-31"
 UNKNOWN = "may or may not have been done"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def stack(browser, tmp_path_factory):
-    with local_stack(tmp_path_factory.mktemp("month")) as stack:
-        yield stack
-
-
-@pytest.fixture
-def page(browser, stack):
-    with watched_page(browser, stack.url, locale="en-US") as page:
-        yield page
 
 
 def preview(tenant):

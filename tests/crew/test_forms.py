@@ -10,19 +10,13 @@ import pytest
 from openpyxl import Workbook
 from playwright.sync_api import expect
 
-from tests.support.browser import DESKTOP, PHONE, chromium, overflows, serious_faults, watched_page
+from tests.support.browser import DESKTOP, PHONE, overflows, serious_faults, watched_page
 from tests.support.crew import click, fill, pick, served
 from tests.support.vessels import decision, defect, report, requisition, stock_line
 from towline.sheets.lines import read_lines
 
 SAVE, ATTACH, LOAD = "Save and send", "Attach files", "Load lines from a file"
 SAMPLES = Path(__file__).parents[2] / "samples"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from towline.access.caller import Caller
 from towline.billing.claims import lines_of
-from towline.billing.model import ZERO, Bill, Entry, Refund, Settlement, span_of
+from towline.billing.model import ZERO, Bill, Entry, span_of
 from towline.billing.pool import DayRange
-from towline.billing.store import bills_of, part_key
+from towline.billing.store import bills_of, refunds_of, settlements_of
 from towline.billing.transfers import posting_date_of
 from towline.budgets import BILL_REQUEST_SECONDS
 from towline.errors import TooLarge, Unavailable
@@ -90,8 +90,7 @@ class Accounting:
     def _of_money(self, bill: Bill, wanted: DayRange) -> Iterator[_Posting]:
         if bill.scope and not _overlaps(bill.money_days, wanted):
             return
-        payments = self._table.partition(Settlement, part_key(bill).pk, KeyRange.under("settlement#"))
-        refunds = self._table.partition(Refund, part_key(bill).pk, KeyRange.under("refund#"))
+        payments, refunds = settlements_of(self._table, bill), refunds_of(self._table, bill)
         entries: list[tuple[str, str, Decimal, Entry]] = [
             *(("PAYMENT", each.settlement_id, -Decimal(each.amount), each) for each in payments),
             *(("REFUND", each.refund_id, Decimal(each.amount), each) for each in refunds),

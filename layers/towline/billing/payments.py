@@ -10,7 +10,15 @@ from towline.access.caller import Caller
 from towline.audit.model import Attribution
 from towline.billing import rules, transfers
 from towline.billing.model import MAX_BILLS_PER_PAYMENT, Bill, Money, Settlement, SettlementView, Transfer
-from towline.billing.store import bill_keys, current, find_bill, must_not_be_lost, part_key, transfer_key
+from towline.billing.store import (
+    bill_keys,
+    current,
+    find_bill,
+    must_not_be_lost,
+    part_key,
+    settlements_of,
+    transfer_key,
+)
 from towline.billing.transfers import NewTransfer, OnOneBill, Seen
 from towline.billing.views import PaidBill, PaymentView, Settled
 from towline.contract.money import Amount
@@ -19,7 +27,7 @@ from towline.model import Id, Input, Page, Paging
 from towline.paging import page_of, position_of
 from towline.settings import Billing
 from towline.store.records import key_of
-from towline.store.table import KeyRange, Table
+from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
 
 Paid = list[tuple[Bill, Settlement]]
@@ -137,8 +145,7 @@ class Payments:
         return _settled(bill, _settlement(UnitOfWork(self._table), bill, payment_id))
 
     def settlements(self, bill: Bill, paging: Paging) -> Page[SettlementView]:
-        key_range = KeyRange.under("settlement#", after=position_of(paging))
-        found = self._table.partition(Settlement, part_key(bill).pk, key_range)
+        found = settlements_of(self._table, bill, position_of(paging))
         return page_of(((key_of(each).sk, SettlementView.part_of(each)) for each in found), paging.limit)
 
 

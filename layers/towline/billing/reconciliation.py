@@ -7,15 +7,15 @@ from decimal import Decimal
 from towline.billing.bills import Bills
 from towline.billing.claims import lines_of
 from towline.billing.losses import view
-from towline.billing.model import Bill, Entry, Lost, Refund, Settlement, Transfer, total_of
-from towline.billing.store import bill_keys, current, find_bill, head_key_of, part_key
+from towline.billing.model import Bill, Entry, Lost, Settlement, Transfer, total_of
+from towline.billing.store import bill_keys, current, find_bill, head_key_of, part_key, refunds_of, settlements_of
 from towline.budgets import REQUEST_START_SECONDS
 from towline.cases.inspection import Difference, Inspection
 from towline.finance.model import Claim, FeeHead, PastSource
 from towline.finance.store import source_key
 from towline.model import Record
 from towline.store.records import key_of
-from towline.store.table import KeyRange, Table
+from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
 
 
@@ -62,9 +62,8 @@ def _faults(table: Table, bill: Bill) -> Iterator[str]:
     lines, last = lines_of(UnitOfWork(table), bill, bill.version), bill.history[-1]
     if (len(lines), total_of(lines)) != (last.line_count, Decimal(last.total)):
         yield f"It says {last.total} in {last.line_count} lines, and has {total_of(lines)} in {len(lines)}."
-    pk = part_key(bill).pk
-    yield from _sum_of("settlements", table.partition(Settlement, pk, KeyRange.under("settlement#")), bill.settled)
-    yield from _sum_of("refunds", table.partition(Refund, pk, KeyRange.under("refund#")), bill.refunded)
+    yield from _sum_of("settlements", settlements_of(table, bill), bill.settled)
+    yield from _sum_of("refunds", refunds_of(table, bill), bill.refunded)
     if bill.status != "ISSUED":
         return
     heads = table.get_many(FeeHead, (head_key_of(line) for line in lines))

@@ -6,7 +6,7 @@ from towline.access.caller import Caller
 from towline.audit.model import Attribution
 from towline.billing import rules, transfers
 from towline.billing.model import Bill, Refund, RefundView, Transfer
-from towline.billing.store import current, must_not_be_lost, part_key
+from towline.billing.store import current, must_not_be_lost, part_key, refunds_of
 from towline.billing.transfers import OnOneBill
 from towline.billing.views import Refunded
 from towline.errors import NotFound
@@ -14,7 +14,7 @@ from towline.model import Page, Paging
 from towline.paging import page_of, position_of
 from towline.settings import Billing
 from towline.store.records import key_of
-from towline.store.table import KeyRange, Table
+from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
 
 
@@ -61,7 +61,7 @@ class Refunds:
         return self._table.change(reverse)
 
     def listed(self, bill: Bill, paging: Paging) -> Page[RefundView]:
-        found = self._table.partition(Refund, part_key(bill).pk, KeyRange.under("refund#", after=position_of(paging)))
+        found = refunds_of(self._table, bill, position_of(paging))
         return page_of(((key_of(each).sk, RefundView.part_of(each)) for each in found), paging.limit)
 
 

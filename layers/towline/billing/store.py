@@ -124,6 +124,14 @@ def bills_of(table: Table, tenant_id: str, key_range: KeyRange) -> Iterator[Bill
     return table.index(Bill, [bills_partition(tenant_id)], key_range)
 
 
+def settlements_of(table: Table, bill: Bill, after: str | None = None) -> Iterator[Settlement]:
+    return table.partition(Settlement, part_key(bill).pk, KeyRange.under("settlement#", after=after))
+
+
+def refunds_of(table: Table, bill: Bill, after: str | None = None) -> Iterator[Refund]:
+    return table.partition(Refund, part_key(bill).pk, KeyRange.under("refund#", after=after))
+
+
 def steps_of(table: Table, run: BillRun) -> Iterator[RunStep]:
     return table.partition(RunStep, run_key(run.name).pk, KeyRange.under(joined("step", run.request, ""), fetch=500))
 

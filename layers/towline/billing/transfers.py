@@ -23,7 +23,13 @@ from towline.billing.model import (
     TransferKind,
     span_of,
 )
-from towline.billing.store import adoption_key, bill_position, bills_of, part_key, transfer_key
+from towline.billing.store import (
+    adoption_key,
+    bill_position,
+    bills_of,
+    settlements_of,
+    transfer_key,
+)
 from towline.budgets import BILL_REQUEST_SECONDS
 from towline.contract.codes import Code
 from towline.contract.money import Amount, Currency, in_currency
@@ -138,8 +144,7 @@ def adopt_old_settlements(table: Table, tenant_id: str) -> None:
         if table.clock.now() >= deadline:
             raise Unavailable("This tenant's earlier payments are being indexed, which happens once. Send this again.")
         for bill in (bill for bill in bills if bill.scope is None and bill.settled):
-            old = table.partition(Settlement, part_key(bill).pk, KeyRange.under("settlement#"))
-            _adopt(table, bill, (each.settlement_id for each in old))
+            _adopt(table, bill, (each.settlement_id for each in settlements_of(table, bill)))
         progress = _save(table, progress.but(after=bill_position(bills[-1])))
     if progress.after:
         _save(table, progress.but(done=True))

@@ -180,7 +180,7 @@ export function showDialog(Dialog, props) {
 }
 
 /** `prepare` is run once. Its result goes to the child, which is then a function, and to `act`. */
-export function Question({ title, verb, back = t("cancel"), danger, prepare, act, onClose, children }) {
+function Question({ title, verb, back = t("cancel"), danger, prepare, act, onClose, children }) {
   const { busy, error, run } = useAction();
   const [prepared, setPrepared] = useState();
   useEffect(() => {
