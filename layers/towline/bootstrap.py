@@ -41,7 +41,6 @@ if TYPE_CHECKING:
     from towline.cases.trace import Steps
     from towline.finance.inbox import Inbox
     from towline.jobs.runner import Runner
-    from towline.operations.bulk import BulkRun
     from towline.operations.service import Operations
     from towline.vessel.shore.service import Shore
 
@@ -149,7 +148,7 @@ def relay(platform: Platform) -> LambdaHandler:
     url = foreign or platform.environment["API_URL"]
     client = FinanceClient(platform.http("finance"), url, token, takes_batches=not foreign, clock=platform.clock)
     runner = Runner(Relay(client, settings.rollout), platform.schedule("firstleg"), cases, settings.retry)
-    service, fees = CaseService(cases, [runner], WAITING), PublishedFees(cases.table, runner, settings.rollout)
+    service, fees = CaseService(cases, [runner], WAITING), PublishedFees(cases, runner, settings.rollout)
     journals = platform.journals(cases, firstleg=FirstlegRecoverer())
     served = _served(service, journals, partial(trace.steps, cases.table), [fees.check]) | {FirstlegFees: fees}
     worker = Worker(service, [runner], served, {"finance": platform.queue("finance")}, [journals.sweep])
@@ -234,7 +233,7 @@ def finance(platform: Platform) -> LambdaHandler:
 
 
 def finance_worker(platform: Platform) -> LambdaHandler:
-    from towline.billing import reconciliation
+    from towline.billing.reconciliation import BillChecks
     from towline.billing.recovery import FinanceRecoverer
     from towline.billing.run_worker import RunningBills
     from towline.billing.store import BILLING, RUNNING
@@ -245,7 +244,7 @@ def finance_worker(platform: Platform) -> LambdaHandler:
     from towline.finance.worker import RefusedEvents, WaitingEvents
     from towline.jobs.runner import Runner
     from towline.jobs.worker import Worker
-    from towline.operations.owners import FinanceFees
+    from towline.operations.owners import ClaimInspector, FinanceFees
 
     inbox, billing, retry = _inbox(platform), _billing(platform), platform.settings.retry
     cases, fees = inbox.cases, ReceivedFees(inbox)
@@ -254,9 +253,10 @@ def finance_worker(platform: Platform) -> LambdaHandler:
     issuing = RunningBills(cases.table, billing.pool, billing.bills, billing.gate)
     runs = Runner(issuing, billing.runs.schedule, cases, retry)
     service = CaseService(cases, [RefusedEvents(inbox), bills, runs], ("PENDING_SOURCE", BILLING, RUNNING))
-    checks: list[Check] = [fees.check, partial(reconciliation.check, cases.table, billing.bills)]
+    bill_checks = BillChecks(cases.table, billing.bills)
     journals = platform.journals(cases, finance=FinanceRecoverer(billing.pool, cases))
-    served = _served(service, journals, partial(trace.steps, billing.queries), checks) | {FinanceFees: fees}
+    served = _served(service, journals, partial(trace.steps, billing.queries), [fees.check, bill_checks.check])
+    served |= {FinanceFees: fees, ClaimInspector: bill_checks}
     return Worker(service, [bills, events, runs], served, {"firstleg": platform.queue("firstleg")}, [journals.sweep])
 
 
@@ -336,16 +336,18 @@ def _served(
     return {Cases: cases, Tracer: tracer, Inspector: inspector, Journals: kept}
 
 
-def _operations(platform: Platform) -> tuple["Operations", "CaseService", "Runner[BulkRun]", "JournalService"]:
+def _operations(platform: Platform) -> tuple["Operations", "CaseService", list["Runner[Any]"], "JournalService"]:
     from towline.aws.alarms import Alarms
     from towline.aws.metrics import Charts
     from towline.cases.service import CaseService
     from towline.jobs.runner import Runner
     from towline.operations.bulk import BulkActions, BulkHandler
+    from towline.operations.fee_checks import FeeChecks
     from towline.operations.owners import (
         OWNERS,
         OWNERS_BY_QUEUE,
         Cases,
+        ClaimInspector,
         FinanceFees,
         FirstlegFees,
         Inspector,
@@ -353,23 +355,28 @@ def _operations(platform: Platform) -> tuple["Operations", "CaseService", "Runne
         Tracer,
     )
     from towline.operations.reconciliation import Reconciliation
+    from towline.operations.run_worker import Reconciling
     from towline.operations.service import Operations
     from towline.operations.tokens import AccessRecoverer
 
     table, clock, stack = platform.table("access"), platform.clock, platform.environment["TOWLINE_STACK"]
-    own = CaseService(CaseStore("operations", table), [])
-    owners: dict[str, Cases] = {name: platform.function(Cases, name) for name in OWNERS} | {"operations": own}
-    bulk = Runner(BulkHandler(table, owners), Schedule("bulk", clock), own.store, platform.settings.retry)
+    cases, settings = CaseStore("operations", table), platform.settings
     inspectors = {name: platform.function(Inspector, name) for name in OWNERS}
-    fees = platform.function(FirstlegFees, "firstleg"), platform.function(FinanceFees, "finance")
-    own_journal = platform.journals(own.store, access=AccessRecoverer())
+    sides = platform.function(FirstlegFees, "firstleg"), platform.function(FinanceFees, "finance")
+    fees, claims = FeeChecks(*sides, settings, clock), platform.function(ClaimInspector, "finance")
+    own_journal = platform.journals(cases, access=AccessRecoverer())
     journals: dict[str, Journals] = {name: platform.function(Journals, name) for name in OWNERS}
     journals |= {"fleet": journals["vessel"], "access": own_journal}
+    reconciling = Reconciling(table, inspectors, claims, journals, fees, platform.fan_out)
+    runs = Runner(reconciling, Schedule("reconciliation", clock), cases, settings.retry)
+    own = CaseService(cases, [runs])
+    owners: dict[str, Cases] = {name: platform.function(Cases, name) for name in OWNERS} | {"operations": own}
+    bulk = Runner(BulkHandler(table, owners), Schedule("bulk", clock), cases, settings.retry)
     service = Operations(
         owners=owners,
         tracers=[platform.function(Tracer, name) for name in OWNERS],
         bulk=BulkActions(table, owners, bulk),
-        reconciliation=Reconciliation(inspectors, journals, *fees, platform.settings, clock),
+        reconciliation=Reconciliation(table, inspectors, fees, runs),
         journals=journals,
         dead_letters={name: platform.queue(f"{name}_dead_letter") for name in OWNERS_BY_QUEUE},
         alarms=Alarms(platform.client("cloudwatch"), stack, clock),
@@ -377,7 +384,7 @@ def _operations(platform: Platform) -> tuple["Operations", "CaseService", "Runne
         clock=clock,
         fan_out=platform.fan_out,
     )
-    return service, own, bulk, own_journal
+    return service, own, [runs, bulk], own_journal
 
 
 def operations(platform: Platform) -> LambdaHandler:
@@ -397,8 +404,7 @@ def operations_worker(platform: Platform) -> LambdaHandler:
     from towline.jobs.worker import Worker
     from towline.operations.sweeper import Sweeper
 
-    service, own, bulk, journal = _operations(platform)
-    sweeper = Sweeper(service, own.store.table)
-    return Worker(
-        own, [bulk], routines=[journal.sweep, sweeper.publish_gauges, sweeper.tidy_dead_letters, sweeper.reconcile]
-    )
+    service, own, runners, journal = _operations(platform)
+    sweeper = Sweeper(service)
+    routines = [journal.sweep, sweeper.publish_gauges, sweeper.tidy_dead_letters, service.reconciliation.daily]
+    return Worker(own, runners, routines=routines)

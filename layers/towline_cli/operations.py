@@ -15,6 +15,7 @@ from towline_cli.output import fields, json_option, progress, say, show, table
 from towline_cli.vessels import VESSEL_COLUMNS
 
 OUTBOX_EVENTS_PER_CALL = 200
+MENDED = {"mended": True, "verdict": "MENDED", "nextStep": None, "repairable": False}
 
 
 @click.command()
@@ -83,19 +84,29 @@ def _pages(api: Api, repair: bool, outbox: list[str]) -> Iterator[dict[str, Any]
 
 
 def reconciled(api: Api, repair: bool = False, outbox: list[str] | None = None) -> dict[str, Any]:
-    checked, differences, notes = 0, list[dict[str, Any]](), dict[str, None]()
-    with progress("Checked") as report:
+    checked, differences, accepted, notes = 0, list[dict[str, Any]](), list[dict[str, Any]](), dict[str, None]()
+    with progress("Items read") as report:
         for found in _pages(api, repair, outbox or []):
-            checked, differences = checked + found["checked"], differences + found["differences"]
+            checked += found["checked"]
+            differences += found["differences"]
+            accepted += found["accepted"]
             notes |= dict.fromkeys(note for note in found["notes"] if not (outbox and "--outbox" in note))
-            report(checked, None)
-    if len({each["mended"] for each in differences}) > 1:  # one repair may have mended another difference
-        left = reconciled(api, False, outbox)["differences"]
-        names = {(each["kind"], each["subject"]) for each in left}
-        gone = (each for each in differences if (each["kind"], each["subject"]) not in names)
-        differences = [*(each | {"mended": True} for each in gone), *left]
+            if run := found["run"]:
+                report(run["itemsRead"], run["itemsExpected"])
+    if outbox and repair and not all(each["mended"] for each in differences):  # their events may have mended these
+        again = reconciled(api, False, outbox)
+        left = {(each["kind"], each["subject"]) for each in again["differences"]}
+        differences = [each if (each["kind"], each["subject"]) in left else each | MENDED for each in differences]
     agree = all(each["mended"] for each in differences)
-    return {"agree": agree, "checked": checked, "differences": differences, "notes": list(notes)}
+    return {"agree": agree, "checked": checked, "differences": differences, "accepted": accepted, "notes": list(notes)}
+
+
+def show_differences(rows: list[dict[str, Any]], empty: str) -> None:
+    table(rows, ("kind", "verdict", "subject", "detail"), empty)
+    for kind, step in dict.fromkeys((row["kind"], row["nextStep"]) for row in rows if row["nextStep"]):
+        say(f"{kind}: {step}")
+    if any(row["repairable"] and row["verdict"] == "OPEN" for row in rows):
+        say("  towline reconcile --repair")
 
 
 @click.command()
@@ -103,11 +114,17 @@ def reconciled(api: Api, repair: bool = False, outbox: list[str] | None = None) 
 @click.option("--outbox", type=click.File("rb"), help="Another team's outbox: envelopes as JSON Lines or a JSON array.")
 @json_option
 def reconcile(repair: bool, outbox: IO[bytes] | None) -> None:
-    """Prove that fees, bills, packets and the audit agree on both sides. Exits 1 if a difference is left."""
+    """Prove that fees, bills, packets and the audit agree on both sides. Exits 1 if a difference is left.
+
+    It runs on the server, and goes on if you leave. The console then shows its result."""
     found = reconciled(connect(), repair, _last_events(outbox) if outbox else None)
 
     def for_people() -> None:
-        table(found["differences"], ("kind", "mended", "subject", "detail"), "No differences.")
+        show_differences(found["differences"], "No differences.")
+        if found["accepted"]:
+            say()
+            say("Accepted, since their cases were dismissed:")
+            table(found["accepted"], ("kind", "acceptedBy", "subject", "detail"))
         for line in (f"Checked {found['checked']:,} fees, bills and packets.", *found["notes"]):
             say(line)
 

@@ -14,7 +14,7 @@ from towline.errors import NotFound, Refused, TowlineError, Unauthenticated, Una
 from towline.model import BAD_TIME, Instant, iso
 from towline_cli.api import Api
 from towline_cli.cases import show_causes
-from towline_cli.operations import reconciled
+from towline_cli.operations import reconciled, show_differences
 from towline_cli.output import json_option, progress, say, show, table, wants_json
 from towline_cli.stacks import find_stack, stack_options
 
@@ -201,7 +201,7 @@ def _report(procedure: "Procedure", written: "Tally", found: dict[str, Any], api
         for note in found["notes"]:
             say(note)
         say()
-        table(left, ("kind", "subject", "detail"), "No differences are left.")
+        show_differences(left, "No differences are left.")
         say()
         show_causes(api, causes)
 

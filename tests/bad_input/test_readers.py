@@ -213,13 +213,12 @@ def test_any_cursor_gives_a_page_or_is_called_invalid(filled, route, data):
         assert "nextCursor" in page
 
 
-@given(
-    st.sampled_from(["firstleg", "finance", "vessel", "other"]),
-    st.text() | spoiled(["pk", "sk"]).map(exact_json.dumps),
-)
-def test_any_cursor_of_a_reconciliation_goes_on_or_is_called_invalid(filled, owner, key):
+@given(st.booleans(), st.text())
+def test_any_cursor_of_a_reconciliation_goes_on_or_is_called_invalid(filled, known, place):
+    api = filled[0].api
+    run_id = api.post("/ops/v1/reconcile")["run"]["runId"] if known else "other"
     with suppress(Invalid):
-        assert "checked" in filled[0].api.post("/ops/v1/reconcile", {"cursor": cursor_at(f"{owner} {key}")})
+        assert "checked" in api.post("/ops/v1/reconcile", {"cursor": cursor_at(f"{run_id} {cursor_at(place)}")})
 
 
 def as_csv(rows):

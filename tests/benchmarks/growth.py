@@ -16,7 +16,6 @@ from tests.benchmarks.growth_requests import request_to, title_of
 from tests.benchmarks.measure import Measure
 from tests.support.fees import publish, statuses
 from tests.support.vessels import report
-from towline.paging import cursor_at
 from towline.telemetry import logger
 from towline_infra.contracts.openapi import ALL_ROUTES
 
@@ -34,6 +33,7 @@ REPORTS = {
     "GET /finance/v1/pool/export": "export of one customer's pool",
     "GET /finance/v1/balances": "balances",
     "GET /finance/v1/accounting/export": "export for accounting, of a month with no entry",
+    "POST /ops/v1/reconcile": "a whole reconciliation",
     "GET /ops/v1/audit/verify": "verifying one journal",
 }
 """These are linear in what they report."""
@@ -76,15 +76,7 @@ def _one_sweep(scene, name):
     return run
 
 
-def _page(owner, kind, scene, _):
-    return partial(scene.world.api.post, "/ops/v1/reconcile", {"cursor": cursor_at(f'{owner} ["{kind}#","-"]')})
-
-
 FLOWS = {"one event": _one_event, "one sync": _one_sync, "one sweep of every owner": _one_sweep}
-STRETCHES = {
-    f"one stretch of reconcile, {owner}'s {kind}s": partial(_page, owner, kind)
-    for owner, kind in (("firstleg", "fee"), ("finance", "fee"), ("finance", "bill"), ("vessel", "document"))
-}
 
 
 def _cost(scene, call):
@@ -104,7 +96,7 @@ def _costs(scenes, prepare, names):
 
 
 def _all_costs(folder):
-    work = STRETCHES | FLOWS | {title_of(route): partial(request_to, route) for route in ALL_ROUTES}
+    work = FLOWS | {title_of(route): partial(request_to, route) for route in ALL_ROUTES}
     del work["PUT /finance/v1/lost-bills/{id}"]  # it needs an unanswered restore, which would stop the other requests
     names = (f"new-{number:04}" for number in itertools.count())
     gc.disable()

@@ -8,7 +8,8 @@ from tests.support.fees import TENANT, event, publish
 from tests.support.vessels import Voyage, report, stock_line
 from tests.support.world import World
 from towline.billing.transfers import adopt_old_settlements
-from towline.operations.sweeper import RECONCILE_EVERY_SECONDS, DailyRun
+from towline.operations.run_worker import RECONCILE_EVERY_SECONDS
+from towline.operations.runs import DailyRun
 from towline.store.records import Key, key_of, to_item
 from towline.vessel.protocol.names import document_key
 from towline.vessel.shore.log_store import LogHead, entries_after

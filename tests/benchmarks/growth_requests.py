@@ -15,12 +15,12 @@ from towline.billing import losses
 from towline.billing.model import MoneyFacts, Settlement
 from towline.firstleg.outbox import OutboxItem
 from towline.outbound import segment
-from towline.paging import cursor_at
 from towline.store.records import from_item
 from towline.vessel.protocol import frames
 
 ONE_YUAN = {"amount": 1, "currency": "CNY"}
 WHY = {"reason": "Measured"}
+LATEST_RUNS = "/ops/v1/reconciliations/latest"
 ITEM = {"name": "Seal", "unit": "pcs"}
 DOCUMENT = "/erp/v1/vessels/{vesselId}/documents/{type}/{id}"
 SETTLEMENT = "/finance/v1/bills/{billId}/settlements/{settlementId}"
@@ -199,7 +199,8 @@ REQUESTS = {
     **{f"POST /finance/v1/lost/{{kind}}/{{id}}/{action}": Subjects.lost_payment for action in ("enter", "release")},
     "GET /ops/v1/audit/journals/{journal}": lambda s: {"journal": "access"},
     "GET /ops/v1/trace/{id}": lambda s: {"id": s.billId and s.eventId},
-    "POST /ops/v1/reconcile": lambda s: {"body": {"cursor": cursor_at("finance ")}},
+    "POST /ops/v1/reconcile": lambda s: {"body": {}},
+    "GET /ops/v1/reconciliations/{runId}/differences": lambda s: {"runId": s.api.get(LATEST_RUNS)["last"]["runId"]},
     "POST /ops/v1/reconcile/outbox": lambda s: {"body": {"events": [s.envelope()]}},
     "POST /ops/v1/tokens": lambda s: {"body": {"name": s.name, "role": "erp"}},
     "POST /ops/v1/shared-tokens/{name}/rotate": lambda s: {"name": "admin", "body": {}},

@@ -35,7 +35,13 @@ def test_an_outage_of_200_events_is_one_cause_and_one_replay(tmp_path):
         assert "200 cases match" in run("cases", "replay", "--code", "NO-CONNECTION", "--dry-run")
         assert "200 of 200" in run("cases", "replay", "--code", "NO-CONNECTION", "--reason", "Finance is back")
         until("the alarm to clear", lambda: dead_letters(stack.api), lambda found: found == (0, "OK"), 120)
-        assert run("reconcile", "--json") == {"agree": True, "checked": 200, "differences": [], "notes": []}
+        assert run("reconcile", "--json") == {
+            "agree": True,
+            "checked": 200,
+            "differences": [],
+            "accepted": [],
+            "notes": [],
+        }
         assert "Finance is back" in run("trace", case["subject"]) and "Too early" in run("audit", case["subject"])
 
 

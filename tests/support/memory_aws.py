@@ -45,12 +45,13 @@ class MemoryTable:
         self.order = defaultdict(list)  # (index or None, partition) -> sorted (sort value, key)
         self._clock, self._lag, self._keys, self._behind = clock, lag, [], defaultdict(deque)
 
-    def keys_after(self, after, limit):
+    def keys_after(self, after, limit, segment, segments):
         """Sorts only when keys have come or gone, so that a page of a scan costs the same in any table."""
         if len(self._keys) != len(self.items):
             self._keys = sorted(self.items, key=_scan_position)
-        start = bisect.bisect_right(self._keys, _scan_position(after), key=_scan_position) if after else 0
-        return self._keys[start : start + limit]
+        first, past = ((2**32 * number // segments,) for number in (segment, segment + 1))
+        start = bisect.bisect_right(self._keys, _scan_position(after) if after else first, key=_scan_position)
+        return self._keys[start : min(start + limit, bisect.bisect_left(self._keys, past, key=_scan_position))]
 
     def _move(self, items, key, item, index, partition, sort):
         if old := items.pop(key, None):
@@ -116,10 +117,13 @@ class MemoryDynamoDb:
         more = {"LastEvaluatedKey": page[-1]} if len(page) == Limit else {}
         return {"Items": [(table.indexed if IndexName else table.items)[key] for _, key in page], **more}
 
-    def scan(self, TableName, Limit, ExclusiveStartKey=None, **_):
+    def describe_table(self, TableName):
+        return {"Table": {"ItemCount": len(self.tables[TableName].items)}}
+
+    def scan(self, TableName, Limit, ExclusiveStartKey=None, Segment=0, TotalSegments=1, **_):
         table = self.tables[TableName]
         after = _key(ExclusiveStartKey) if ExclusiveStartKey else None
-        page = [table.items[key] for key in table.keys_after(after, Limit)]
+        page = [table.items[key] for key in table.keys_after(after, Limit, Segment, TotalSegments)]
         self.items_read += len(page)
         more = {"LastEvaluatedKey": {name: page[-1][name] for name in ("pk", "sk")}} if len(page) == Limit else {}
         return {"Items": page, **more}

@@ -36,7 +36,7 @@ class Alarms(Construct):
         for slug, name, threshold, meaning in (
             ("oldest-waiting", "OldestWaitingSeconds", waiting, "An event or packet has waited too long."),
             ("open-conflicts", "OpenConflicts", 1, "Two bodies claim one identity."),
-            ("reconcile-differences", "ReconcileDifferences", 1, "The daily reconciliation found a difference."),
+            ("reconcile-differences", "ReconcileDifferences", 1, "The last reconciliation left a difference."),
             ("silent-vessel", "LongestSilenceSeconds", silence, "A vessel has made no contact for too long."),
             ("restores", "OpenRestores", 1, "A table or a ship was restored, or the audit was changed."),
         ):

@@ -20,7 +20,7 @@ OWN_KINDS = {
     "vessel": "contact document drawer entry job layers linked log number parcel receipt revision stock-change "
     "stock-indexing upload verdict",
     "fleet": "vessel",
-    "access": "announcement bulk reconciliation token",
+    "access": "announcement bulk differences reconciliation reconciliation-run token",
 }
 """The kinds of item that only this table holds. All tables have one shape, so nothing else tells them apart."""
 

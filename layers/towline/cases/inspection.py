@@ -11,6 +11,7 @@ from towline.cases.store import CaseStore
 from towline.contract.envelope import FeeRef, SourceType
 from towline.model import Instant, Model, Record
 from towline.store.records import DamagedItem, Item, Key, from_item, model_of
+from towline.store.table import Table
 
 ITEMS_PER_INSPECTION = 1000
 VERSIONS_PUT_BACK = 15  # with their events and audit entries, they fill most of a transaction
@@ -31,6 +32,8 @@ class FeeFact(Model):
     event_id: str | None = None
     delivery: str | None = None
     """In Firstleg: the outbox status of the event that announces this, or ON_ITS_WAY while that is young."""
+    failure: str | None = None
+    """Why the latest attempt to send that event failed."""
 
     @property
     def name(self) -> tuple[SourceType, str]:
@@ -62,6 +65,8 @@ class Difference(Model):
     kind: str
     detail: str
     mended: bool = False
+    accepted_by: str | None = None
+    """Who dismissed the case of the refusal that it comes from."""
 
 
 def damage(error: DamagedItem) -> Difference:
@@ -69,12 +74,34 @@ def damage(error: DamagedItem) -> Difference:
     return Difference(subject=Key.of(error.item).subject, kind="DAMAGED", detail=detail)
 
 
+class Segment(Model):
+    """One of the parts of a table that are scanned side by side, and how far that has got."""
+
+    number: int = 0
+    of: int = 1
+    cursor: str | None = None
+
+
+Checksums = dict[int, int]
+
+
+def combined(*all_sums: Checksums) -> Checksums:
+    """What is entered twice cancels out."""
+    total: Checksums = {}
+    for group, value in (pair for sums in all_sums for pair in sums.items()):
+        total[group] = total.get(group, 0) ^ value
+    return {group: value for group, value in total.items() if value}
+
+
 class Inspection(Model):
+    items: int = 0
     checked: int = 0
     differences: list[Difference] = Field(default_factory=list)
     fees: list[FeeFact] = Field(default_factory=list)
     lost_fees: list[FeeFact] = Field(default_factory=list)
     """Each as Firstleg's journal last had it."""
+    claims: Checksums = Field(default_factory=dict)
+    """As `billing/reconciliation.py` explains."""
     next_cursor: str | None = None
     head: Head | None = None
     """How far a journal has been verified."""
@@ -85,12 +112,19 @@ Check = Callable[[Sequence[Record], bool], Inspection]
 AuditCheck = Callable[[list[Item], Attribution | None], list[Difference]]
 
 
+def scan(table: Table, segment: Segment) -> tuple[list[Item], str | None]:
+    return table.scan(segment.cursor, ITEMS_PER_INSPECTION, segment.number, segment.of)
+
+
 class TableInspector:
     def __init__(self, cases: CaseStore, audit_check: AuditCheck, *checks: Check) -> None:
         self._cases, self._audit_check, self._checks = cases, audit_check, checks
 
-    def inspect(self, cursor: str | None, repair: Attribution | None) -> Inspection:
-        items, next_cursor = self._cases.table.scan(cursor, ITEMS_PER_INSPECTION)
+    def estimated_items(self) -> int:
+        return self._cases.table.estimated_items()
+
+    def inspect(self, segment: Segment, repair: Attribution | None) -> Inspection:
+        items, next_cursor = scan(self._cases.table, segment)
         records, damaged = [], []
         for item in items:
             try:
@@ -104,6 +138,7 @@ class TableInspector:
 
         found = in_halves(check, records, (DamagedItem,), lambda record, error: [])  # the scan names the damage
         return Inspection(
+            items=len(items),
             checked=sum(each.checked for each in found),
             differences=[
                 *damaged,
@@ -112,5 +147,6 @@ class TableInspector:
             ],
             fees=[fee for each in found for fee in each.fees],
             lost_fees=[fee for each in found for fee in each.lost_fees],
+            claims=combined(*(each.claims for each in found)),
             next_cursor=next_cursor,
         )

@@ -122,10 +122,11 @@ class JournalService:
         segments = b64encode(gzip.compress(b"".join(lines))).decode()
         return JournalPage(segments=segments, through=after + len(lines), head=head)
 
-    def repaired(self, name: str) -> None:
+    def repaired(self, name: str, began: datetime) -> None:
         def note(work: UnitOfWork) -> None:
             bookmark = work.get(Bookmark, BOOKMARK)
-            if bookmark and (restore := bookmark.restore) and restore.recovered and not restore.repaired:
+            restore = bookmark.restore if bookmark else None
+            if bookmark and restore and restore.recovered and not restore.repaired and restore.noticed_at <= began:
                 work.put(bookmark.but(restore=restore.but(repaired=True)))
 
         self._journals[name].table.change(note)

@@ -179,6 +179,11 @@ class CaseStore:
     def get(self, case_id: str) -> Case | None:
         return self.table.get(Case, case_key(case_id))
 
+    def dismissed_by(self, abouts: Iterable[str]) -> dict[str, str]:
+        """By subject, who dismissed the cases about these things."""
+        found = self.table.get_readable(Case, (case_key(self.case_id(each)) for each in abouts), self.report_damage)
+        return {case.subject: case.closed_by or "someone" for case in found if case.status == "DISMISSED"}
+
     def listed(self, statuses: Iterable[str] = ("OPEN",), key_range: KeyRange = WHOLE) -> Iterator[Case]:
         return self.table.index(Case, list(map(cases_partition, statuses)), key_range)
 

@@ -91,6 +91,10 @@ class ReceivedFees:
         ]
         return FeeCopy(fact=_fact(head), versions=versions)
 
+    def dismissed_by(self, event_ids: list[str]) -> dict[str, str]:
+        records = self._table.get_many(InboxRecord, map(inbox_key, event_ids)).values()
+        return self._inbox.cases.dismissed_by(each.envelope for each in records if each.status == "REJECTED")
+
     def keeps_fees(self) -> bool:
         return next(self._table.partition_items(TENANTS, KeyRange(fetch=0)), None) is not None
 

@@ -8,6 +8,7 @@ from towline.audit.model import Attribution
 from towline.audit.store import audit
 from towline.budgets import LEASE_SECONDS, RESEND_START_SECONDS
 from towline.cases.inspection import FeeCopy, FeeFact, Inspection
+from towline.cases.store import CaseStore
 from towline.contract.envelope import SourceType
 from towline.errors import Invalid
 from towline.firstleg.model import Fee, LostFee, Version
@@ -18,15 +19,14 @@ from towline.jobs.runner import Runner
 from towline.model import Record
 from towline.settings import Rollout
 from towline.store.records import Key
-from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
 
 EARLIER_VERSIONS_RESENT = 10
 
 
 class PublishedFees:
-    def __init__(self, table: Table, relay: Runner[OutboxItem], rollout: Rollout) -> None:
-        self._table, self._relay, self._rollout = table, relay, rollout
+    def __init__(self, cases: CaseStore, relay: Runner[OutboxItem], rollout: Rollout) -> None:
+        self._cases, self._table, self._relay, self._rollout = cases, cases.table, relay, rollout
 
     def check(self, records: Sequence[Record], repair: bool) -> Inspection:
         return Inspection(
@@ -36,6 +36,11 @@ class PublishedFees:
 
     def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
         return self._facts(self._table.get_many(Fee, (fee_key(*name) for name in names)).values())
+
+    def dismissed_by(self, event_ids: list[str]) -> dict[str, str]:
+        return self._cases.dismissed_by(
+            item.event_id for item in self._relay.read(event_ids) if item.status == "REJECTED"
+        )
 
     def put_back(self, copies: list[FeeCopy], by: Attribution) -> None:
         def take(copy: FeeCopy, work: UnitOfWork) -> None:
@@ -82,15 +87,19 @@ class PublishedFees:
         last_events = {(version.voided or version.published).event_id: version for version in versions}
         items = self._table.get_many(OutboxItem, map(outbox_key, last_events))
         return [
-            _fact(version).but(event_id=event_id, delivery=self._delivery(items.get(outbox_key(event_id))))
+            self._with_delivery(_fact(version).but(event_id=event_id), items.get(outbox_key(event_id)))
             for event_id, version in last_events.items()
         ]
 
-    def _delivery(self, item: OutboxItem | None) -> str:
+    def _with_delivery(self, fact: FeeFact, item: OutboxItem | None) -> FeeFact:
         if item is None:
-            return "MISSING"
+            return fact.but(delivery="MISSING")
         young = item.status == "PENDING" and -self._table.clock.until(item.created_at) < LEASE_SECONDS
-        return "ON_ITS_WAY" if young or item.status == "HELD" else item.status
+        failures = [each.message for each in item.failures if each.at >= (item.delivered_at or each.at)]
+        return fact.but(
+            delivery="ON_ITS_WAY" if young or item.status == "HELD" else item.status,
+            failure=failures[-1] if failures else None,
+        )
 
 
 def _fact(version: Version) -> FeeFact:

@@ -4,6 +4,14 @@ from towline.cases.inspection import Difference, FeeFact
 
 RESENDABLE = ("MISSING", "BEHIND", "NOT_VOIDED", "UNDELIVERED")
 FIRSTLEG_BEHIND = ("AHEAD", "CONTENT", "OWNER")
+_DELIVERY = {
+    "PENDING": "Its event has not been sent yet.",
+    "RETRYING": "Its event is being retried.",
+    "DELIVERED": "Finance has acknowledged its event.",
+    "FAILED": "Its event was given up.",
+    "REJECTED": "Finance refused its event.",
+    "MISSING": "The outbox has lost its event.",
+}
 
 
 def compare(firstleg: FeeFact | None, finance: FeeFact | None, finance_is_visible: bool = True) -> Difference | None:
@@ -19,8 +27,11 @@ def compare(firstleg: FeeFact | None, finance: FeeFact | None, finance_is_visibl
     found = _fault(firstleg, finance) if finance_is_visible else _undelivered(firstleg)
     if found is None or (found[0] in RESENDABLE and firstleg.delivery == "ON_ITS_WAY"):
         return None
-    outbox = f" The outbox says {firstleg.delivery}." if firstleg.delivery and found[0] in RESENDABLE else ""
-    return Difference(subject=firstleg.event_id or firstleg.fee_id, kind=found[0], detail=found[1] + outbox)
+    kind, sentences = found[0], [found[1]]
+    if kind in RESENDABLE:
+        sentences.append(_DELIVERY.get(firstleg.delivery or "", ""))
+        sentences.append(f"The last attempt to send it failed: {firstleg.failure}" if firstleg.failure else "")
+    return Difference(subject=firstleg.event_id or firstleg.fee_id, kind=kind, detail=" ".join(filter(None, sentences)))
 
 
 def only_in_the_journal(fact: FeeFact) -> Difference:
@@ -49,7 +60,7 @@ def _fault(ours: FeeFact, theirs: FeeFact | None) -> tuple[str, str] | None:
     if ours.voided:
         return None
     if theirs.source_hash is None:
-        return "REFUSED", f"Finance refused version {ours.version}; its case says why. Adjust or void the fee."
+        return "REFUSED", f"Finance refused version {ours.version}; its case says why."
     if ours.source_hash not in (None, theirs.source_hash) or ours.amount not in (None, theirs.amount):
         return "CONTENT", f"Version {ours.version} has other content in Finance, where its amount is {theirs.amount}."
     return None

@@ -5,13 +5,13 @@ from typing import Protocol
 from towline.access.caller import Caller
 from towline.audit.model import Attribution, AuditLine, AuditQuery
 from towline.cases.backlog import Backlog
-from towline.cases.inspection import FeeCopy, FeeFact, Inspection
+from towline.cases.inspection import FeeCopy, FeeFact, Inspection, Segment
 from towline.cases.journals import JournalPage
 from towline.cases.model import Acted, Action, CaseFilter, CaseQuery, CaseSummary, Replay
 from towline.cases.trace import Trail
 from towline.cases.views import CaseDetail, Cause
 from towline.contract.envelope import SourceType
-from towline.model import Page, only_reads
+from towline.model import Instant, Page, only_reads
 
 OWNERS_BY_QUEUE = {"fees": ("firstleg", "finance"), "vessel": ("vessel",)}
 """Who shares each dead-letter queue."""
@@ -47,7 +47,16 @@ class Tracer(Protocol):
 
 
 class Inspector(Protocol):
-    def inspect(self, cursor: str | None, repair: Attribution | None) -> Inspection: ...
+    @only_reads
+    def estimated_items(self) -> int: ...
+
+    def inspect(self, segment: Segment, repair: Attribution | None) -> Inspection: ...
+
+
+class ClaimInspector(Protocol):
+    @only_reads
+    def stray_claims(self, segment: Segment, groups: list[int]) -> Inspection:
+        """The fees of a page that are marked as on a bill of these groups, which does not show them."""
 
 
 class Journals(Protocol):
@@ -55,14 +64,18 @@ class Journals(Protocol):
 
     def export(self, name: str, after: int) -> JournalPage: ...
 
-    def repaired(self, name: str) -> None:
-        """Notes that what the table lost in a restore has been sent again."""
+    def repaired(self, name: str, began: Instant) -> None:
+        """Notes that what the table lost in a restore before that time has been sent again."""
 
 
 class FeeKeeper(Protocol):
     @only_reads
     def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
         """Of those that this side knows."""
+
+    @only_reads
+    def dismissed_by(self, event_ids: list[str]) -> dict[str, str]:
+        """For each event that was refused, and whose case is dismissed, who did that."""
 
     def resend(self, events: list[str], by: Attribution) -> None:
         """Firstleg sends the events with these IDs again, after the earlier ones of their fees. Finance takes these

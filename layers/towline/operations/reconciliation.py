@@ -1,203 +1,158 @@
-"""Proves that the two sides agree. It walks each table once, a page at a time, and keeps only a cursor."""
+"""Proves that the two sides agree. A run is a job: it goes on without its caller, and one who waits hurries it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from functools import partial
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import islice
 
 from pydantic import Field
 
-from towline.audit.chain import JOURNALS
-from towline.audit.model import Attribution
-from towline.batching import batched, in_halves
-from towline.budgets import REPAIR_REQUEST_SECONDS
-from towline.cases.inspection import ITEMS_PER_INSPECTION, Difference, FeeFact
-from towline.clock import Clock
-from towline.contract.delivery import MAX_BATCH_EVENTS
-from towline.contract.envelope import Event, EventType, Malformed, SourceType, read_event
-from towline.errors import Damaged, Invalid
-from towline.model import Input, Model
-from towline.operations.comparison import FIRSTLEG_BEHIND, RESENDABLE, compare, only_in_the_journal
-from towline.operations.owners import OWNERS, FinanceFees, FirstlegFees, Inspector, Journals
-from towline.operations.stages import MAX_CURSOR_BYTES, onward, stage_of
-from towline.settings import Settings
+from towline import telemetry
+from towline.audit.model import AUTOMATIC, Attribution
+from towline.budgets import REQUEST_START_SECONDS
+from towline.cases.inspection import Difference
+from towline.errors import Invalid, NotFound, Unavailable
+from towline.jobs.runner import Runner
+from towline.model import MAX_PAGE_ITEMS, Input, Model, Page, Paging, iso
+from towline.operations.fee_checks import FeeChecks, ForeignOutbox
+from towline.operations.findings import Findings, Row, RunView, findings_of, row_of
+from towline.operations.owners import Inspector
+from towline.operations.run_worker import RECONCILE_EVERY_SECONDS, STAGES
+from towline.operations.runs import (
+    ACCEPTED,
+    DAILY,
+    LEFT,
+    MAX_LISTED,
+    MENDED,
+    DailyRun,
+    Run,
+    forget_runs,
+    listed,
+    run_key,
+)
+from towline.paging import BAD_CURSOR, cursor_at, page_of, position_of
+from towline.store.table import Table
+from towline.store.unit_of_work import UnitOfWork
 
-MAX_OUTBOX_EVENTS = 200
-FEES_PER_REPAIR = 50
-STAGES = (*(f"journal-{name}" for name in JOURNALS), "finance", "firstleg", "vessel")
-"""A restore is recovered from first. Bills mark a lost fee before it comes back, so that it is never billable."""
-
-FeeName = tuple[SourceType, str]
-Comparison = Callable[[Sequence[FeeFact]], list[Difference]]
+KEPT_SECONDS = 7 * 86400
+LISTS = (LEFT, MENDED, ACCEPTED)
 
 
 class ReconcileRequest(Input):
-    cursor: str | None = Field(default=None, max_length=2 * MAX_CURSOR_BYTES)
+    cursor: str | None = Field(default=None, max_length=4096)
     repair: bool = False
 
 
-class ForeignOutbox(Input):
-    events: list[Annotated[str, Field(description="A fee's last envelope, as text")]] = Field(
-        max_length=MAX_OUTBOX_EVENTS
-    )
-    repair: bool = False
-
-
-class Findings(Model):
-    checked: int
-    """Fees, bills and packets."""
-    differences: list[Difference]
-    notes: list[str]
-    """What could not be checked."""
-    next_cursor: str | None = None
+class LatestRuns(Model):
+    unfinished: RunView | None
+    """One that started later, and is running or has failed."""
+    last: RunView | None
 
 
 class Reconciliation:
-    def __init__(
-        self,
-        inspectors: Mapping[str, Inspector],
-        journals: Mapping[str, Journals],
-        firstleg: FirstlegFees,
-        finance: FinanceFees,
-        settings: Settings,
-        clock: Clock,
-    ) -> None:
-        self._inspectors, self._journals, self._settings = inspectors, journals, settings
-        self._firstleg, self._finance, self._clock = firstleg, finance, clock
+    def __init__(self, table: Table, inspectors: Mapping[str, Inspector], fees: FeeChecks, runner: Runner[Run]) -> None:
+        self._table, self._clock, self._inspectors = table, table.clock, inspectors
+        self._fees, self._runner = fees, runner
 
     def next(self, request: ReconcileRequest, by: Attribution) -> Findings:
-        stage, cursor = stage_of(request.cursor, STAGES)
-        repair = by if request.repair else None
-        if (name := stage.removeprefix("journal-")) != stage:
-            found = self._journals[name].verify(name, cursor, name not in OWNERS, repair)
-            return Findings(
-                checked=0, differences=found.differences, notes=[], next_cursor=onward(stage, found.next_cursor, STAGES)
-            )
-        deadline = self._clock.after(REPAIR_REQUEST_SECONDS)
-        found = self._inspectors[stage].inspect(cursor, repair)
-        compare_fees, notes = self._comparison(stage, repair)
-        differences = list(found.differences)
-        size = FEES_PER_REPAIR if repair else ITEMS_PER_INSPECTION
-        steps = [(compare_fees, fees) for fees in batched(found.fees, size)]
-        steps += ((partial(self._of_the_journal, repair=repair), fees) for fees in batched(found.lost_fees, size))
-        moved_on = False
-        for step, fees in steps:
-            mended = [each for each in differences if each.mended]
-            if self._clock.now() >= deadline and (mended or moved_on):
-                return Findings(checked=0, differences=mended, notes=[], next_cursor=request.cursor)  # the page again
-            differences += _undamaged(step, fees)
-            moved_on = repair is not None and step is not compare_fees  # the journal's fees are taken off the page
-        if repair and stage == "firstleg" and found.next_cursor is None:
-            with suppress(Damaged):
-                self._journals["finance"].repaired("finance")
-        return Findings(
-            checked=found.checked + (len(found.fees) if stage == "firstleg" else 0),
-            differences=differences,
-            notes=notes if found.fees else [],
-            next_cursor=onward(stage, found.next_cursor, STAGES),
-        )
-
-    def _comparison(self, stage: str, repair: Attribution | None) -> tuple[Comparison, list[str]]:
-        """How this side's fees are compared with the other's, and what that leaves out."""
-        if stage == "firstleg":
-            visible = not self._settings.firstleg.url and (not self._settings.finance.url or self._finance.keeps_fees())
-            notes = [] if visible else ["Finance is another team's, so only its acknowledgements were checked."]
-            return partial(self._of_firstleg, visible=visible, repair=repair), notes
-        if self._settings.firstleg.url:
-            return lambda _: [], ["Firstleg is another team's. Give their outbox to `towline reconcile --outbox FILE`."]
-        return partial(self._of_finance, repair=repair), []
-
-    def _of_the_journal(self, facts: Sequence[FeeFact], repair: Attribution | None) -> list[Difference]:
-        """Names what neither table has, since the comparison of the two names the rest."""
-        names = [fact.name for fact in facts]
-        known = [*self._firstleg.fee_facts(names), *self._finance.fee_facts(names)]
-        reached = defaultdict(list)
-        for fact in known:
-            reached[fact.name].append((fact.version, fact.voided))
-        if repair:
-            self._firstleg.put_back_from_the_journal(names)
-        return [
-            only_in_the_journal(fact).but(mended=repair is not None)
-            for fact in facts
-            if max(reached[fact.name], default=(0, False)) < (fact.version, fact.voided)
-        ]
-
-    def _of_finance(self, facts: Sequence[FeeFact], repair: Attribution | None) -> list[Difference]:
-        found = self._only_in_finance(facts)
-        self._settle(list(found), repair)
-        return _marked(found, self._only_in_finance(facts) if repair and found else found)
-
-    def _only_in_finance(self, facts: Sequence[FeeFact]) -> dict[FeeName, Difference]:
-        known = {fact.name for fact in self._firstleg.fee_facts([fact.name for fact in facts])}
-        return {fact.name: found for fact in facts if fact.name not in known and (found := compare(None, fact))}
-
-    def _of_firstleg(self, facts: Sequence[FeeFact], visible: bool, repair: Attribution | None) -> list[Difference]:
-        """A fee may change between the two reads, so a difference counts only if Firstleg still says the same."""
-        suspects = self._differing(facts, visible)
-        steady = [fact for fact in self._firstleg.fee_facts(list(suspects)) if fact in facts] if suspects else []
-        found = {fact.name: suspects[fact.name] for fact in steady}
-        self._settle([name for name, difference in found.items() if difference.kind in FIRSTLEG_BEHIND], repair)
-        if not (repair and found):
-            return list(found.values())
-        for part in batched((fact for fact in steady if found[fact.name].kind in RESENDABLE), MAX_BATCH_EVENTS):
-            if visible:
-                self._finance.expect(part)
-            self._firstleg.resend([fact.event_id or "" for fact in part], repair)
-        return _marked(found, self._differing(self._firstleg.fee_facts(list(found)), visible))
-
-    def _settle(self, ahead: list[FeeName], repair: Attribution | None) -> None:
-        """Holds the fees of which Finance knows more than Firstleg. A repair gives Firstleg that knowledge back."""
-        for names in batched(ahead, MAX_BATCH_EVENTS):
-            if repair:
-                self._firstleg.put_back(self._finance.copies_of(names), repair)
-            self._finance.dispute(names)
+        """Without a cursor, starts a run. Its differences come once it has ended."""
+        position = position_of(Paging(cursor=request.cursor))
+        run_id, _, within = (position or self._start(by, request.repair).run_id).partition(" ")
+        if (run := self._table.get(Run, run_key(run_id))) is None:
+            raise Invalid(BAD_CURSOR)
+        if run.ended_at is None and (run := self._hurry(run)).ended_at is None:
+            return findings_of([], 0, []).but(next_cursor=cursor_at(run_id), run=_view(run))
+        page, view = self._rows(run, Paging(cursor=within or None, limit=MAX_PAGE_ITEMS)), _view(run)
+        found = findings_of(page.items, 0 if within else run.checked, view.notes)
+        return found.but(next_cursor=page.next_cursor and cursor_at(f"{run_id} {page.next_cursor}"), run=view)
 
     def of_foreign_outbox(self, outbox: ForeignOutbox, by: Attribution) -> Findings:
-        events = [_event(number, text) for number, text in enumerate(outbox.events)]
-        facts = list(map(_fact, events))
-        found = self._differing(facts, True)
-        self._settle([name for name, difference in found.items() if difference.kind in FIRSTLEG_BEHIND], None)
-        again = [
-            (fact, event.text)
-            for event, fact in zip(events, facts, strict=True)
-            if fact.name in found and found[fact.name].kind in RESENDABLE and outbox.repair
-        ]
-        for part in batched(again, MAX_BATCH_EVENTS):
-            self._finance.expect([fact for fact, _ in part])
-            self._finance.resend([text for _, text in part], by)
-        left = self._differing(facts, True) if again else found
-        return Findings(checked=len(facts), differences=_marked(found, left), notes=[])
+        rows = [row_of(each, outbox.repair) for each in self._fees.of_foreign_outbox(outbox, by)]
+        return findings_of(rows, len(outbox.events), [])
 
-    def _differing(self, facts: Sequence[FeeFact], visible: bool) -> dict[FeeName, Difference]:
-        theirs = {fact.name: fact for fact in self._finance.fee_facts([fact.name for fact in facts])} if visible else {}
-        return {fact.name: found for fact in facts if (found := compare(fact, theirs.get(fact.name), visible))}
+    def latest(self) -> LatestRuns:
+        daily = self._daily()
+        ids = (daily.last_started, daily.last_ended)
+        started, last = (self._table.get(Run, run_key(each)) if each else None for each in ids)
+        return LatestRuns(
+            unfinished=_view(started) if started and not started.ended_at else None, last=_view(last) if last else None
+        )
+
+    def rows(self, run_id: str, paging: Paging) -> Page[Row]:
+        if (run := self._table.get(Run, run_key(run_id))) is None or run.ended_at is None:
+            raise NotFound("No reconciliation of this ID has ended in the last week.")
+        return self._rows(run, paging)
+
+    def daily(self, deadline: datetime) -> None:
+        daily = self._daily()
+        if daily.due <= self._clock.now():
+            forget_runs(self._table, iso(self._clock.after(-KEPT_SECONDS)))
+            run = self._start(AUTOMATIC, repair=False)
+            self._runner.run_messages([self._runner.schedule.message_for(run)], deadline)
+            daily = self._daily()
+        telemetry.gauges({"ReconcileDifferences": daily.found_last_time})
+
+    def _daily(self) -> DailyRun:
+        return self._table.get(DailyRun, DAILY) or DailyRun(due=self._clock.now())
+
+    def _start(self, by: Attribution, repair: bool) -> Run:
+        sizes = {name: each.estimated_items() for name, each in self._inspectors.items()}
+        now = self._clock.now()
+        run = Run(run_id=self._clock.random_id(), by=by, repair=repair, started_at=now, stages=STAGES, sizes=sizes)
+
+        def start(work: UnitOfWork) -> Run:
+            daily = work.get(DailyRun, DAILY) or DailyRun(due=now)
+            work.put(daily.but(due=self._clock.after(RECONCILE_EVERY_SECONDS), last_started=run.run_id))
+            return self._runner.schedule.add(work, run, now)
+
+        return self._table.change(start)
+
+    def _hurry(self, run: Run) -> Run:
+        deadline = self._clock.after(REQUEST_START_SECONDS)
+        if run.due and run.due <= self._clock.now():
+            self._runner.run_messages([self._runner.schedule.message_for(run)], deadline)
+        elif run.due and len(run.failures) < run.attempts:  # another function is at it
+            self._clock.sleep(REQUEST_START_SECONDS)
+        elif run.due:
+            self._runner.run_now([run], deadline)
+        after = self._table.get(Run, run_key(run.run_id)) or run
+        if after.ended_at is None and after.failures and (after.due is None or after.failures != run.failures):
+            outlook = "It is tried again in the background." if after.due else "It has a case."
+            raise Unavailable(f"The reconciliation was interrupted. {outlook} The cause: {after.failures[-1].message}")
+        return after
+
+    def _rows(self, run: Run, paging: Paging) -> Page[Row]:
+        done = position_of(paging) or "0"
+        if not (done.isascii() and done.isdecimal()):
+            raise Invalid(BAD_CURSOR)
+        found = islice(self._differences(run, int(done)), paging.limit + 1)
+        rows = ((str(number), row_of(each, run.repair)) for number, each in enumerate(found, int(done) + 1))
+        return page_of(rows, paging.limit)
+
+    def _differences(self, run: Run, skip: int) -> Iterator[Difference]:
+        for kind in LISTS:
+            yield from listed(self._table, run, run.list_name(kind), skip)
+            skip = max(skip - min(run.count(kind), MAX_LISTED), 0)
 
 
-def _undamaged(check: Comparison, facts: Sequence[FeeFact]) -> list[Difference]:
-    """Passes over a fee whose item on the other side is damaged. That side's own scan names it."""
-    return in_halves(check, facts, (Damaged,), lambda fact, error: [])
-
-
-def _marked(before: Mapping[FeeName, Difference], left: Mapping[FeeName, Difference]) -> list[Difference]:
-    return [left.get(name) or difference.but(mended=True) for name, difference in before.items()]
-
-
-def _event(number: int, text: str) -> Event:
-    event = read_event(text.encode())
-    if isinstance(event, Malformed):
-        raise Invalid(f"events.{number} ({event.event_id}): {event.message}")
-    return event
-
-
-def _fact(event: Event) -> FeeFact:
-    return FeeFact(
-        source_type=event.fee.source_type,
-        fee_id=event.fee.fee_id,
-        parent_id=event.fee.parent_id,
-        tenant_id=event.envelope.tenant_id,
-        version=event.fee.fee_version,
-        voided=event.type is EventType.VOIDED,
-        source_hash=event.envelope.source_hash,
-        event_id=event.id,
+def _view(run: Run) -> RunView:
+    cut = [
+        f"Of the {run.count(kind):,} differences that are {kind}, only the first {MAX_LISTED:,} are listed."
+        for kind in LISTS
+        if run.count(kind) > MAX_LISTED
+    ]
+    view = RunView(
+        run_id=run.run_id,
+        status="RUNNING" if run.due else "FAILED",
+        repair=run.repair,
+        actor=run.by.actor,
+        started_at=run.started_at,
+        ended_at=run.ended_at,
+        items_read=run.items_read,
+        items_expected=max(sum(run.sizes.values()), run.items_read),
+        checked=run.checked,
+        left=run.count(LEFT),
+        mended=run.count(MENDED),
+        accepted=run.count(ACCEPTED),
+        notes=[*run.notes, *cut],
     )
+    return view.but(status="DONE") if run.ended_at else view

@@ -10,9 +10,11 @@ from towline.cases.journals import JournalPage
 from towline.cases.model import CaseFilter, CaseQuery, CaseSummary
 from towline.cases.trace import Step
 from towline.cases.views import CaseDetail, Cause
-from towline.model import Id, Input, Model, Page, Subject
+from towline.model import Id, Input, Model, Page, Paging, Subject
 from towline.operations.bulk import BulkRequest, BulkView, RunningBulk
-from towline.operations.reconciliation import Findings, ForeignOutbox, ReconcileRequest
+from towline.operations.fee_checks import ForeignOutbox
+from towline.operations.findings import Findings, Row
+from towline.operations.reconciliation import LatestRuns, ReconcileRequest
 from towline.operations.service import Operations, Status, Verification
 from towline.operations.stages import MAX_CURSOR_BYTES
 from towline.web.routes import Routes
@@ -52,6 +54,10 @@ class JournalQuery(Input):
 
 class Timeline(Model):
     steps: list[Step]
+
+
+class RunParams(Paging):
+    run_id: Id
 
 
 class ChartQuery(Input):
@@ -166,8 +172,20 @@ def trace(service: Operations, caller: Caller, params: TraceParams) -> Timeline:
 
 @ROUTES.add("POST", "/ops/v1/reconcile", "operator", shared=True)
 def reconcile(service: Operations, caller: Caller, body: ReconcileRequest) -> Findings:
-    """Checks the next page of fees, bills and packets. Call it again with `nextCursor` until that is null."""
+    """Starts a check of all fees, bills and packets. Call it again with `nextCursor` until that is null."""
     return service.reconciliation.next(body, Attribution(actor=caller.name, reason="Reconciliation"))
+
+
+@ROUTES.add("GET", "/ops/v1/reconciliations/latest", "operator", shared=True)
+def latest_reconciliation(service: Operations) -> LatestRuns:
+    """The last reconciliation that ended, and how far a later one has got."""
+    return service.reconciliation.latest()
+
+
+@ROUTES.add("GET", "/ops/v1/reconciliations/{runId}/differences", "operator", shared=True)
+def differences(service: Operations, params: RunParams) -> Page[Row]:
+    """What a reconciliation of the last week left, then what it mended, then what is accepted."""
+    return service.reconciliation.rows(params.run_id, params)
 
 
 @ROUTES.add("POST", "/ops/v1/reconcile/outbox", "operator", shared=True, max_body_bytes=4 * 1024 * 1024)

@@ -1,42 +1,22 @@
-"""What operations does at each sweep: the gauges, the dead-letter queues, and the daily reconciliation."""
+"""What operations does at each sweep: the gauges, and the dead-letter queues."""
 
 from datetime import datetime
 
 from towline import telemetry
-from towline.audit.model import AUTOMATIC
 from towline.cases.journals import TAMPERED
 from towline.cases.recovery import RESTORED
-from towline.model import Instant, Record
 from towline.operations.dead_letters import tidy
 from towline.operations.owners import OWNERS_BY_QUEUE
-from towline.operations.reconciliation import ReconcileRequest
 from towline.operations.service import Operations, Status
-from towline.store.records import Key, stored_as
-from towline.store.table import Table
-from towline.store.unit_of_work import UnitOfWork
 
-RECONCILE_EVERY_SECONDS = 86400
-RECHECK_SECONDS = 3600
-"""After a run that found differences, so that the alarm clears once they are mended."""
 GAUGE_EVERY_SECONDS = 5
 CONFLICTS = ("CONFLICT", "DOCUMENT_CONFLICT")
 RESTORES = (RESTORED, TAMPERED, "SHIP_RESTORED", "SHORE_RESTORED", "OTHER_DATABASE", "PACKET_CONFLICT")
 
 
-class DailyRun(Record):
-    due: Instant
-    cursor: str | None = None
-    found: int = 0
-    found_last_time: int = 0
-
-
-DAILY = Key("reconciliation")
-stored_as(DailyRun, "reconciliation", lambda _: DAILY)
-
-
 class Sweeper:
-    def __init__(self, operations: Operations, table: Table) -> None:
-        self._operations, self._table, self._clock = operations, table, table.clock
+    def __init__(self, operations: Operations) -> None:
+        self._operations, self._clock = operations, operations.clock
         self._gauges_due: datetime | None = None
 
     def tidy_dead_letters(self, deadline: datetime) -> None:
@@ -62,23 +42,3 @@ class Sweeper:
             "OldestWaitingSeconds": status.oldest.age_seconds if status.oldest else 0,
             "LongestSilenceSeconds": max(-self._clock.until(min(heard)), 0) if heard else 0,
         }
-
-    def reconcile(self, deadline: datetime) -> None:
-        run = self._table.get(DailyRun, DAILY) or DailyRun(due=self._clock.now())
-        while run.due <= self._clock.now() < deadline:
-            findings = self._operations.reconciliation.next(ReconcileRequest(cursor=run.cursor), AUTOMATIC)
-            found = run.found + len(findings.differences)
-            moved = run.but(cursor=findings.next_cursor, found=found)
-            if findings.next_cursor is None:
-                moved = DailyRun(
-                    due=self._clock.after(RECHECK_SECONDS if found else RECONCILE_EVERY_SECONDS), found_last_time=found
-                )
-            run = self._save(moved)
-        telemetry.gauges({"ReconcileDifferences": run.found_last_time})
-
-    def _save(self, run: DailyRun) -> DailyRun:
-        def save(work: UnitOfWork) -> DailyRun:
-            work.load([DAILY])
-            return work.put(run)
-
-        return self._table.change(save)

@@ -157,8 +157,12 @@ class Table:
     ) -> Iterator[R]:
         return readable(kind, self.index_items(partitions, key_range), damaged)
 
-    def scan(self, cursor: str | None, limit: int) -> tuple[list[Item], str | None]:
-        """One page of the whole table, and where the next begins. Only reconciliation reads this way."""
+    def estimated_items(self) -> int:
+        """DynamoDB counts them about every six hours."""
+        return int(retrying(self.clock, partial(self.client.describe_table, TableName=self.name))["Table"]["ItemCount"])
+
+    def scan(self, cursor: str | None, limit: int, segment: int = 0, of: int = 1) -> tuple[list[Item], str | None]:
+        """One page of a segment of the table, and where the next begins. No request of a user reads this way."""
         try:
             after = Key(*_KEY.validate_json(cursor)) if cursor else None
         except ValidationError:
@@ -166,7 +170,8 @@ class Table:
         if after and not after.possible:
             raise Invalid(BAD_CURSOR)
         start = {"ExclusiveStartKey": after.attributes()} if after else {}
-        read = partial(self.client.scan, TableName=self.name, Limit=limit, ConsistentRead=True, **start)
+        share = {"Segment": segment, "TotalSegments": of} if of > 1 else {}
+        read = partial(self.client.scan, TableName=self.name, Limit=limit, ConsistentRead=True, **start, **share)
         reply = retrying(self.clock, read)
         last = reply.get("LastEvaluatedKey")
         return reply["Items"], last and _KEY.dump_json(tuple(Key.of(last))).decode()

@@ -92,7 +92,8 @@ class Function(Construct):
         return self
 
     def reads(self, variable: str, table: dynamodb.ITable) -> Self:
-        self.may(["dynamodb:BatchGetItem", "dynamodb:GetItem", "dynamodb:Query", "dynamodb:Scan"], table.table_arn)
+        actions = ("BatchGetItem", "DescribeTable", "GetItem", "Query", "Scan")
+        self.may([f"dynamodb:{each}" for each in actions], table.table_arn)
         return self.may(["dynamodb:Query"], f"{table.table_arn}/index/{INDEX}").knows(variable, table.table_name)
 
     def writes(self, variable: str, table: dynamodb.ITable) -> Self:

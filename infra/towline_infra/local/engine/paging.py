@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
 from typing import Any
+from zlib import crc32
 
 from ministack.services import dynamodb
 
@@ -48,7 +49,7 @@ class _Order:
 
 def narrow_pages() -> None:
     dynamodb._query = partial(_answer, dynamodb._query, _query_rows)
-    dynamodb._scan = partial(_answer, dynamodb._scan, _scan_rows)
+    dynamodb._scan = partial(_scan, dynamodb._scan)
     on_change(_keep_in_order)
 
 
@@ -82,12 +83,20 @@ def _page(table: Table, rows: Iterable[Row], limit: int | None) -> dict[str, dic
     return items
 
 
-def _scan_rows(table: Table, request: Request) -> Iterable[Row] | None:
-    if "IndexName" in request or "Segment" in request:
-        return None
-    order = _Order(None, table["pk_name"])
-    rows = _ordered(table, order, "", ((pk, sk) for pk, partition in table["items"].items() for sk in partition))
-    return _walk(table, order, rows, 0, len(rows), request)
+def _scan(answer: Callable[[Request], Any], request: Request) -> Any:
+    """The rows of a segment are chosen here, so ministack is asked for no segment."""
+    segment, of = request.get("Segment", 0), request.get("TotalSegments", 1)
+    if "IndexName" in request or not 0 <= segment < of:
+        return answer(request)
+
+    def find(table: Table, request: Request) -> Iterable[Row]:
+        order = _Order(None, table["pk_name"])
+        rows = _ordered(table, order, "", ((pk, sk) for pk, partition in table["items"].items() for sk in partition))
+        return (
+            row for row in _walk(table, order, rows, 0, len(rows), request) if crc32(row[1].encode()) % of == segment
+        )
+
+    return _answer(answer, find, {name: value for name, value in request.items() if "Segment" not in name})
 
 
 def _query_rows(table: Table, request: Request) -> Iterable[Row] | None:
