@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from towline.finance.inbox import Inbox
     from towline.jobs.runner import Runner
     from towline.operations.service import Operations
+    from towline.store.upgrade import TakeIn
     from towline.vessel.shore.service import Shore
 
 T = TypeVar("T")
@@ -151,7 +153,8 @@ def relay(platform: Platform) -> LambdaHandler:
     service, fees = CaseService(cases, [runner], WAITING), PublishedFees(cases, runner, settings.rollout)
     journals = platform.journals(cases, firstleg=FirstlegRecoverer())
     served = _served(service, journals, partial(trace.steps, cases.table), [fees.check]) | {FirstlegFees: fees}
-    worker = Worker(service, [runner], served, {"finance": platform.queue("finance")}, [journals.sweep])
+    routines = [journals.sweep, _upgrading(cases, partial(trace.add_links, cases.table))]
+    worker = Worker(service, [runner], served, {"finance": platform.queue("finance")}, routines)
 
     def handler(event: dict[str, Any], context: Any) -> Any:
         if any("dynamodb" in record for record in event.get("Records", ())):
@@ -233,13 +236,14 @@ def finance(platform: Platform) -> LambdaHandler:
 
 
 def finance_worker(platform: Platform) -> LambdaHandler:
+    from towline.billing import trace
     from towline.billing.reconciliation import BillChecks
     from towline.billing.recovery import FinanceRecoverer
     from towline.billing.run_worker import RunningBills
     from towline.billing.store import BILLING, RUNNING
     from towline.billing.worker import HalfBuiltBills
     from towline.cases.service import CaseService
-    from towline.finance import trace
+    from towline.finance import links
     from towline.finance.reconciliation import ReceivedFees
     from towline.finance.worker import RefusedEvents, WaitingEvents
     from towline.jobs.runner import Runner
@@ -257,7 +261,9 @@ def finance_worker(platform: Platform) -> LambdaHandler:
     journals = platform.journals(cases, finance=FinanceRecoverer(billing.pool, cases))
     served = _served(service, journals, partial(trace.steps, billing.queries), [fees.check, bill_checks.check])
     served |= {FinanceFees: fees, ClaimInspector: bill_checks}
-    return Worker(service, [bills, events, runs], served, {"firstleg": platform.queue("firstleg")}, [journals.sweep])
+    event_links = partial(links.add_links, cases, bool(platform.settings.firstleg.url))
+    routines = [journals.sweep, _upgrading(cases, event_links, partial(trace.add_links, cases.table))]
+    return Worker(service, [bills, events, runs], served, {"firstleg": platform.queue("firstleg")}, routines)
 
 
 def _shore(platform: Platform) -> "Shore":
@@ -282,11 +288,12 @@ def shore(platform: Platform) -> LambdaHandler:
 
 
 def erp(platform: Platform) -> LambdaHandler:
+    from towline.vessel.shore.office_routes import ROUTES as OFFICE_ROUTES
     from towline.vessel.shore.routes import ROUTES
     from towline.web.gateway import Gateway
 
     service = _shore(platform)
-    return Gateway([(ROUTES, service)], platform.guard, platform.clock, service.cases)
+    return Gateway([(ROUTES, service), (OFFICE_ROUTES, service.office)], platform.guard, platform.clock, service.cases)
 
 
 def shore_worker(platform: Platform) -> LambdaHandler:
@@ -304,7 +311,7 @@ def shore_worker(platform: Platform) -> LambdaHandler:
 
     ashore, settings = _shore(platform), platform.settings
     cases, schedules = ashore.cases, ashore.jobs.schedules
-    applier = Applier(ashore.blobs, ashore.register, ashore.types, ashore.jobs, settings.erp)
+    applier = Applier(ashore.blobs, ashore.register, ashore.listings, ashore.types, ashore.jobs, settings.erp)
     credential = partial(platform.shared_token("erp").for_calls_to, "erp", fresh=True)
     client = ErpClient(ashore.register, ashore.verdicts, cases, platform.http("erp"), settings.erp.url, credential)
 
@@ -318,7 +325,15 @@ def shore_worker(platform: Platform) -> LambdaHandler:
     service = CaseService(cases, runners, WAITING, ashore.queries.fleet, [ashore.fleet.table])
     journals = platform.journals(cases, vessel=VerdictRecoverer(ashore.verdicts), fleet=FleetRecoverer())
     served = _served(service, journals, partial(trace.steps, ashore), [StoredPackets(ashore, applying).check])
-    return Worker(service, runners, served, routines=[journals.sweep, ashore.catalogue.layers.merge])
+    return Worker(
+        service, runners, served, routines=[journals.sweep, ashore.listings.sweep, ashore.catalogue.layers.merge]
+    )
+
+
+def _upgrading(cases: CaseStore, *steps: "TakeIn") -> Callable[[datetime], object]:
+    from towline.store.upgrade import upgrade
+
+    return partial(upgrade, cases.table, [cases.mend_markers, *steps])
 
 
 def _served(
@@ -340,6 +355,7 @@ def _operations(platform: Platform) -> tuple["Operations", "CaseService", list["
     from towline.aws.alarms import Alarms
     from towline.aws.metrics import Charts
     from towline.cases.service import CaseService
+    from towline.cases.trace import TraceService
     from towline.jobs.runner import Runner
     from towline.operations.bulk import BulkActions, BulkHandler
     from towline.operations.fee_checks import FeeChecks
@@ -374,7 +390,10 @@ def _operations(platform: Platform) -> tuple["Operations", "CaseService", list["
     bulk = Runner(BulkHandler(table, owners), Schedule("bulk", clock), cases, settings.retry)
     service = Operations(
         owners=owners,
-        tracers=[platform.function(Tracer, name) for name in OWNERS],
+        tracers=[
+            *(platform.function(Tracer, name) for name in OWNERS),
+            TraceService(own, lambda ref, caller: iter(())),
+        ],
         bulk=BulkActions(table, owners, bulk),
         reconciliation=Reconciliation(table, inspectors, fees, runs),
         journals=journals,
@@ -406,5 +425,11 @@ def operations_worker(platform: Platform) -> LambdaHandler:
 
     service, own, runners, journal = _operations(platform)
     sweeper = Sweeper(service)
-    routines = [journal.sweep, sweeper.publish_gauges, sweeper.tidy_dead_letters, service.reconciliation.daily]
+    routines = [
+        journal.sweep,
+        _upgrading(own.store),
+        sweeper.publish_gauges,
+        sweeper.tidy_dead_letters,
+        service.reconciliation.daily,
+    ]
     return Worker(own, runners, routines=routines)

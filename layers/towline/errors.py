@@ -5,7 +5,16 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import ValidationError
 
-NOT_BLANK = r"\S"
+_FORMS: dict[str, str] = {}
+
+
+def described(pattern: str, words: str) -> str:
+    """Returns the pattern. A value that does not match it is refused in these words."""
+    _FORMS[pattern] = words
+    return pattern
+
+
+NOT_BLANK = described(r"\S", "must not be blank")
 MAX_FAULTS_READ = 10_000  # pydantic can only list them all at once, at half a kilobyte each
 
 
@@ -129,8 +138,8 @@ def explain(error: ValidationError, most: int = 8) -> str:
     for fault in error.errors(include_url=False, include_input=False)[:most]:
         field = ".".join(str(part)[:64] for part in fault["loc"])
         cause = "unknown field" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
-        if fault.get("ctx", {}).get("pattern") == NOT_BLANK:
-            cause = "must not be blank"
+        if pattern := fault.get("ctx", {}).get("pattern"):
+            cause = _FORMS.get(pattern, "is not as Towline wrote it; pass it on unchanged")
         faults.append(f"{field}: {cause}" if field else cause)
     more = error.error_count() - len(faults)
     return "; ".join(faults) + (f"; and {more} more" if more else "")
@@ -152,4 +161,8 @@ def problems_in(error: ValidationError, most: int = 8) -> list[Problem]:
         else:
             kind, details = Problem("invalid", {})
         problems.append(Problem(kind, details | {"path": [str(part)[:64] for part in fault["loc"]]}))
-    return problems
+    return problems + more_fields(error.error_count() - len(problems)) if problems else []
+
+
+def more_fields(count: int) -> list[Problem]:
+    return [Problem("moreFields", {"count": count})] if count > 0 else []

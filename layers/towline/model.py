@@ -81,6 +81,11 @@ def iso(instant: datetime) -> str:
     return instant.astimezone(UTC).isoformat("T", "milliseconds")[:-6] + "Z"
 
 
+def clipped(text: str, most: int) -> str:
+    """For a person, who must see that there was more."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
 def digest(data: bytes | str, length: int = 64) -> str:
     return sha256(data.encode() if isinstance(data, str) else data).hexdigest()[:length]
 

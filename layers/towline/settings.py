@@ -10,9 +10,14 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from towline import exact_json
+from towline.errors import described
 from towline.model import Name
 
 LONGEST_DELAY_SECONDS = 6 * 3600  # SQS hides a message for 12 hours at most
+
+_TYPE_NAME = described(
+    r"^[a-z][a-z0-9_]{0,63}$", "must be up to 64 small letters, digits and _, and begin with a letter"
+)
 
 
 def _is_loopback(host: str) -> bool:
@@ -128,7 +133,7 @@ class FleetType(Section):
 
 
 class Vessel(Section):
-    types: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")], FleetType] = Field(default_factory=dict)
+    types: dict[Annotated[str, Field(pattern=_TYPE_NAME)], FleetType] = Field(default_factory=dict)
 
 
 class Rollout(Section):

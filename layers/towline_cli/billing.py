@@ -2,7 +2,6 @@
 
 import secrets
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -17,7 +16,7 @@ from towline.errors import Invalid, NotFound, Refused
 from towline.sheets import export
 from towline_cli.api import Api, connect, path
 from towline_cli.checks import until
-from towline_cli.files import replacing
+from towline_cli.exports import save
 from towline_cli.options import A_DAY, A_FILE, Command, tenant_of, tenant_option
 from towline_cli.output import fields, json_option, progress, say, show, show_list, table, wants_json
 
@@ -67,15 +66,6 @@ def _filter(
 ) -> dict[str, Any]:
     party = _counterparty(api, tenant, counterparty, direction) if counterparty else {"direction": direction}
     return party | {"from": first, "to": last}
-
-
-def save(out: Path, content: Callable[[export.Format], bytes]) -> None:
-    kind = out.suffix.lower().removeprefix(".")
-    if kind not in export.MEDIA_TYPES:
-        raise click.UsageError("The file's name must end in .csv or .xlsx.")
-    with replacing(out) as file, progress("Exporting"):
-        size = file.write(content(kind))
-    show({"file": str(out), "bytes": size})
 
 
 def say_held(api: Api, tenant: str, **filters: Any) -> None:
@@ -194,7 +184,7 @@ def issue(tenant: str | None, bill_id: str | None, dry_run: bool, yes: bool, **f
     if len(found) > MAX_LINES:
         say(f"A bill holds {MAX_LINES:,} lines. Run this again for the rest.")
     if dry_run:
-        return show({"total": str(total), "lines": found[:MAX_LINES]}, lambda: None)
+        return show({"total": str(total), "lines": found[:MAX_LINES], "more": len(found) > MAX_LINES}, lambda: None)
     must_confirm("Issue this bill?", yes)
     target = bill_path(bill_id or f"{datetime.now(UTC):%Y%m%d}-{secrets.token_hex(3)}")
     request = {"tenantId": tenant, "sourceIds": [line["sourceId"] for line in lines]}

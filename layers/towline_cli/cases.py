@@ -68,9 +68,13 @@ def _show_case(case: dict[str, Any]) -> None:
         fields({name: case[name] for name in (*CASE_COLUMNS, "closedBy", "cause", "nextStep")})
         say()
         table(case["attempts"], ("at", "actor", "code", "message"))
+        if case["earlierAttempts"]:
+            say("Only these last attempts are kept.")
         if case["differences"]:
             say()
             table(case["differences"], ("path", "stored", "incoming"))
+        if case["moreDifferences"]:
+            say("More fields differ. --json has both bodies.")
 
     show(case, for_people)
 

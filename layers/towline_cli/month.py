@@ -11,7 +11,8 @@ import click
 
 from towline.errors import Refused, TowlineError
 from towline_cli.api import Api, connect, path
-from towline_cli.billing import must_confirm, save, say_held
+from towline_cli.billing import must_confirm, say_held
+from towline_cli.exports import save
 from towline_cli.options import A_DAY, A_FILE, Command, tenant_of, tenant_option
 from towline_cli.output import json_option, progress, say, show, show_list, table, wants_json
 from towline_cli.payments import bill as bill

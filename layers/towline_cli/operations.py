@@ -33,6 +33,8 @@ def status() -> None:
             | {"oldestWaiting": oldest and f"{oldest['ageSeconds']} s: {oldest['subject']}"}
             | {"alarms": [alarm["name"] for alarm in state["alarms"] if alarm["state"] == "ALARM"]}
         )
+        if state["capped"]:
+            say("A count stopped at its limit, so there is more than this.")
         for each in (each for each in state["waiting"] if each["lastFailure"]):
             say("{state}: the latest failure, at {at}, was {code}: {message}".format(**each, **each["lastFailure"]))
         say()
@@ -49,9 +51,18 @@ def status() -> None:
 @click.option("--tenant", help="Needed where several tenants have a bill of this ID.")
 @json_option
 def trace(identifier: str, tenant: str | None) -> None:
-    """Show the timeline of an event, fee, source, bill, case, packet or document."""
+    """Show a timeline, and say what it leaves out.
+
+    ID is that of an event, fee, draft, inbound, container, source, bill, case, packet, document or catalogue item, or a
+    traceId."""
     found = connect().get(path("/ops/v1/trace/{}", identifier), tenantId=tenant)
-    show(found, lambda: table(found["steps"], ("at", "place", "what", "detail", "subject")))
+
+    def for_people() -> None:
+        table(found["steps"], ("at", "place", "what", "detail", "subject"))
+        for line in found["omitted"]:
+            say(line)
+
+    show(found, for_people)
 
 
 def _last_events(file: IO[bytes]) -> list[str]:

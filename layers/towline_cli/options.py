@@ -36,7 +36,8 @@ tenant_option = click.option("--tenant", envvar="TOWLINE_TENANT", help="Needed w
 def tenant_of(api: "Api", given: str | None) -> str:
     if given:
         return given
-    known = [each["tenantId"] for each in api.get("/finance/v1/tenants", limit=10)["items"]]
+    page = api.get("/finance/v1/tenants", limit=10)
+    known = [each["tenantId"] for each in page["items"]] + (["and more"] if page["nextCursor"] else [])
     if len(known) != 1:
         raise Invalid(f"Name the tenant with --tenant. Finance knows {', '.join(known) or 'none yet'}.")
     return str(known[0])

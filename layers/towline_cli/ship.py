@@ -10,6 +10,7 @@ import click
 
 from towline.errors import Invalid, Refused, TooLarge, Unavailable
 from towline.vessel.documents.references import DocumentName
+from towline.vessel.documents.stock import places_in_words
 from towline.vessel.documents.types import MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Document, Ship, recovery
 from towline.vessel.ship.views import DAMAGE, Restored, Unsent
@@ -349,17 +350,12 @@ def show_stock(rows: Iterable[dict[str, Any]], empty: str) -> None:
     def named(documents: Iterable[dict[str, str]]) -> str:
         return ", ".join(f"{each['type']} {each['id']}" for each in documents)
 
-    def place(each: dict[str, Any]) -> str:
-        quantity = f"counted {each['counted']}" if each["quantity"] is None else each["quantity"]
-        never_counted = " (never counted)" if each["counted"] is None else ""
-        return f"{each['location'] or 'no place'}: {quantity} {each['unit']}{never_counted}"
-
     def in_words(row: dict[str, Any]) -> dict[str, Any]:
         notes = (
             f"{row['reason']}: {named([row['cause']])}" if row["cause"] else row["reason"],
             row["datedAhead"] and f"Dated ahead: {named(row['datedAhead'])}",
             row["localItemIds"] and f"Includes {', '.join(row['localItemIds'])}",
         )
-        return row | {"places": "; ".join(map(place, row["places"])), "notes": "; ".join(filter(None, notes))}
+        return row | {"places": places_in_words(row["places"]), "notes": "; ".join(filter(None, notes))}
 
     show_list(rows if wants_json() else map(in_words, rows), STOCK_COLUMNS, empty)

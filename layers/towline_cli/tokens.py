@@ -20,10 +20,14 @@ def token() -> None:
 @click.argument("name")
 @click.option("--role", required=True, type=click.Choice(get_args(Role)))
 @click.option("--tenant", help="Limit the token to this tenant.")
+@click.option("--vessel", "vessels", multiple=True, help="Limit a fleet token to this vessel's ID. It can be repeated.")
 @json_option
-def create(name: str, role: str, tenant: str | None) -> None:
+def create(name: str, role: str, tenant: str | None, vessels: tuple[str, ...]) -> None:
     """Make a token, and show it this once. NAME is the actor in the audit."""
-    show(connect().post("/ops/v1/tokens", {"name": name, "role": role, "tenantId": tenant}))
+    api = connect()
+    for vessel_id in vessels:
+        api.get(path("/fleet/v1/vessels/{}", vessel_id))  # a slip would make a token that sees nothing
+    show(api.post("/ops/v1/tokens", {"name": name, "role": role, "tenantId": tenant, "vesselIds": vessels or None}))
 
 
 @token.command("import")
@@ -40,7 +44,7 @@ def import_(peer: str, file: IO[str]) -> None:
 @json_option
 def list_() -> None:
     """List tokens, without their secrets."""
-    columns = ("tokenId", "name", "role", "tenantId", "createdAt", "createdBy", "revokedAt")
+    columns = ("tokenId", "name", "role", "tenantId", "vesselIds", "createdAt", "createdBy", "revokedAt")
     show_list(connect().each("/ops/v1/tokens"), columns, "No tokens.")
 
 

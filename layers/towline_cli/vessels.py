@@ -14,7 +14,6 @@ from towline_cli.api import Api, connect, path
 from towline_cli.files import replacing
 from towline_cli.options import A_FILE
 from towline_cli.output import json_option, progress, say, show, show_list
-from towline_cli.ship import show_stock
 
 VESSEL_COLUMNS = (
     "vesselId",
@@ -27,6 +26,9 @@ VESSEL_COLUMNS = (
     "lastContact",
     "backlog",
     "openAboard",
+    "rejected",
+    "pendingAttachments",
+    "pendingBytes",
 )
 DAY_SECONDS = 86400
 
@@ -36,7 +38,7 @@ reason_option = click.option("--reason", help="For the audit.")
 
 @click.group()
 def vessel() -> None:
-    """Manage the fleet and its keys."""
+    """Manage the fleet, and read what its ships sent."""
 
 
 def _act(vessel_id: str, action: str, body: dict[str, Any]) -> Any:
@@ -69,7 +71,7 @@ def add(name: str, imo: str | None, out: Path | None) -> None:
 @json_option
 def list_() -> None:
     """List the fleet."""
-    show_list(connect().each("/ops/v1/vessels"), VESSEL_COLUMNS, "No vessels.")
+    show_list(connect().each("/fleet/v1/vessels"), VESSEL_COLUMNS, "No vessels.")
 
 
 @vessel.command()
@@ -101,14 +103,6 @@ def rotate_key(vessel_id: str, overlap_days: int, reason: str | None, out: Path 
 def revoke(vessel_id: str, reason: str | None) -> None:
     """End all of a vessel's keys at once. `rotate-key` lets it back in."""
     show(_act(vessel_id, "revoke", {"reason": reason}))
-
-
-@vessel.command()
-@click.argument("vessel_id")
-@json_option
-def stock(vessel_id: str) -> None:
-    """Compare a vessel's physical with its book stock."""
-    show_stock(connect().each(path("/erp/v1/vessels/{}/stock", vessel_id)), "No stock is known.")
 
 
 def _answers(api: Api, file: IO[bytes], report: Callable[[int, int | None], None]) -> Iterator[bytes]:

@@ -11,6 +11,7 @@ from towline.billing.transfers import adopt_old_settlements
 from towline.operations.run_worker import RECONCILE_EVERY_SECONDS
 from towline.operations.runs import DailyRun
 from towline.store.records import Key, key_of, to_item
+from towline.store.upgrade import is_upgraded
 from towline.vessel.protocol.names import document_key
 from towline.vessel.shore.log_store import LogHead, entries_after
 
@@ -122,7 +123,9 @@ def scene_of(size, folder):
         world.stored(name).inserted.clear()
     _put(world.stored("access"), DailyRun(due=world.clock.after(RECONCILE_EVERY_SECONDS), etag="filled"))
     voyage.sync()
-    while not world.platform.journal("finance").bookmark().taken_in:  # what an upgrade does once
+    for name in world.tables:
+        world.stored(name).set(("upgrade", "-"), None)
+    while not world.platform.journal("finance").bookmark().taken_in or not is_upgraded(world.tables["vessel"]):
         world.clock.skip(600)
         world.sweep()
     adopt_old_settlements(world.tables["finance"], TENANT)

@@ -222,6 +222,8 @@ REQUESTS = {
     f"POST {DOCUMENT}/cancel": lambda s: s.defect(),
     f"PUT {DOCUMENT}/attachments/{{name}}": lambda s: s.defect() | {"body": s.name.encode()},
     f"DELETE {DOCUMENT}/attachments/{{name}}": lambda s: s.defect(),
+    "GET /fleet/v1/vessels/{vesselId}/documents/{type}/{id}/revisions/{revision}": lambda s: {"revision": "1"},
+    "GET /fleet/v1/vessels/{vesselId}/reports/export": lambda s: {"query": {"from": "2026-09-01"}},
     "POST /erp/v1/uploads": lambda s: {"body": {"size": 1}},
     "POST /erp/v1/catalogue/{id}/cancel": lambda s: {"id": s.item()},
     "PUT /erp/v1/catalogue": lambda s: {"body": {"items": [{"id": f"{s.name}-{n}", "body": ITEM} for n in range(50)]}},

@@ -89,7 +89,8 @@ def test_nothing_leaks_or_changes(scene, route):
     for headers in ({}, bearer("tl_guess"), bearer(SERVICE_TOKEN), wrong_kind):
         assert call(scene, route, headers).status == 401
     if route.access not in ("service", "token"):
-        assert {call(scene, route, bearer(tokens[role])).status for role in ROLES if role != route.access} == {403}
+        allowed = ("fleet", "operator", "erp") if route.access == "fleet" else (route.access,)
+        assert {call(scene, route, bearer(tokens[role])).status for role in ROLES if role not in allowed} == {403}
         for tenant in ("123", "999"):
             if route.method == "PUT" and tenant == "999" and "containers" in route.path:
                 continue  # a fee of the stranger's own

@@ -3,10 +3,13 @@
 import httpx
 import pytest
 
-from tests.support.fees import Peer, event, publish
+from tests.support.fees import Peer, event, publish, sources
+from tests.support.vessels import items_read
 from tests.support.world import World
 from towline.cases import service
-from towline.errors import NotFound, Refused
+from towline.errors import Invalid, NotFound, Refused, Unauthenticated
+from towline_cli.api import path
+from towline_cli.operations import reconciled
 
 WHY = {"reason": "Looked at"}
 
@@ -76,3 +79,60 @@ def test_an_imo_number_is_cleared_only_by_a_null_and_a_revoked_vessel_has_no_bac
     assert world.status()["vessels"][0]["backlog"] == 1
     world.api.post(f"{vessel}/revoke", WHY)
     assert world.status()["vessels"][0]["backlog"] == 0
+
+
+def causes_in(world):
+    return [(each["code"], each["count"], each["oldestAt"]) for each in world.status()["causes"]]
+
+
+def causes_as_read(world):
+    found = world.api.get("/ops/v1/causes", since="2000-01-01T00:00Z")["items"]
+    return [(each["code"], each["count"], each["oldestAt"]) for each in found]
+
+
+def test_the_status_costs_the_same_with_many_open_cases_and_stays_exact(world):
+    world.sweep()
+    cases = [refused(world, f"f{number}") for number in range(40)]
+    world.send(b"{}")
+    few = items_read(world, world.status)
+    for number in range(400):
+        world.send(event(fee=f"more{number}", payloadHash="0" * 64))
+    assert items_read(world, world.status) == few
+    for case_id in cases[:3]:
+        world.api.post(f"/ops/v1/cases/{case_id}/dismiss", WHY)
+    world.api.post(f"/ops/v1/cases/{cases[1]}/reopen", WHY)
+    assert (causes_in(world), world.status()["openCases"]) == (causes_as_read(world), 439)
+
+
+@pytest.mark.parametrize("lost", [("open-case", "case-counts", "upgrade"), ("case-counts",), ("open-case",)])
+def test_counts_that_are_absent_or_wrong_are_made_right(world, lost):
+    world.sweep()
+    for number in range(30):
+        refused(world, f"f{number}")
+    table = world.stored("finance")
+    table.set(("case#" + world.cases()[0]["caseId"], "-"), None)
+    table.restore({key: item for key, item in table.items.items() if item["t"]["S"] not in lost})
+    world.sweep() if "upgrade" in lost else reconciled(world.api)
+    assert (causes_in(world), world.status()["openCases"]) == (causes_as_read(world), 29)
+    assert items_read(world, world.status) < 29
+
+
+def test_a_case_says_what_it_leaves_out(world, monkeypatch):
+    monkeypatch.setattr("towline.cases.views.MAX_DIFFERENCES", 1)
+    publish(world.api)
+    world.run()
+    [source] = sources(world.api, "789")
+    envelope = world.api.get(path("/finance/v1/events/{}", source["eventId"]))["envelope"]
+    changed = event(extra=envelope["payload"] | {"note": "x" * 900})
+    world.send(envelope | {name: changed[name] for name in ("payload", "payloadHash")})
+    case = world.api.get(f"/ops/v1/cases/{world.cases()[0]['caseId']}")
+    assert (len(case["differences"]), case["moreDifferences"]) == (1, True)
+
+
+def test_refusals_are_in_a_persons_words(world):
+    with pytest.raises(Invalid, match=r"^imo: must be seven digits, such as 9074729$"):
+        world.api.post("/ops/v1/vessels", {"name": "A", "imo": "12"})
+    with pytest.raises(Invalid, match=r"^token: must be one line of Latin letters"):
+        world.api.put("/ops/v1/service-tokens/erp", {"token": "a token with spaces in it"})
+    with pytest.raises(Unauthenticated, match=r"^The token is wrong or revoked\. Copy it again"):
+        world.client("wrong").get("/ops/v1/status")

@@ -26,7 +26,7 @@ SERVICE_TOKEN, ADMIN_TOKEN = "service-token-of-the-tests", "admin-token-of-the-t
 SERVICE = {"X-Internal-Service-Token": SERVICE_TOKEN}
 WORKERS = {"firstleg": "relay", "finance": "finance_worker", "vessel": "shore_worker"}
 CONSUMERS = WORKERS | {"erp": "shore_worker"}
-API_FUNCTIONS = {"firstleg": "firstleg", "finance": "finance", "vessel": "shore", "erp": "erp"}
+API_FUNCTIONS = {"firstleg": "firstleg", "finance": "finance", "vessel": "shore", "erp": "erp", "fleet": "erp"}
 CALLS_OUT = {"finance": "post_event", "firstleg": "get_snapshot", "erp": "post_document"}
 RUNNING = ContextVar("the function that is running, and when Lambda stops it", default=(None, None))
 

@@ -33,7 +33,7 @@ class Vessels(Construct):
 
         erp = Function(self, site, "erp").writes("FLEET_TABLE", fleet)
         access.guard(erp)
-        api.route(erp, "/erp", "/ops/v1/vessels")
+        api.route(erp, "/erp", "/fleet", "/ops/v1/vessels")
         api.route_exactly(erp, "/ops/v1/vessels")
 
         self.worker = (

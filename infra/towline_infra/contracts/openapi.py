@@ -18,6 +18,7 @@ from towline.finance.routes import ROUTES as FINANCE
 from towline.firstleg.routes import ROUTES as FIRSTLEG
 from towline.operations.routes import ROUTES as OPERATIONS
 from towline.operations.token_routes import ROUTES as TOKENS
+from towline.vessel.shore.office_routes import ROUTES as OFFICE
 from towline.vessel.shore.routes import ROUTES as SHORE
 from towline.vessel.shore.routes import SHIP_ROUTES
 from towline.web.routes import Content, Route
@@ -34,11 +35,12 @@ ALL_ROUTES = [
     *TOKENS,
     *SHIP_ROUTES,
     *SHORE,
+    *OFFICE,
 ]
 
 _FAILURES = {
     "401": "No valid credential",
-    "403": "Wrong role or tenant",
+    "403": "Wrong role, tenant or vessel",
     "404": "No such route or snapshot",
     "413": "Over the route's size limit",
     "503": "Try again; the request is safe to repeat",

@@ -17,8 +17,8 @@ OWN_KINDS = {
     "firstleg": "fee lost-fee outbox sequence version",
     "finance": "adoption bill bill-number bill-run displaced dropped head inbox lines lost period"
     " period-copy refund reminder reversal run-step settlement source supplier tenant transfer",
-    "vessel": "contact document drawer entry job layers linked log number parcel receipt revision stock-change "
-    "stock-indexing upload verdict",
+    "vessel": "awaiting contact decided document drawer entry job layers linked listing log number parcel receipt "
+    "rejections revision stock-change stock-indexing supply upload verdict",
     "fleet": "vessel",
     "access": "announcement bulk differences reconciliation reconciliation-run token",
 }

@@ -35,4 +35,8 @@ class Guard:
         if self._is(self.admin_token, token):
             return ADMIN
         telemetry.count("AuthFailures")
-        raise Unauthenticated("The token is missing, wrong or revoked. Send one as 'Authorization: Bearer TOKEN'.")
+        if token:
+            raise Unauthenticated(
+                "The token is wrong or revoked. Copy it again, or ask an administrator for a new one."
+            )
+        raise Unauthenticated("The request has no bearer token.")

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from towline.aws.secret import Secret
 from towline.clock import Clock
+from towline.errors import described
 from towline.model import Input, Instant, Model, digest
 
 TOKEN_BYTES = 24
@@ -15,7 +16,8 @@ DEFAULT_OVERLAP_SECONDS = 86400
 MAX_RETIRING = 10
 
 Peer = Literal["finance", "firstleg", "erp"]
-TokenText = Annotated[str, Field(pattern=r"^[!-~]+( [!-~]+)?$", max_length=4096)]
+_TOKEN = described(r"^[!-~]+( [!-~]+)?$", "must be one line of Latin letters, digits and signs, with one space at most")
+TokenText = Annotated[str, Field(pattern=_TOKEN, max_length=4096)]
 
 
 class ImportedToken(Input):

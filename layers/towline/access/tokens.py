@@ -1,12 +1,15 @@
 """Bearer tokens. Only a token's hash is stored, and it is read on every request."""
 
 import secrets
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from towline.access.caller import Caller, Role
 from towline.aws.secret import CACHE_SECONDS
 from towline.contract.plain import must_be_plain
 from towline.errors import NotFound
-from towline.model import Id, Input, Instant, Model, Name, Page, Paging, Record, digest
+from towline.model import FailFast, Id, Input, Instant, Model, Name, Page, Paging, Record, digest
 from towline.paging import page_of, position_of
 from towline.store.records import IndexKey, Key, joined, key_of, stored_as
 from towline.store.table import KeyRange, Table
@@ -14,12 +17,22 @@ from towline.store.unit_of_work import UnitOfWork
 
 PREFIX = "tl_"
 TOKENS = "tokens"
+MAX_VESSELS = 1000
 
 
 class NewToken(Input):
     name: Name
     role: Role
     tenant_id: Id | None = None
+    vessel_ids: FailFast[list[Id]] | None = Field(default=None, min_length=1, max_length=MAX_VESSELS)
+
+    @model_validator(mode="after")
+    def _fits_the_role(self) -> Self:
+        if self.vessel_ids and self.role != "fleet":
+            raise ValueError("only a token of the role fleet can be limited to vessels")
+        if self.tenant_id and self.role == "fleet":
+            raise ValueError("vessels belong to no tenant, so a token of the role fleet takes none")
+        return self
 
 
 class TokenView(Model):
@@ -27,6 +40,7 @@ class TokenView(Model):
     name: str
     role: Role
     tenant_id: str | None = None
+    vessel_ids: tuple[str, ...] | None = None
     created_at: Instant
     created_by: str
     revoked_at: Instant | None = None
@@ -75,6 +89,7 @@ class Tokens:
             name=wanted.name,
             role=wanted.role,
             tenant_id=wanted.tenant_id,
+            vessel_ids=tuple(dict.fromkeys(wanted.vessel_ids)) if wanted.vessel_ids else None,
         )
         work.put(Token(token_hash=digest(token), **dict(view)))
         return IssuedToken(token=token, **dict(view))
@@ -101,4 +116,4 @@ class Tokens:
         stored = self._table.get(Token, token_key(_id_of(token)))
         if stored is None or stored.revoked_at or not secrets.compare_digest(stored.token_hash, digest(token)):
             return None
-        return Caller(name=stored.name, role=stored.role, tenant_id=stored.tenant_id)
+        return Caller(name=stored.name, role=stored.role, tenant_id=stored.tenant_id, vessel_ids=stored.vessel_ids)

@@ -28,6 +28,7 @@ from towline.billing.model import (
 )
 from towline.billing.store import head_key_of, page_keys, part_key, parts_name, reminder_key
 from towline.budgets import BILL_REQUEST_SECONDS
+from towline.cases.trace import Link, Ref
 from towline.finance.holds import Supplier
 from towline.finance.model import Claim, FeeHead
 from towline.finance.posting import post_on
@@ -36,12 +37,18 @@ from towline.finance.store import reversal_key, supplier_key_of
 from towline.store.records import Key, key_of
 from towline.store.unit_of_work import MAX_ACTIONS, UnitOfWork
 
-SPARE_ACTIONS = 8  # three for the last line; the bill, its reminder, its supplier, the period and an audit entry
+SPARE_ACTIONS = 9  # four for the last line; the bill, its reminder, its supplier, the period and an audit entry
 MAX_STEP_BYTES = 1_000_000
 
 
 def lines_of(work: UnitOfWork, bill: Bill, version: int) -> list[Line]:
     return _lines_at(work, bill, version, line_numbers(bill, version))
+
+
+def link_to_bill(source_id: str, bill: Bill) -> Link:
+    """For a source that leaves the bill, so that its trace still has it."""
+    to = Ref(kind="bill", id=bill.bill_id, tenant_id=bill.tenant_id)
+    return Link(kind="source", id=source_id, to=to, tenant_id=bill.tenant_id)
 
 
 def parts_of(bill: Bill, version: int) -> list[Key]:
@@ -147,6 +154,8 @@ class Claims:
         if (claim and claim.bill_id != bill.bill_id) or (claim == wanted and (claim or not was_lost)):
             return
         now = work.clock.now()
+        if claim and bill.status != "BUILDING":
+            work.overwrite(link_to_bill(head.source_id(claim.fee_version), bill))
         outdated = claim and head.status != "BILLED"
         if claim and outdated and (task := work.get(Reversal, reversal_key(head.source_id(claim.fee_version)))):
             work.put(task.but(status="DONE", done_at=now))

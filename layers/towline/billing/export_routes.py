@@ -13,10 +13,10 @@ from towline.billing.service import Billing
 from towline.errors import TooLarge
 from towline.model import Input
 from towline.sheets import export
+from towline.sheets.export import MAX_EXPORT_ROWS
 from towline.web.routes import Content, Routes
 
 ROUTES = Routes()
-MAX_EXPORT_ROWS = 10_000
 
 
 class DocumentParams(VersionParams):
@@ -40,8 +40,7 @@ class AccountingExport(DayRange, FormatParams):
 
 
 def _download(name: str, sheet: export.Sheet, kind: export.Format) -> Content:
-    headers = {"Content-Type": export.MEDIA_TYPES[kind], "Content-Disposition": f"attachment; filename={name}.{kind}"}
-    return Content(export.as_bytes(sheet, kind), headers | {"Cache-Control": "no-store"})
+    return Content(export.as_bytes(sheet, kind), export.download_headers(name, kind))
 
 
 @ROUTES.add("GET", "/finance/v1/pool/export", "finance")

@@ -44,6 +44,11 @@ class VesselState(Model):
     """The release of Towline on board, at the last contact."""
     withheld: int = 0
     """Writes of the ERP that this release cannot read. The ship gets them once it is upgraded."""
+    rejected: int | None = 0
+    """Documents whose latest revision the ERP rejected. Absent, like the next two, while an upgrade indexes them."""
+    pending_attachments: int | None = 0
+    pending_bytes: int | None = 0
+    """Of the attachments that documents ashore name, and that are still on board."""
 
 
 class Backlog(Model):

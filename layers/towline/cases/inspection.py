@@ -7,6 +7,7 @@ from pydantic import Field
 from towline.audit.chain import Head
 from towline.audit.model import Attribution
 from towline.batching import in_halves
+from towline.cases.counts import recount
 from towline.cases.store import CaseStore
 from towline.contract.envelope import FeeRef, SourceType
 from towline.model import Instant, Model, Record
@@ -136,6 +137,9 @@ class TableInspector:
         def check(some: Sequence[Record]) -> list[Inspection]:
             return [each(some, repair is not None) for each in self._checks]
 
+        self._cases.mend_markers(records)
+        if next_cursor is None and segment.number == 0:
+            recount(self._cases.table)
         found = in_halves(check, records, (DamagedItem,), lambda record, error: [])  # the scan names the damage
         return Inspection(
             items=len(items),

@@ -16,7 +16,7 @@ from towline.budgets import JOURNAL_REQUEST_SECONDS
 from towline.cases.inspection import Difference, Inspection, damage
 from towline.cases.model import Finding
 from towline.cases.recovery import Recoverer, Recovery, open_restore_cases
-from towline.cases.store import MAX_EVIDENCE_BYTES, CaseStore
+from towline.cases.store import CaseStore, as_evidence
 from towline.errors import Invalid, Unavailable
 from towline.model import Model
 from towline.paging import BAD_CURSOR, MAX_PAGE_BYTES
@@ -101,7 +101,7 @@ class JournalService:
             subject=journal.name,
             cause=f"The audit of the table {journal.name} differs from its journal. {found[0].detail}",
         )
-        body = "\n".join(f"{each.subject}: {each.detail}" for each in found).encode()[:MAX_EVIDENCE_BYTES]
+        body = as_evidence([f"{each.subject}: {each.detail}" for each in found])
         self._cases.table.change(lambda work: self._cases.open(work, finding, {"body": body}, recurs=True))
         if repair:
             journal.table.change_each(lambda work, some: _mend(work, some, repair), found)

@@ -10,7 +10,7 @@ from towline.audit.journal import Journal
 from towline.audit.model import AuditEntry, Bookmark, Restore
 from towline.audit.store import BOOKMARK, entry_key
 from towline.cases.model import Case, Finding
-from towline.cases.store import MAX_EVIDENCE_BYTES, CaseStore, case_key
+from towline.cases.store import CaseStore, as_evidence, case_key
 from towline.errors import Damaged
 from towline.model import iso
 from towline.store.unit_of_work import UnitOfWork
@@ -123,8 +123,11 @@ class Recovery:
                 subject=name,
                 cause=_cause(name, restore, undecided),
             )
-            lists = {"lost": undecided, "lost audit entries": list(restore.examples)}
-            self._cases.open(work, finding, {label: _listed(lines) for label, lines in lists.items() if lines})
+            lists = {
+                "lost": as_evidence(undecided),
+                "lost audit entries": as_evidence(restore.examples, sum(restore.lost.values())),
+            }
+            self._cases.open(work, finding, {label: body for label, body in lists.items() if body})
 
         def end(work: UnitOfWork) -> None:
             bookmark = work.get(Bookmark, BOOKMARK)
@@ -133,10 +136,9 @@ class Recovery:
             undecided = self._recoverer.end(work, restore)
             if self._cases.table.name == self._table.name:
                 open_case(work, undecided)
-                still_open = [case.case_id for case in open_restore_cases(work, bookmark)]
             else:
                 self._cases.table.change(lambda other: open_case(other, undecided))
-                still_open = []
+            still_open = [case.case_id for case in open_restore_cases(UnitOfWork(self._cases.table), bookmark)]
             work.put(bookmark.but(restore=restore.but(recovered=True), restore_cases=(*still_open, case_id)))
 
         self._table.change(end)
@@ -144,10 +146,6 @@ class Recovery:
 
 def _line(entry: JournalEntry) -> str:
     return f"{iso(entry.at)} {entry.action} by {entry.actor}: {entry.subject}"
-
-
-def _listed(lines: list[str]) -> bytes:
-    return "\n".join(lines).encode()[:MAX_EVIDENCE_BYTES]
 
 
 def _cause(name: str, restore: Restore, undecided: list[str]) -> str:
@@ -162,6 +160,8 @@ def _cause(name: str, restore: Restore, undecided: list[str]) -> str:
         f"The table {name} was restored to {since}, which was noticed at {iso(restore.noticed_at)}.",
         f"{ends}; it may lack the last minute before the restore.",
         f"The table had lost {sum(restore.lost.values())} audit entries, which are back: {lost}." if lost else "",
-        f"{len(undecided)} bills and payments wait for a decision: {' '.join(undecided[:5])}" if undecided else "",
+        f"{len(undecided)} bills and payments wait for a decision, such as: {' '.join(undecided[:5])}"
+        if undecided
+        else "",
     ]
     return " ".join(filter(None, sentences))

@@ -13,16 +13,19 @@ from towline.audit.store import audit_page, merged_audit
 from towline.batching import batched, in_halves
 from towline.budgets import REQUEST_START_SECONDS
 from towline.cases.backlog import MAX_COUNTED, Backlog, VesselState, count_waiting
+from towline.cases.counts import DEAD_LETTERS, counts_in, markers_in
 from towline.cases.messages import DeadLetter, read_message
 from towline.cases.model import Acted, Action, Case, CaseFilter, CaseQuery, CaseStatus, CaseSummary, Replay
 from towline.cases.store import CaseStore, case_key
-from towline.cases.views import CaseDetail, Cause, causes_of, detail_of
+from towline.cases.views import CaseDetail, Cause, cause_of, causes_of, detail_of
 from towline.errors import NotFound
 from towline.model import Page
 from towline.paging import page_of, position_of
 from towline.store.table import KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
+from towline.store.upgrade import is_upgraded
 
+FEW_CASES = 10
 NO_CASE = "No case has this ID. `towline cases list` shows them."
 STILL_DAMAGED = "The item is still damaged. This case can be neither replayed nor dismissed until it is mended."
 
@@ -51,22 +54,37 @@ class CaseService:
         self._audited = (store.table, *other_audited)
 
     def backlog(self) -> Backlog:
-        cases, capped = self._open_cases(CaseFilter(), TOWLINE)
+        causes, dead_letters = self._counted() or self._matching(CaseFilter(), TOWLINE)
         return Backlog(
             waiting=[count_waiting(self._table, state) for state in self._waiting_states],
-            causes=causes_of(cases, capped),
-            dead_letter_cases=sum(case.dead_letter for case in cases),
+            causes=causes,
+            dead_letter_cases=dead_letters,
             vessels=self._vessels(),
         )
 
-    def _open_cases(self, wanted: CaseFilter, caller: Caller) -> tuple[list[Case], bool]:
-        """The first that match, and whether there are more."""
-        cases = self.store.listed(key_range=KeyRange(fetch=1000))
-        matching = (case for case in cases if wanted.matches(case) and caller.sees(case.tenant_id))
-        return list(islice(matching, MAX_COUNTED)), next(matching, None) is not None
-
     def causes(self, wanted: CaseFilter, caller: Caller) -> list[Cause]:
-        return causes_of(*self._open_cases(wanted, caller))
+        takes_all = CaseFilter.part_of(wanted) == CaseFilter() and caller.sees(None)
+        return ((takes_all and self._counted()) or self._matching(wanted, caller))[0]
+
+    def _counted(self) -> tuple[list[Cause], int] | None:
+        """The causes and the cases with a dead letter, from the counts. A few cases are cheaper to read."""
+        counts = counts_in(self._table)
+        dead_letters = counts.pop(DEAD_LETTERS, 0)
+        if counts.total() <= FEW_CASES or not is_upgraded(self._table):
+            return None
+        causes = []
+        for name, count in counts.items():
+            cases = (case for marker in markers_in(self._table, name) for case in self._read([marker.case_id]))
+            if oldest := next((case for case in cases if case.status == "OPEN"), None):
+                causes.append(cause_of(oldest, count))
+        return causes, dead_letters
+
+    def _matching(self, wanted: CaseFilter, caller: Caller) -> tuple[list[Cause], int]:
+        """The same, from the first open cases that match."""
+        listed = self.store.listed(key_range=KeyRange(fetch=1000))
+        matching = (case for case in listed if wanted.matches(case) and caller.sees(case.tenant_id))
+        cases = list(islice(matching, MAX_COUNTED))
+        return causes_of(cases, next(matching, None) is not None), sum(case.dead_letter for case in cases)
 
     def cases(self, query: CaseQuery, caller: Caller) -> Page[CaseSummary]:
         def shown(case: Case) -> CaseSummary | None:

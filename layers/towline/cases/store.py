@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import accumulate, islice
 
 from towline.audit.model import AUTOMATIC, Attribution
 from towline.audit.store import audit
 from towline.aws.queue import Queue
+from towline.batching import batched
+from towline.cases.counts import OpenMarker, marker_of, move_marker
 from towline.cases.messages import DeadLetter
 from towline.cases.model import (
     MAX_CAUSE_CHARACTERS,
@@ -21,7 +23,7 @@ from towline.cases.model import (
     with_attempt,
 )
 from towline.errors import Damaged
-from towline.model import Record, digest
+from towline.model import Record, clipped, digest
 from towline.store.records import DamagedItem, IndexKey, Key, joined, key_of, model_of, stored_as
 from towline.store.table import WHOLE, KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
@@ -31,6 +33,7 @@ UNSENT = "letters"
 EVIDENCE_LABELS = ("body", "snapshot", "stored body", "stored snapshot")
 MAX_EVIDENCE_BYTES = 256 * 1024
 MAX_DEAD_LETTERS_PER_SWEEP = 500
+MARKERS_PER_STEP = 45
 
 
 def case_key(case_id: str) -> Key:
@@ -50,6 +53,20 @@ stored_as(Evidence, "evidence", lambda it: evidence_key(it.case_id, it.label))
 stored_as(
     UnsentDeadLetter, "letter", lambda it: Key(joined("letter", it.case_id)), lambda it: IndexKey(UNSENT, it.case_id)
 )
+
+
+def _replace(work: UnitOfWork, before: Case | None, after: Case) -> None:
+    work.put(after)
+    if marker_of(before) != marker_of(after):
+        move_marker(work, marker_of(before), marker_of(after))
+
+
+def as_evidence(lines: Sequence[str], total: int | None = None) -> bytes:
+    """A list that does not fit says how much it leaves out."""
+    sizes = accumulate(len(line.encode()) + 1 for line in lines)
+    kept = [line for line, size in zip(lines, sizes, strict=True) if size <= MAX_EVIDENCE_BYTES]
+    more = (total or len(lines)) - len(kept)
+    return "\n".join([*kept, f"… and {more:,} more"] if more else kept).encode()
 
 
 class CaseStore:
@@ -77,13 +94,17 @@ class CaseStore:
         covering = ("OPEN",) if recurs else ("OPEN", "DISMISSED")
         if known and known.code == finding.code and known.status in covering:
             return False
-        now, cause = work.clock.now(), finding.cause[:MAX_CAUSE_CHARACTERS]
+        now, cause = work.clock.now(), clipped(finding.cause, MAX_CAUSE_CHARACTERS)
         if known and known.tenant_id != finding.tenant_id:  # what was once disputed is never shown to a tenant
             finding = finding.but(tenant_id=None)
         history = attempts or with_attempt(
             known.attempts if known else (), Attempt(at=now, code=finding.code, message=cause)
         )
-        work.put(Case(**dict(finding.but(cause=cause)), status="OPEN", opened_at=now, attempts=history, item=item))
+        _replace(
+            work,
+            known,
+            Case(**dict(finding.but(cause=cause)), status="OPEN", opened_at=now, attempts=history, item=item),
+        )
         if known or not likely_new:
             work.load(evidence_key(finding.case_id, label) for label in EVIDENCE_LABELS)
         for key in (
@@ -105,12 +126,12 @@ class CaseStore:
     ) -> None:
         case = work.get(Case, case_key(case_id))
         if case and case.status == "OPEN":
-            work.put(case.but(status=status, closed_at=work.clock.now(), closed_by=by.actor))
+            _replace(work, case, case.but(status=status, closed_at=work.clock.now(), closed_by=by.actor))
             audit(work, case.subject, status, by, tenant_id=case.tenant_id, code=case.code, detail=detail)
 
     def reopen(self, work: UnitOfWork, case_id: str, by: Attribution) -> None:
         if (case := work.get(Case, case_key(case_id))) and case.status == "DISMISSED":
-            work.put(case.but(status="OPEN", closed_at=None, closed_by=None))
+            _replace(work, case, case.but(status="OPEN", closed_at=None, closed_by=None))
             audit(work, case.subject, "REOPENED", by, tenant_id=case.tenant_id, code=case.code)
             if case.dead_letter:
                 work.overwrite(UnsentDeadLetter(case_id=case_id))
@@ -118,21 +139,44 @@ class CaseStore:
     def restate(self, work: UnitOfWork, finding: Finding) -> None:
         """An open case takes the code and cause of its latest failure."""
         if (case := work.get(Case, case_key(finding.case_id))) and case.status == "OPEN":
-            work.put(case.but(code=finding.code, cause=finding.cause[:MAX_CAUSE_CHARACTERS]))
+            _replace(work, case, case.but(code=finding.code, cause=clipped(finding.cause, MAX_CAUSE_CHARACTERS)))
 
     def replayed(self, work: UnitOfWork, case_id: str, replay: Replay, worked: bool, code: str, message: str) -> None:
         """Records a replay. The case is resolved only if it worked."""
         case = work.get(Case, case_key(case_id))
         assert case is not None, "a case is never deleted"
-        now, message = work.clock.now(), message[:MAX_CAUSE_CHARACTERS]
+        now, message = work.clock.now(), clipped(message, MAX_CAUSE_CHARACTERS)
         attempt = Attempt(at=now, code=code, message=message, actor=replay.actor)
         case = case.but(attempts=with_attempt(case.attempts, attempt), tried_in=replay.bulk_id or case.tried_in)
-        work.put(
+        _replace(
+            work,
+            case,
             case.but(status="RESOLVED", closed_at=now, closed_by=replay.actor)
             if worked and case.status == "OPEN"
-            else case
+            else case,
         )
         audit(work, case.subject, "REPLAY", replay, tenant_id=case.tenant_id, code=code, detail=message)
+
+    def mend_markers(self, records: Sequence[Record]) -> None:
+        """Gives each open case among them its marker, and removes each marker among them that has no such case."""
+        wanted = [marker for each in records if isinstance(each, Case) and (marker := marker_of(each))]
+        stored = self.table.items(map(key_of, wanted))
+        markers = [each for each in records if isinstance(each, OpenMarker)]
+        markers += (each for each in wanted if key_of(each) not in stored)
+
+        def mend(work: UnitOfWork, some: Sequence[OpenMarker]) -> list[None]:
+            work.load(key for each in some for key in (case_key(each.case_id), key_of(each)))
+            for seen in some:
+                key = case_key(seen.case_id)
+                right = None if work.is_damaged(Case, key) else marker_of(work.get(Case, key))
+                stands = right is not None and key_of(right) == key_of(seen)
+                if not (stands and seen.etag):
+                    work.guard(key)
+                    move_marker(work, None if stands else seen, right)
+            return []
+
+        for some in batched(markers, MARKERS_PER_STEP):
+            self.table.change_each(mend, some)
 
     def report_bad_message(self, body: str, dead_letter: bool = False) -> None:
         case_id = self.case_id(body)

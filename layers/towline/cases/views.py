@@ -8,9 +8,9 @@ import simplejson
 
 from towline import exact_json
 from towline.cases.advice import advised_action, next_step
-from towline.cases.model import Action, Attempt, Case, CaseSummary, Evidence
+from towline.cases.model import MAX_ATTEMPTS_KEPT, Action, Attempt, Case, CaseSummary, Evidence
 from towline.errors import Invalid
-from towline.model import Instant, Model
+from towline.model import Instant, Model, clipped
 
 MAX_SHOWN_CHARACTERS = 64 * 1024
 MAX_DIFFERENCES = 200
@@ -52,26 +52,31 @@ class CaseDetail(CaseSummary):
     attempts: tuple[Attempt, ...]
     evidence: list[EvidenceView]
     differences: list[FieldDifference]
+    more_differences: bool
+    """Only the first are listed."""
+    earlier_attempts: bool
+    """Only the last are kept."""
+
+
+def cause_of(oldest: Case, count: int, capped: bool = False) -> Cause:
+    return Cause(
+        kind=oldest.kind,
+        code=oldest.code,
+        count=count,
+        cause=oldest.cause,
+        next_step=next_step(oldest.kind, oldest.code),
+        replayable=oldest.replayable,
+        action=advised_action(oldest.kind, oldest.code),
+        oldest_at=oldest.opened_at,
+        capped=capped,
+    )
 
 
 def causes_of(cases: Iterable[Case], capped: bool) -> list[Cause]:
     groups: dict[tuple[str, str], list[Case]] = {}
     for case in cases:
         groups.setdefault((case.kind, case.code), []).append(case)
-    return [
-        Cause(
-            kind=kind,
-            code=code,
-            count=len(some),
-            cause=some[0].cause,
-            next_step=next_step(kind, code),
-            replayable=some[0].replayable,
-            action=advised_action(kind, code),
-            oldest_at=some[0].opened_at,
-            capped=capped,
-        )
-        for (kind, code), some in groups.items()
-    ]
+    return [cause_of(some[0], len(some), capped) for some in groups.values()]
 
 
 def detail_of(case: Case, evidence: Iterable[Evidence]) -> CaseDetail:
@@ -86,6 +91,7 @@ def detail_of(case: Case, evidence: Iterable[Evidence]) -> CaseDetail:
             EvidenceView(label=each.label, text=text[:MAX_SHOWN_CHARACTERS], truncated=len(text) > MAX_SHOWN_CHARACTERS)
         )
     pairs = ((parsed[f"stored {label}"], value) for label, value in parsed.items() if f"stored {label}" in parsed)
+    differences = list(islice((each for pair in pairs for each in _differences(*pair, "")), MAX_DIFFERENCES + 1))
     return CaseDetail(
         **dict(CaseSummary.part_of(case)),
         attempts=case.attempts,
@@ -93,7 +99,9 @@ def detail_of(case: Case, evidence: Iterable[Evidence]) -> CaseDetail:
         replayable=case.replayable,
         action=advised_action(case.kind, case.code),
         evidence=exhibits,
-        differences=list(islice((each for pair in pairs for each in _differences(*pair, "")), MAX_DIFFERENCES)),
+        differences=differences[:MAX_DIFFERENCES],
+        more_differences=len(differences) > MAX_DIFFERENCES,
+        earlier_attempts=len(case.attempts) == MAX_ATTEMPTS_KEPT,
     )
 
 
@@ -107,6 +115,7 @@ def _differences(stored: Any, incoming: Any, path: str) -> Iterator[FieldDiffere
             )
     elif stored != incoming or isinstance(stored, bool) != isinstance(incoming, bool):
         shown = [
-            None if each is _ABSENT else exact_json.dumps(each)[:MAX_VALUE_CHARACTERS] for each in (stored, incoming)
+            None if each is _ABSENT else clipped(exact_json.dumps(each), MAX_VALUE_CHARACTERS)
+            for each in (stored, incoming)
         ]
-        yield FieldDifference(path=path[:MAX_VALUE_CHARACTERS], stored=shown[0], incoming=shown[1])
+        yield FieldDifference(path=clipped(path, MAX_VALUE_CHARACTERS), stored=shown[0], incoming=shown[1])

@@ -4,12 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from towline.errors import described
 from towline.model import Input, Model
 
 EVENT_PATH = "/internal/finance/v1/fee-source-events"
 BATCH_PATH = f"{EVENT_PATH}/batch"
 SERVICE_TOKEN_HEADER = "X-Internal-Service-Token"
-TRACE_ID_PATTERN = r"^[!-~]{1,128}$"
+TRACE_ID_PATTERN = described(r"^[!-~]{1,128}$", "must be a short text of Latin letters, digits and signs")
 MAX_BATCH_EVENTS = 25
 MAX_BATCH_BYTES = 1024 * 1024
 

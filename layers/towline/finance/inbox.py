@@ -19,6 +19,7 @@ from towline.finance import disputes, rules
 from towline.finance.arrival import Arrival, log_line
 from towline.finance.hindsight import may_have_come_before, period_then
 from towline.finance.inbox_record import DisplacedRecord, InboxRecord
+from towline.finance.links import links_to_event
 from towline.finance.model import FeeHead, FeeState, Tenant, confirmed
 from towline.finance.posting import period_keys, post_on, read_period
 from towline.finance.refusals import open_case
@@ -154,6 +155,8 @@ class Inbox:
                 work.put(facts.head.having_seen(event.envelope.sequence))
             if verdict.takes_id or (own and known and known.due):
                 self._write_record(work, event, arrival, facts, own, verdict, source_id)
+            if not own:
+                self._link(work, event, arrival, facts, verdict)
             if action := _audited_as(event, facts, verdict):
                 state = _state_after(work, event, facts, verdict) if verdict.confirms else None
                 by, tenant_id = arrival.replay or AUTOMATIC, event.envelope.tenant_id
@@ -172,6 +175,12 @@ class Inbox:
         event_id = event.id if isinstance(event, Event) else event.event_id
         data = Consumed(event_id=event_id, consumer_status=verdict.status, source_id=source_id)
         return EventReply(code=verdict.code, message=verdict.message, data=data)
+
+    def _link(self, work: UnitOfWork, event: Event, arrival: Arrival, facts: Facts, verdict: Verdict) -> None:
+        links = links_to_event(event, arrival.trace_id, verdict.status == "ACCEPTED", bool(self._settings.firstleg.url))
+        for link in links:
+            if not (link.kind == "parent" and facts.head):  # an earlier event has made that one
+                work.overwrite(link)
 
     def _move_head(
         self, work: UnitOfWork, event: Event, arrival: Arrival, facts: Facts, verdict: Verdict

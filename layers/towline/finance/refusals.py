@@ -3,11 +3,12 @@
 from functools import partial
 
 from towline import telemetry
-from towline.cases.model import Finding
+from towline.cases.model import Evidence, Finding
 from towline.cases.store import CaseStore
 from towline.contract.codes import Code
 from towline.contract.envelope import Event, stored_event
 from towline.finance.arrival import Arrival
+from towline.finance.links import links_to_case
 from towline.finance.rules import Facts, Verdict
 from towline.store.unit_of_work import UnitOfWork
 
@@ -33,6 +34,9 @@ def open_case(cases: CaseStore, work: UnitOfWork, arrival: Arrival, facts: Facts
     )
     if cases.open(work, finding, evidence, likely_new=arrival.answer is not None and facts.known is None):
         work.afterwards(partial(telemetry.count, "Conflicts" if verdict.status == "CONFLICT" else "Rejections"))
+    if not isinstance(event, Event):
+        for link in links_to_case(Evidence.of(case_id, "body", arrival.body), finding.subject, None):
+            work.overwrite(link)
     if verdict.code is Code.OTHER_OWNER:
         work.afterwards(partial(telemetry.count, "TenantMismatches"))
     elif verdict.code is Code.BAD_TOKEN:

@@ -60,21 +60,23 @@ class FeeAddress(Input):
         return FeeRef(source_type=self.source_type, parent_id=self.parent_id, fee_id=self.fee_id, fee_version=version)
 
 
+class Act(Model):
+    """Who saved a draft, or published or voided a version, and the event that said so."""
+
+    at: Instant
+    actor: str
+    reason: str | None = None
+    event_id: str = ""
+
+
 class Fee(Record):
     """The head of a fee. `draft` stays as it was approved, and `version` is 0 until then."""
 
     address: FeeAddress
     draft: Draft
     version: int = 0
-
-
-class Act(Model):
-    """Who published or voided a version, and the event that said so."""
-
-    at: Instant
-    actor: str
-    reason: str | None = None
-    event_id: str = ""
+    saved: Act | None = None
+    """The draft's last change. Absent in what 0.1.0 stored."""
 
 
 class Version(Record):

@@ -10,7 +10,7 @@ from towline.contract.delivery import ConsumerStatus
 from towline.contract.envelope import EVENT_VERSION, PARENT_FIELD, EventType, FeeRef, canonical_hash
 from towline.firstleg.model import Version
 from towline.jobs.model import Job, Outcome
-from towline.model import Instant, iso
+from towline.model import Instant, clipped, iso
 
 PRODUCER = "firstleg-service"
 MAX_MESSAGE_CHARACTERS = 300
@@ -81,7 +81,7 @@ def outcome_of(event_id: str, http_status: int, reply: dict[str, Any]) -> Outcom
     if code:
         message += f", code {code}"
     if isinstance(said := reply.get("message"), str) and said:
-        message += f": {said[:MAX_MESSAGE_CHARACTERS]}"
+        message += f": {clipped(said, MAX_MESSAGE_CHARACTERS)}"
     if http_status != 200:
         refused = 400 <= http_status < 500 and http_status not in (408, 429)
         known_code = code if refused and code in tuple(Code) and code != Code.OK else f"HTTP-{http_status}"

@@ -15,6 +15,7 @@ from towline.firstleg.announcing import announce
 from towline.firstleg.model import Act, Draft, Fee, FeeAddress, LostFee, Version
 from towline.firstleg.rules import Publication
 from towline.firstleg.store import fee_key, lost_fee_key, version_key
+from towline.firstleg.trace import link_to_fee
 from towline.model import lenient_time
 from towline.settings import Rollout
 from towline.store.unit_of_work import UnitOfWork
@@ -70,6 +71,7 @@ def put_back(work: UnitOfWork, lost: Sequence[Version], rollout: Rollout) -> Non
     newest, trace_id = lost[-1], work.clock.random_id()
     address = FeeAddress(source_type=newest.fee.source_type, parent_id=newest.fee.parent_id, fee_id=newest.fee.fee_id)
     fee = work.get(Fee, fee_key(address.source_type, address.fee_id)) or Fee(address=address, draft=lost[0].terms)
+    work.overwrite(link_to_fee(fee))
     if (fee.address, fee.draft.tenant_id) != (address, newest.terms.tenant_id) or fee.version > newest.fee.fee_version:
         return
     work.load(

@@ -20,6 +20,7 @@ from towline.firstleg.model import (
 from towline.firstleg.outbox import OutboxItem
 from towline.firstleg.rules import Publication
 from towline.firstleg.store import fee_key, outbox_key, sequence_key, version_key
+from towline.firstleg.trace import link_to_event, link_to_fee
 from towline.firstleg.views import EventState, FeeHistory, PublicationState, Published, SavedDraft
 from towline.settings import Rollout
 from towline.store.records import Key
@@ -41,7 +42,9 @@ class Firstleg:
             if known and not caller.sees(known.draft.tenant_id):
                 raise Forbidden("This feeId is not available to this token's tenant.")
             fee = rules.save_draft(known, address, draft)
-            return fee if fee == known else work.put(fee)
+            if known is None:
+                work.overwrite(link_to_fee(fee))
+            return fee if fee == known else work.put(fee.but(saved=Act(at=work.clock.now(), actor=caller.name)))
 
         fee = self._table.change(save)
         return SavedDraft(source_type=address.source_type, fee_id=address.fee_id, draft=fee.draft.fields())
@@ -78,17 +81,19 @@ class Firstleg:
             fee = _visible(work.get(Fee, head), address, caller)
             act = Act(at=work.clock.now(), actor=caller.name, reason=reason)
             publication = decide(fee, [work.get(Version, key) for key in version_keys], act)
-            version = publication.version
+            version, voiding = publication.version, publication.event_type is EventType.VOIDED
             if not publication.repeat:
                 version = announce(work, publication, act, trace_id, self._rollout)
                 work.put(fee.but(version=version.fee.fee_version))
-            voiding = publication.event_type is EventType.VOIDED
+            event_id = ((voiding and version.voided) or version.published).event_id
+            if not publication.repeat:
+                work.overwrite(link_to_event(trace_id, event_id, fee.draft.tenant_id))
             return Published(
                 source_type=address.source_type,
                 fee_id=address.fee_id,
                 fee_version=version.fee.fee_version,
                 publication_status="VOIDED" if voiding else "PUBLISHED",
-                event_id=((voiding and version.voided) or version.published).event_id,
+                event_id=event_id,
             )
 
         return self._table.change(publish)

@@ -32,6 +32,7 @@ from towline.errors import TransientError
 from towline.jobs.handler import JOB_FAILED, Handler
 from towline.jobs.model import DONE, Outcome
 from towline.jobs.schedule import J, Schedule
+from towline.model import clipped
 from towline.settings import Retry
 from towline.store.records import DamagedItem, Key, key_of
 from towline.store.unit_of_work import UnitOfWork
@@ -227,7 +228,9 @@ class Runner(Generic[J]):
         return work.put(left.but(attempts=0, failures=(), due=self._clock.now(), lease_token=lease.token))
 
     def _with_failure(self, job: J, outcome: Outcome) -> J:
-        failure = Attempt(at=self._clock.now(), code=outcome.code, message=outcome.message[:MAX_CAUSE_CHARACTERS])
+        failure = Attempt(
+            at=self._clock.now(), code=outcome.code, message=clipped(outcome.message, MAX_CAUSE_CHARACTERS)
+        )
         return job.but(failures=with_attempt(job.failures, failure))
 
     def _back_off(self, work: UnitOfWork, job: J, outcome: Outcome) -> J:

@@ -32,7 +32,7 @@ class Worker:
     """What operations may call, by interface."""
     peers: Mapping[str, Queue] = field(default_factory=dict)
     """The queues of owners with the same dead-letter queue, which is redriven as a whole."""
-    routines: Sequence[Callable[[datetime], None]] = ()
+    routines: Sequence[Callable[[datetime], object]] = ()
     """What each sweep does before the jobs, each with its deadline."""
 
     def __call__(self, event: dict[str, Any], context: Any) -> Any:
@@ -46,7 +46,7 @@ class Worker:
         """Each part gets an equal share of the time that is left. One that fails holds up no other, and leaves out
         the heartbeat."""
         store, clock = self.cases.store, self.cases.store.table.clock
-        parts: list[Callable[[datetime], None]] = [
+        parts: list[Callable[[datetime], object]] = [
             *self.routines,
             lambda deadline: store.send_owed_dead_letters(again=restart),
             *(partial(runner.sweep, restart) for runner in self.runners),

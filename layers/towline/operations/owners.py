@@ -8,7 +8,7 @@ from towline.cases.backlog import Backlog
 from towline.cases.inspection import FeeCopy, FeeFact, Inspection, Segment
 from towline.cases.journals import JournalPage
 from towline.cases.model import Acted, Action, CaseFilter, CaseQuery, CaseSummary, Replay
-from towline.cases.trace import Trail
+from towline.cases.trace import Ref, Trail
 from towline.cases.views import CaseDetail, Cause
 from towline.contract.envelope import SourceType
 from towline.model import Instant, Page, only_reads
@@ -43,7 +43,7 @@ class Cases(Protocol):
 
 class Tracer(Protocol):
     @only_reads
-    def trace(self, identifier: str, caller: Caller) -> Trail: ...
+    def trace(self, refs: list[Ref], caller: Caller) -> Trail: ...
 
 
 class Inspector(Protocol):

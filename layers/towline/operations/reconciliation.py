@@ -1,6 +1,6 @@
 """Proves that the two sides agree. A run is a job: it goes on without its caller, and one who waits hurries it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 
@@ -61,7 +61,7 @@ class Reconciliation:
             raise Invalid(BAD_CURSOR)
         if run.ended_at is None and (run := self._hurry(run)).ended_at is None:
             return findings_of([], 0, []).but(next_cursor=cursor_at(run_id), run=_view(run))
-        page, view = self._rows(run, Paging(cursor=within or None, limit=MAX_PAGE_ITEMS)), _view(run)
+        page, view = self._rows(run, LISTS, Paging(cursor=within or None, limit=MAX_PAGE_ITEMS)), _view(run)
         found = findings_of(page.items, 0 if within else run.checked, view.notes)
         return found.but(next_cursor=page.next_cursor and cursor_at(f"{run_id} {page.next_cursor}"), run=view)
 
@@ -77,10 +77,10 @@ class Reconciliation:
             unfinished=_view(started) if started and not started.ended_at else None, last=_view(last) if last else None
         )
 
-    def rows(self, run_id: str, paging: Paging) -> Page[Row]:
+    def rows(self, run_id: str, accepted: bool, paging: Paging) -> Page[Row]:
         if (run := self._table.get(Run, run_key(run_id))) is None or run.ended_at is None:
             raise NotFound("No reconciliation of this ID has ended in the last week.")
-        return self._rows(run, paging)
+        return self._rows(run, (ACCEPTED,) if accepted else (LEFT, MENDED), paging)
 
     def daily(self, deadline: datetime) -> None:
         daily = self._daily()
@@ -120,16 +120,16 @@ class Reconciliation:
             raise Unavailable(f"The reconciliation was interrupted. {outlook} The cause: {after.failures[-1].message}")
         return after
 
-    def _rows(self, run: Run, paging: Paging) -> Page[Row]:
+    def _rows(self, run: Run, lists: Sequence[str], paging: Paging) -> Page[Row]:
         done = position_of(paging) or "0"
         if not (done.isascii() and done.isdecimal()):
             raise Invalid(BAD_CURSOR)
-        found = islice(self._differences(run, int(done)), paging.limit + 1)
+        found = islice(self._differences(run, lists, int(done)), paging.limit + 1)
         rows = ((str(number), row_of(each, run.repair)) for number, each in enumerate(found, int(done) + 1))
         return page_of(rows, paging.limit)
 
-    def _differences(self, run: Run, skip: int) -> Iterator[Difference]:
-        for kind in LISTS:
+    def _differences(self, run: Run, lists: Sequence[str], skip: int) -> Iterator[Difference]:
+        for kind in lists:
             yield from listed(self._table, run, run.list_name(kind), skip)
             skip = max(skip - min(run.count(kind), MAX_LISTED), 0)
 

@@ -8,7 +8,6 @@ from towline.audit.model import Attribution, AuditLine, AuditQuery, MaybeReasone
 from towline.aws.metrics import Series
 from towline.cases.journals import JournalPage
 from towline.cases.model import CaseFilter, CaseQuery, CaseSummary
-from towline.cases.trace import Step
 from towline.cases.views import CaseDetail, Cause
 from towline.model import Id, Input, Model, Page, Paging, Subject
 from towline.operations.bulk import BulkRequest, BulkView, RunningBulk
@@ -17,6 +16,7 @@ from towline.operations.findings import Findings, Row
 from towline.operations.reconciliation import LatestRuns, ReconcileRequest
 from towline.operations.service import Operations, Status, Verification
 from towline.operations.stages import MAX_CURSOR_BYTES
+from towline.operations.timeline import Timeline
 from towline.web.routes import Routes
 
 ROUTES = Routes()
@@ -52,12 +52,9 @@ class JournalQuery(Input):
     after: int = Field(default=0, ge=0, lt=10**10, description="The number of the last segment that you have")
 
 
-class Timeline(Model):
-    steps: list[Step]
-
-
 class RunParams(Paging):
     run_id: Id
+    accepted: bool = False
 
 
 class ChartQuery(Input):
@@ -166,8 +163,8 @@ def journal(service: Operations, params: JournalQuery) -> JournalPage:
 
 @ROUTES.add("GET", "/ops/v1/trace/{id}", "operator")
 def trace(service: Operations, caller: Caller, params: TraceParams) -> Timeline:
-    """The timeline of an event, fee, source, bill, case, packet or document."""
-    return Timeline(steps=service.trace(params.id, caller.within(params.tenant_id)))
+    """The timeline of an event, fee, inbound, container, source, bill, case, packet, document, item or traceId."""
+    return service.trace(params.id, caller.within(params.tenant_id))
 
 
 @ROUTES.add("POST", "/ops/v1/reconcile", "operator", shared=True)
@@ -184,8 +181,8 @@ def latest_reconciliation(service: Operations) -> LatestRuns:
 
 @ROUTES.add("GET", "/ops/v1/reconciliations/{runId}/differences", "operator", shared=True)
 def differences(service: Operations, params: RunParams) -> Page[Row]:
-    """What a reconciliation of the last week left, then what it mended, then what is accepted."""
-    return service.reconciliation.rows(params.run_id, params)
+    """What a reconciliation of the last week left, and then what it mended; or what is `accepted`."""
+    return service.reconciliation.rows(params.run_id, params.accepted, params)
 
 
 @ROUTES.add("POST", "/ops/v1/reconcile/outbox", "operator", shared=True, max_body_bytes=4 * 1024 * 1024)

@@ -15,19 +15,16 @@ from towline.cases.backlog import VesselState, Waiting
 from towline.cases.inspection import Difference
 from towline.cases.model import Action, CaseFilter, CaseQuery, CaseSummary, Replay
 from towline.cases.service import NO_CASE
-from towline.cases.trace import Step
 from towline.cases.views import CaseDetail, Cause
 from towline.clock import Clock
-from towline.errors import Invalid, NotFound, Refused
+from towline.errors import NotFound, Refused
 from towline.model import Instant, Model, Page
 from towline.operations.bulk import BulkActions
 from towline.operations.owners import Cases, Journals, Tracer, owner_of
 from towline.operations.reconciliation import Reconciliation
 from towline.operations.stages import onward, stage_of
+from towline.operations.timeline import Timeline, timeline
 from towline.paging import merged
-
-MAX_TRACED_IDS = 40
-_BILL_ACTIONS = ("BILL_", "SETTLE", "PAYMENT_", "REFUND")
 
 T = TypeVar("T")
 
@@ -48,6 +45,8 @@ class Status(Model):
     pending: int
     retrying: int
     open_cases: int
+    capped: bool
+    """A count stopped at its limit, so these three may be higher."""
     dead_letters: DeadLetters
     oldest: Oldest | None
     waiting: list[Waiting]
@@ -113,6 +112,7 @@ class Operations:
             pending=sum(each.count for each in waiting) - retrying,
             retrying=retrying,
             open_cases=sum(cause.count for cause in causes),
+            capped=any(each.capped for each in waiting) or any(each.capped for each in causes),
             dead_letters=DeadLetters(**{name: queue.depth() for name, queue in self.dead_letters.items()}),
             oldest=self._oldest(waiting),
             waiting=waiting,
@@ -158,30 +158,8 @@ class Operations:
             next_cursor=onward(name, found.next_cursor, JOURNALS),
         )
 
-    def trace(self, identifier: str, caller: Caller) -> list[Step]:
-        """Follows the IDs that the owners relate to it, such as from an event to its source and on to its bill."""
-        asked, wave, steps = {identifier}, [identifier], list[Step]()
-        while wave:
-            questions = [(tracer, each) for each in wave for tracer in self.tracers]
-            trails = list(self.fan_out(lambda question: question[0].trace(question[1], caller), questions))
-            steps += (step for trail in trails for step in trail.steps)
-            related = dict.fromkeys(each for trail in trails for each in trail.related if each not in asked)
-            asked.update(wave := list(related)[: max(MAX_TRACED_IDS - len(asked), 0)])
-        if not steps:
-            raise NotFound("No event, fee, source, bill, case, packet or document has this ID.")
-        return sorted(_of_one_tenant(steps), key=lambda step: step.at)
-
-
-def _of_one_tenant(steps: list[Step]) -> list[Step]:
-    """Tenants may use the same bill ID, and their timelines must not mix."""
-    if own := {step.tenant_id for step in steps if step.place == "source"}:
-        return [step for step in steps if step.tenant_id in own or not step.what.startswith(_BILL_ACTIONS)]
-    tenants = sorted({step.tenant_id or "" for step in steps if step.what.startswith(_BILL_ACTIONS)})
-    if len(tenants) > 1:
-        raise Invalid(
-            f"tenantId: needed, since {len(tenants)} tenants have a bill of this ID: {', '.join(tenants[:20])}"
-        )
-    return steps
+    def trace(self, identifier: str, caller: Caller) -> Timeline:
+        return timeline(identifier, caller, self.tracers, self.fan_out, self.clock)
 
 
 def _largest_first(groups: Iterable[list[Cause]]) -> list[Cause]:

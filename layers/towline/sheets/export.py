@@ -1,4 +1,4 @@
-"""The pool and bills as CSV and XLSX that Excel opens correctly. Text is never taken for a formula or a number."""
+"""Tables as CSV and XLSX that Excel opens correctly. Text is never taken for a formula or a number."""
 
 import csv
 import io
@@ -20,6 +20,8 @@ MEDIA_TYPES: dict[Format, str] = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 COLUMN_CHARACTERS = 20
+MAX_EXPORT_ROWS = 10_000
+"""In one reply of the API."""
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _MONTHS = (
@@ -58,6 +60,7 @@ class Sheet:
     widths: Sequence[int]
     """Of its columns, in characters."""
     header_row: int = 1
+    number_format: str = "#,##0.00"
 
 
 def flat_sheet(title: str, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Sheet:
@@ -78,6 +81,14 @@ def bill_sheet(bill: Mapping[str, Any]) -> Sheet:
     return flat_sheet(
         "Bill", ("billId", "version", "status", *_PARTY, *_LINE), ({**bill, **line} for line in bill["lines"])
     )
+
+
+def download_headers(name: str, kind: Format) -> dict[str, str]:
+    return {
+        "Content-Type": MEDIA_TYPES[kind],
+        "Content-Disposition": f"attachment; filename={name}.{kind}",
+        "Cache-Control": "no-store",
+    }
 
 
 def as_bytes(sheet: Sheet, kind: Format) -> bytes:
@@ -131,7 +142,7 @@ def _as_xlsx(sheet: Sheet) -> bytes:
         if isinstance(value, str):
             cell.data_type, cell.number_format = "s", "@"
         elif isinstance(value, Decimal):
-            cell.number_format = "#,##0.00"
+            cell.number_format = sheet.number_format
         if is_header:
             cell.font = Font(bold=True)
         return cell

@@ -24,6 +24,7 @@ from towline.store.records import (
     Key,
     R,
     from_item,
+    key_of,
     to_item,
 )
 from towline.store.unit_of_work import ETAG_BYTES, TransactionTooLarge, UnitOfWork, WriteConflict
@@ -113,8 +114,9 @@ class Table:
 
     def overwrite(self, records: Iterable[Record]) -> None:
         """With no condition, at half the price of a transaction. It is only for records that never differ."""
+        once_each = {key_of(each): each for each in records}.values()
         wanted = [
-            {"PutRequest": {"Item": to_item(each.but(etag=self.clock.random_id(ETAG_BYTES)))}} for each in records
+            {"PutRequest": {"Item": to_item(each.but(etag=self.clock.random_id(ETAG_BYTES)))}} for each in once_each
         ]
 
         def write_some() -> None:
@@ -162,7 +164,7 @@ class Table:
         return int(retrying(self.clock, partial(self.client.describe_table, TableName=self.name))["Table"]["ItemCount"])
 
     def scan(self, cursor: str | None, limit: int, segment: int = 0, of: int = 1) -> tuple[list[Item], str | None]:
-        """One page of a segment of the table, and where the next begins. No request of a user reads this way."""
+        """One page of a segment of the table, and where the next begins."""
         try:
             after = Key(*_KEY.validate_json(cursor)) if cursor else None
         except ValidationError:

@@ -46,3 +46,13 @@ export function ago(instant) {
 
 // Swedish writes local time in ISO order.
 export const localTime = (instant) => new Date(instant).toLocaleString("sv");
+
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** JSON whose numbers become text, so that they keep their exact value. */
+export const parseExactly = (text) => JSON.parse(text.replace(TOKEN, (it) => (it[0] === '"' ? it : `"${it}"`)));
+
+export function fileSize(bytes) {
+  const [number, unit] = bytes < 1e6 ? [Math.ceil(bytes / 1e3), "kilobyte"] : [bytes / 1e6, "megabyte"];
+  return number.toLocaleString(document.documentElement.lang, { style: "unit", unit, maximumFractionDigits: 1 });
+}

@@ -1,4 +1,5 @@
 // The HTTP API. URLs are relative to the page, so a stage or a base path in front of it is kept.
+import { parseExactly } from "./assets/format.js";
 import { save } from "./assets/ui.js";
 import { failure, t, wordFor } from "./assets/words.js";
 import { sentence, whyNot } from "./wording.js";
@@ -49,7 +50,7 @@ class Refusal extends Error {
   }
 }
 
-async function reached(method, url, body) {
+async function reached(method, url, body, parse) {
   const isFile = body instanceof Blob;
   const headers = { Authorization: `Bearer ${session.token()}` };
   if (body) headers["Content-Type"] = isFile ? "application/octet-stream" : "application/json";
@@ -57,11 +58,11 @@ async function reached(method, url, body) {
   const response = await fetch(url, { ...request, signal: AbortSignal.timeout(PATIENCE_MS) });
   // A refusal can come with HTTP 200, and is told from a file by its type.
   if (response.ok && response.headers.has("Content-Disposition")) return [200, { file: await response.blob() }];
-  return [response.status, await response.json()];
+  return [response.status, parse(await response.text())];
 }
 
-async function send(method, url, body, changes = method !== "GET") {
-  const [status, reply] = await reached(method, url, body).catch(() => [0, {}]);
+async function send(method, url, body, changes = method !== "GET", parse = JSON.parse) {
+  const [status, reply] = await reached(method, url, body, parse).catch(() => [0, {}]);
   if (reply.file || reply.code === "200") return reply.file ?? reply.data;
   if (!(status || changes)) throw failure("noAnswer");
   const error = new Refusal(reply, changes && (!status || status >= 500));
@@ -70,6 +71,7 @@ async function send(method, url, body, changes = method !== "GET") {
 }
 
 export const get = (url, query) => send("GET", withQuery(url, query));
+export const getExactly = (url) => send("GET", url, undefined, false, parseExactly);
 export const getIfThere = (url, query) =>
   get(url, query).catch((error) => {
     if (error.reason !== "NOT-FOUND") throw error;

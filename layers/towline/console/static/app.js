@@ -16,10 +16,14 @@ import { Period } from "./period.js";
 import { link, usePlace } from "./place.js";
 import { Pool } from "./pool.js";
 import { Refused } from "./refused.js";
+import { Requisitions } from "./requisitions.js";
 import { Run, RunPlan } from "./run.js";
 import { Brand, LANGUAGES, Language, SignIn } from "./sign-in.js";
 import { Suppliers } from "./suppliers.js";
 import { Trace } from "./trace.js";
+import { Vessel } from "./vessel.js";
+
+const OFFICE = ["fleet", "operator", "erp"];
 
 // `shared` views show what all tenants share, which a tenant's token may not read.
 const VIEWS = [
@@ -35,7 +39,8 @@ const VIEWS = [
   { name: "refused", List: Refused, roles: ["finance"] },
   { name: "suppliers", List: Suppliers, roles: ["finance"] },
   { name: "period", List: Period, roles: ["finance"], opensWith: lastMonth() },
-  { name: "fleet", List: Fleet, roles: ["operator", "erp"], shared: true },
+  { name: "fleet", List: Fleet, Detail: Vessel, roles: OFFICE, shared: true },
+  { name: "requisitions", List: Requisitions, roles: OFFICE, shared: true },
 ];
 
 function Console({ me, redraw }) {

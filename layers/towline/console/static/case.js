@@ -56,9 +56,10 @@ function Details({ found }) {
         [t("case")]: html`<code>${caseId}</code>`,
       }} />
     </div><//>
-    <${Evidence} evidence=${found.evidence} differences=${found.differences} />
+    <${Evidence} evidence=${found.evidence} differences=${found.differences} more=${found.moreDifferences} />
     <div class="columns">
       <${Card} title=${t("attempts")}>
+        ${found.earlierAttempts && html`<p class="note warn">${t("onlyTheLast", { count: found.attempts.length })}</p>`}
         <${Rows} rows=${found.attempts} columns=${ATTEMPTS} empty=${t("noneRecorded")} />
       <//>
       <${Card} title=${t("audit")}>

@@ -23,7 +23,7 @@ function SideBySide({ stored, incoming }) {
   </table></div>`;
 }
 
-export function Evidence({ evidence, differences }) {
+export function Evidence({ evidence, differences, more }) {
   const unpaired = evidence.filter(({ label }) => !evidence.some((other) => label === `stored ${other.label}`));
   const cards = unpaired.map(({ label, text, truncated }) => {
     const stored = evidence.find((each) => each.label === `stored ${label}`);
@@ -33,6 +33,9 @@ export function Evidence({ evidence, differences }) {
       ${!stored && html`<pre class="scroll pad" tabindex="0">${text}</pre>`}
     <//>`;
   });
-  const summary = html`<${Card} title=${t("differences")}><${Rows} rows=${differences} columns=${DIFFERENCES} /><//>`;
+  const summary = html`<${Card} title=${t("differences")}>
+    ${more && html`<p class="note warn">${t("onlyTheFirst", { count: differences.length })}</p>`}
+    <${Rows} rows=${differences} columns=${DIFFERENCES} />
+  <//>`;
   return html`${differences.length > 0 && summary}${cards}`;
 }

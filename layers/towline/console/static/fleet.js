@@ -1,12 +1,24 @@
 import { path, post } from "./api.js";
-import { count } from "./assets/format.js";
+import { count, fileSize } from "./assets/format.js";
 import { Ago, Ask, Badge, Card, Field, html, save, useState } from "./assets/ui.js";
 import { t } from "./assets/words.js";
-import { holds, IdField, Listing, May, Reason, reads } from "./parts.js";
+import { holds, IdField, Listing, May, Reason } from "./parts.js";
+import { link } from "./place.js";
 
 const DAY_SECONDS = 86400;
+
+const VesselLink = ({ vesselId, name }) =>
+  html`<a href=${link("fleet", { id: vesselId })}><strong>${name}</strong></a>`;
+
+function attention({ vesselId, pendingBytes }, number, filter) {
+  if (number === null) return html`<span class="dim">${t("beingCounted")}</span>`;
+  if (!number) return "0";
+  return html`<a href=${link("fleet", { id: vesselId, ...filter })}><strong>${count(number)}</strong></a>
+    ${filter.pending && html`<small>${fileSize(pendingBytes)}</small>`}`;
+}
+
 const COLUMNS = [
-  ["vessel", (each) => html`<strong>${each.name}</strong><small><code>${each.vesselId}</code></small>`],
+  ["vessel", (each) => html`<${VesselLink} ...${each} /><small><code>${each.vesselId}</code></small>`],
   ["imo", (each) => each.imo, "tight"],
   ["key", ({ revoked }) => html`<${Badge} tone=${revoked ? "bad" : "good"}>${t(revoked ? "revoked" : "valid")}<//>`],
   [
@@ -19,6 +31,8 @@ const COLUMNS = [
   ],
   ["backlog", (each) => count(each.backlog), "number"],
   ["openAboard", (each) => count(each.openAboard), "number"],
+  ["rejectedByErp", (each) => attention(each, each.rejected, { state: "REJECTED" }), "number"],
+  ["pendingAttachments", (each) => attention(each, each.pendingAttachments, { pending: true }), "number"],
 ];
 
 const saveEnrolment = (enrolment) =>
@@ -66,12 +80,13 @@ export function Fleet() {
     <${Ask} primary label=${t("addVessel")} title=${t("addVessel")} verb=${t("add")} act=${add}>
       <${Particulars} /><div hidden><${IdField} name="requestId" prefix="V" /></div>
     <//>`;
+  const mayAdd = html`<${May} role="operator">${askAdd}<//>`;
   const commands = ["", (vessel) => html`<${Commands} vessel=${vessel} onKey=${onKey} />`, "actions"];
   return html`
     <h1>${t("view.fleet")}</h1>
     ${enrolment && html`<${Enrolment} of=${enrolment} />`}
-    <${Card} title=${t("vessels")} actions=${html`<${May} role="operator">${askAdd}<//>`}>
-      <${Listing} url=${reads("operator") ? "ops/v1/vessels" : "erp/v1/vessels"} id=${(each) => each.vesselId}
+    <${Card} title=${t("vessels")} actions=${!holds("fleet") || operates ? mayAdd : null}>
+      <${Listing} url="fleet/v1/vessels" id=${(each) => each.vesselId}
         columns=${operates ? [...COLUMNS, commands] : COLUMNS} empty=${t("noVessel")} />
     <//>`;
 }

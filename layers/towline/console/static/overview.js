@@ -52,7 +52,7 @@ function Health({ status, at }) {
   const { fees, vessel } = status.deadLetters;
   const ringing = status.alarms.filter((alarm) => alarm.state === "ALARM");
   const [tone, words] = verdict(status, ringing);
-  const atLeast = waiting.some((each) => each.capped) ? `${t("atLeast")} ` : "";
+  const atLeast = status.capped ? `${t("atLeast")} ` : "";
   const traceIt = (id) => html`<a href=${link("trace", { id })}>${t("trace")}</a>`;
   const alarms = html`
     <${Card} title=${t("ringingAlarms")}><${Rows} rows=${ringing} columns=${ALARMS} id=${(alarm) => alarm.name} /><//>`;
@@ -61,7 +61,7 @@ function Health({ status, at }) {
     ${waiting.filter((each) => each.lastFailure).map(failureIn)}
     <div class="tiles">
       <${Tile} label=${t("metric.OpenCases")} value=${count(openCases)} tone=${openCases ? "bad" : ""}
-        hint=${html`<a href=${link("cases")}>${t("seeCases")}</a>`} />
+        hint=${html`${atLeast}<a href=${link("cases")}>${t("seeCases")}</a>`} />
       <${Tile} label=${t("metric.DeadLetters")} value=${count(fees + vessel)} tone=${fees + vessel ? "bad" : ""}
         hint=${t("feesAndVessels", { fees: count(fees), vessels: count(vessel) })} />
       <${Tile} label=${t("metric.Retrying")} value=${count(retrying)} tone=${retrying ? "warn" : ""}

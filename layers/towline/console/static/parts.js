@@ -22,9 +22,9 @@ import { statusName } from "./wording.js";
 const PAGE = 100;
 const TENANT = "towline.tenant";
 const TONES = {
-  bad: ["OPEN", "FAILED", "REFUSED"],
+  bad: ["OPEN", "FAILED", "REFUSED", "REJECTED", "CONFLICT"],
   warn: ["BUILDING", "UNPAID", "PART_PAID", "OVERPAID", "CHANGED", "DISABLED"],
-  good: ["RESOLVED", "ISSUED", "STANDING", "PAID", "ACTIVE"],
+  good: ["RESOLVED", "ISSUED", "STANDING", "PAID", "ACTIVE", "APPLIED"],
 };
 
 export const holds = (role) => [role, "admin"].includes(session.me.role);

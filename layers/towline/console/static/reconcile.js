@@ -1,58 +1,72 @@
-import { post } from "./api.js";
+// The last reconciliation's results, and the progress of one that runs. Both are kept by the service.
+import { get, path, post } from "./api.js";
 import { count } from "./assets/format.js";
-import { Badge, Card, html, Problem, useAction, useState } from "./assets/ui.js";
+import { Badge, Card, html, Loaded, Problem, refreshAll, Time, useAction, useLoad, useState } from "./assets/ui.js";
 import { t } from "./assets/words.js";
-import { May, Rows, TraceLink } from "./parts.js";
+import { Listing, May, TraceLink } from "./parts.js";
 
+const TONES = { OPEN: "warn", NOT_MENDED: "bad", MENDED: "good" };
 const COLUMNS = [
-  ["subject", (each) => html`<${TraceLink} id=${each.subject} />`],
-  ["kind", (each) => each.kind, "tight"],
-  ["message", (each) => each.detail],
-  ["", (each) => each.mended && html`<${Badge} tone="good">${t("mended")}<//>`],
+  ["subject", (each) => html`<${TraceLink} id=${each.subject} /><small>${each.kind}</small>`],
+  ["causeAndStep", (each) => html`<span lang="en">${each.detail}<small>${each.nextStep}</small></span>`],
+  [
+    "field.status",
+    ({ verdict, acceptedBy }) =>
+      html`<${Badge} tone=${TONES[verdict]}>${t(`verdict.${verdict}`)}<//><small>${acceptedBy}</small>`,
+  ],
 ];
 
-function toneOf(differences, finished) {
-  if (differences.length) return "bad";
-  return finished ? "good" : "";
+function Progress({ status, actor, itemsRead, itemsExpected }) {
+  if (status === "FAILED") return html`<p class="note bad" role="alert">${t("reconciliationFailed")}</p>`;
+  return html`<p class="note" role="status">
+    ${t("readSoFar", { actor, count: count(itemsRead), all: count(itemsExpected) })}
+  </p>`;
 }
 
-function Findings({ checked, differences, notes, finished }) {
-  const found = differences.length ? t("differencesFound", { count: count(differences.length) }) : t("sidesAgree");
+function Findings({ runId, actor, startedAt, checked, left, mended, accepted, notes }) {
+  const url = path`ops/v1/reconciliations/${runId}/differences`;
+  const rows = (query) => html`<${Listing} key=${runId} url=${url} query=${query} every=${0} columns=${COLUMNS} />`;
   return html`
-    <p class="note ${toneOf(differences, finished)}" role="status">
-      ${t(finished ? "checked" : "checkedSoFar", { count: count(checked) })} ${finished && found}
+    <p class="note row apart ${left ? "bad" : "good"}">
+      <span role="status">
+        ${t("checked", { count: count(checked) })}${" "}
+        ${left ? t("differencesFound", { count: count(left) }) : t("sidesAgree")}
+      </span>
+      <small>${actor}, <${Time} at=${startedAt} /></small>
     </p>
-    ${[...new Set(notes)].map((note) => html`<p class="empty">${note}</p>`)}
-    ${differences.length > 0 && html`<${Rows} rows=${differences} columns=${COLUMNS} />`}`;
+    ${notes.map((note) => html`<p class="empty" lang="en">${note}</p>`)}
+    ${left + mended > 0 && rows()}
+    ${accepted > 0 && html`<p class="note">${t("acceptedOnes", { count: count(accepted) })}</p>`}
+    ${accepted > 0 && rows({ accepted: true })}`;
 }
 
 export function Reconcile() {
-  const [found, setFound] = useState();
+  const latest = useLoad(() => get("ops/v1/reconciliations/latest"));
+  const [own, setOwn] = useState();
   const { busy, error, run } = useAction();
   const check = async (repair) => {
-    let soFar = { checked: 0, differences: [], notes: [] };
-    let cursor;
-    do {
-      setFound(soFar);
-      const page = await post("ops/v1/reconcile", { cursor, repair });
-      cursor = page.nextCursor;
-      soFar = {
-        checked: soFar.checked + page.checked,
-        differences: [...soFar.differences, ...page.differences],
-        notes: [...soFar.notes, ...page.notes],
-      };
-    } while (cursor);
-    setFound({ ...soFar, finished: true });
+    let page = { run: { status: "RUNNING" } };
+    try {
+      while (page.run.status === "RUNNING") {
+        page = await post("ops/v1/reconcile", { cursor: page.nextCursor, repair });
+        setOwn(page.run);
+      }
+    } finally {
+      refreshAll();
+    }
   };
+  const last = own?.status === "DONE" && !(latest.data?.last?.startedAt > own.startedAt) ? own : latest.data?.last;
+  const unfinished = busy ? own : latest.data?.unfinished;
   const button = (label, repair) => html`
     <button aria-disabled=${busy} onClick=${() => run(() => check(repair))}>${label}</button>`;
   const actions = html`<${May} role="operator">
-    ${found?.differences.some((each) => !each.mended) && button(t("repair"), true)}
+    ${last?.left > 0 && button(t("repair"), true)}
     ${button(t("reconcile"), false)}
   <//>`;
   const about = html`<p class="empty">${t("aboutReconciling")}</p>`;
   return html`<${Card} title=${t("reconciliation")} actions=${actions}>
     <${Problem} error=${error} />
-    ${found ? html`<${Findings} ...${found} />` : about}
+    ${unfinished && unfinished.runId !== last?.runId && html`<${Progress} ...${unfinished} />`}
+    <${Loaded} from=${latest}>${() => (last ? html`<${Findings} ...${last} />` : about)}<//>
   <//>`;
 }

@@ -12,7 +12,9 @@ function Timeline({ id, tenantId }) {
     ${subject !== id && html`<${TraceLink} id=${subject} />`}
   </li>`;
   return html`<${Card} title=${t("timeline")}>
-    <${Loaded} from=${trace}>${({ steps }) => html`<ol class="timeline">${steps.map(step)}</ol>`}<//>
+    <${Loaded} from=${trace}>${({ steps, omitted }) => html`
+      ${omitted.map((line) => html`<p class="note warn" lang="en">${line}</p>`)}
+      <ol class="timeline">${steps.map(step)}</ol>`}<//>
   <//>`;
 }
 

@@ -105,10 +105,14 @@ def create_app(path: Path, sync: BackgroundSync, password: str | None = None) ->
     def status(ship: Ship) -> Any:
         found = ship.status().model_dump()
         with ship.db.transaction(write=False):
-            troubles, types = health.troubles(ship.db)[:MAX_TROUBLES], ship.db.types
+            troubles, types = health.troubles(ship.db), ship.db.types
             return found | {
                 "link": sync.link,
-                "affected": [{"alert": each.alert, "document": each.document, "file": each.file} for each in troubles],
+                "affected": [
+                    {"alert": each.alert, "document": each.document, "file": each.file}
+                    for each in troubles[:MAX_TROUBLES]
+                ],
+                "moreAffected": max(len(troubles) - MAX_TROUBLES, 0),
                 "rejectedByType": ship.db.revisions.rejected_by_type(),
                 "fleetTypes": [name for name in types.names if not types.is_built_in(name)],
             }

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from towline import exact_json
-from towline.errors import Fault, Invalid, Problem, Refused
+from towline.errors import Fault, Invalid, Problem, Refused, more_fields
 from towline.model import Input
 from towline.sheets.values import typed_number
 from towline.vessel.codes import Code
@@ -98,8 +98,9 @@ def _with_numbers(body: dict[str, Any]) -> dict[str, Any]:
             body[field] = [line(each, field, str(index)) for index, each in enumerate(body[field])]
     if isinstance(body.get("values"), dict):
         body["values"] = {name: read(value, "values", name) for name, value in body["values"].items()}
-    if faults := faults[:MOST_FAULTS]:
+    if faults:
+        faults, more = faults[:MOST_FAULTS], len(faults) - MOST_FAULTS
         problems = [Problem(fault.problem.kind, fault.problem.details | {"path": path}) for path, fault in faults]
         message = "; ".join(f"{'.'.join(path)} {fault}" for path, fault in faults)
-        raise Invalid(message, code=Code.BAD_DOCUMENT, problems=problems)
+        raise Invalid(message, code=Code.BAD_DOCUMENT, problems=problems + more_fields(more))
     return body

@@ -3,10 +3,10 @@
 Physical stock is worked out place by place: the last count, plus deliveries, less the parts used since.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal, localcontext
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from towline.document_lines import MAX_DECIMALS
 from towline.model import Model
@@ -261,3 +261,14 @@ def _place_among(name: str, places: dict[str, Place], movement: Fact) -> str:
     if name != NO_PLACE and NO_PLACE in places:
         return NO_PLACE
     raise _InDoubt("UNCLEAR_PLACE", movement)
+
+
+def places_in_words(places: Iterable[Mapping[str, Any]]) -> str:
+    """Takes them as the API gives them."""
+
+    def in_words(place: Mapping[str, Any]) -> str:
+        quantity = f"counted {place['counted']}" if place["quantity"] is None else place["quantity"]
+        never_counted = " (never counted)" if place["counted"] is None else ""
+        return f"{place['location'] or 'no place'}: {quantity} {place['unit']}{never_counted}"
+
+    return "; ".join(map(in_words, places))

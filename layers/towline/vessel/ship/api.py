@@ -235,7 +235,8 @@ class Ship:
                 bytes_received=self.db.setting("bytesReceived") or 0,
                 last_check=self.db.setting("lastCheck"),
                 alerts=list(dict.fromkeys(each.alert for each in troubles if each.alert)),
-                troubles=[each.text for each in troubles[:MAX_TROUBLES]],
+                troubles=[each.text for each in troubles[:MAX_TROUBLES]]
+                + ([f"And {len(troubles) - MAX_TROUBLES:,} more."] if len(troubles) > MAX_TROUBLES else []),
             )
 
     def sync(

@@ -19,7 +19,7 @@ from towline.vessel.documents.types import Types
 from towline.vessel.protocol import packet
 from towline.vessel.protocol.log import Receipt, Result
 from towline.vessel.protocol.names import checksum_of, document_key
-from towline.vessel.protocol.packet import MAX_BASE_BYTES, MAX_SHIP_REVISIONS, SHORE, Base, Packet
+from towline.vessel.protocol.packet import MAX_SHIP_REVISIONS, SHORE, Base, Packet
 from towline.vessel.shore import log_store
 from towline.vessel.shore.blob_store import (
     BlobStore,
@@ -32,6 +32,7 @@ from towline.vessel.shore.blob_store import (
     upload_key,
 )
 from towline.vessel.shore.jobs import ShoreJob, ShoreJobs, job_key
+from towline.vessel.shore.listings import Listings, awaiting_key, listing_key
 from towline.vessel.shore.log_store import Contact
 from towline.vessel.shore.register import (
     DocumentRecord,
@@ -44,7 +45,7 @@ from towline.vessel.shore.register import (
 )
 from towline.vessel.shore.stock_changes import change_key, note_change
 
-DOCUMENTS_PER_TRANSACTION = 32
+DOCUMENTS_PER_TRANSACTION = 24  # most take four actions at most
 MAX_PACKETS_BEHIND = 200
 APPLIED = Result(state="APPLIED")
 CANCELLED = Result(
@@ -57,7 +58,10 @@ BASE_LOST = (
 
 
 class Applier:
-    def __init__(self, blobs: BlobStore, register: Register, types: Types, jobs: ShoreJobs, erp: Erp) -> None:
+    def __init__(
+        self, blobs: BlobStore, register: Register, listings: Listings, types: Types, jobs: ShoreJobs, erp: Erp
+    ) -> None:
+        self._listings = listings
         self._jobs, self._erp, self._erp_judges = jobs, erp, bool(erp.url or erp.confirms)
         self._blobs, self._register, self._types, self._table = blobs, register, types, blobs.table
 
@@ -166,11 +170,7 @@ class Applier:
         return bases == self._register.revisions(stored.log, bases).keys()
 
     def _read(self, stored: StoredBlob) -> Packet:
-        data = self._blobs.read(stored)
-        bases = self._register.revisions(stored.log, packet.bases_of(data))
-        if sum(record.body_bytes for record in bases.values()) > MAX_BASE_BYTES:
-            raise Invalid(f"The packet builds on more than {MAX_BASE_BYTES:,} bytes.", code=Code.OVER_LIMIT)
-        content = packet.read(data, {name: self._register.body(record) for name, record in bases.items()})
+        content = self._register.unpacked(stored.log, self._blobs.read(stored))
         manifest = content.manifest
         if (manifest.sender, manifest.number, manifest.recipient) != (
             stored.blob.database,
@@ -189,6 +189,7 @@ class Applier:
     def _enter_all(self, work: UnitOfWork, records: Sequence[RevisionRecord]) -> list[RevisionRecord]:
         keys = [*map(key_of, records), *(document_record_key(it.vessel_id, it.name.document_key) for it in records)]
         keys += (change_key(it.vessel_id, it.name.document_key) for it in records if it.revision.type in STOCK_TYPES)
+        keys += (key(it.vessel_id, it.name.document_key) for it in records for key in (listing_key, awaiting_key))
         if self._erp_judges:
             keys += (verdict_key(each.vessel_id, each.name) for each in records)
         work.load(keys)
@@ -221,7 +222,9 @@ class Applier:
             self._blobs.cases.close(work, self._blobs.case_id("DOCUMENT_CONFLICT", document.subject), "RESOLVED")
             announces += set(lineage.heads) - {revision_id}
         note_change(work, self._jobs, document, (*before.lineage.heads, revision_id))
-        return work.put(self._with_its_result(work, new, known).but(announces=tuple(announces)))
+        record = work.put(self._with_its_result(work, new, known).but(announces=tuple(announces)))
+        self._listings.note(work, new.vessel_id, document.name)
+        return record
 
     def _with_its_result(self, work: UnitOfWork, new: RevisionRecord, known: RevisionRecord | None) -> RevisionRecord:
         if known:

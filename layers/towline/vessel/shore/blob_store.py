@@ -60,6 +60,10 @@ class Upload(Record):
     """Its chunks did not add up to its checksum, and were dropped."""
 
     @property
+    def arrived(self) -> int:
+        return sum(end - start for start, end in self.held)
+
+    @property
     def is_complete(self) -> bool:
         return not any(gaps(self.held, self.blob.size))
 

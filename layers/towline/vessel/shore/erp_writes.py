@@ -20,6 +20,7 @@ from towline.vessel.shore.blob_store import BlobStore, StoredBlob, blob_key
 from towline.vessel.shore.erp_packets import has_body, is_in_doubt, send
 from towline.vessel.shore.jobs import ShoreJobs
 from towline.vessel.shore.links import relink
+from towline.vessel.shore.listings import Listings
 from towline.vessel.shore.log_store import head_key
 from towline.vessel.shore.register import (
     NO_SUCH_DOCUMENT,
@@ -62,7 +63,8 @@ def _live(content: _Content | None) -> _Content:
 
 
 class ErpWrites:
-    def __init__(self, blobs: BlobStore, register: Register, types: Types, jobs: ShoreJobs) -> None:
+    def __init__(self, blobs: BlobStore, register: Register, listings: Listings, types: Types, jobs: ShoreJobs) -> None:
+        self._listings = listings
         self._blobs, self._register, self._types, self._jobs = blobs, register, types, jobs
 
     def write(self, target: Target, body: Any) -> None:
@@ -147,3 +149,4 @@ class ErpWrites:
         work.put(record.but(position=stored.position, version=version))
         work.put(document.but(lineage=Lineage(heads=(revision_id,))))
         note_change(work, self._jobs, document, (*document.lineage.heads, revision_id))
+        self._listings.note(work, vessel_id, document.name)

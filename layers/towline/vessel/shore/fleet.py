@@ -11,7 +11,7 @@ from pydantic import Field
 from towline.access.caller import Caller
 from towline.audit.model import Attribution
 from towline.audit.store import audit
-from towline.errors import NotFound, Refused
+from towline.errors import NotFound, Refused, described
 from towline.model import Id, Input, Instant, Model, Name, Record, digest
 from towline.settings import FleetType
 from towline.store.records import Key, joined, key_of, stored_as
@@ -28,7 +28,12 @@ DEFAULT_OVERLAP_SECONDS = 120 * 86400  # longer than a voyage
 MAX_KEYS = 20
 _TO_TAKE_OVER = "If that one is lost, run `towline vessel replace` ashore, and `towline ship rekey` with its file."
 
-Imo = Annotated[str, Field(pattern=r"^(IMO ?)?[0-9]{7}$", coerce_numbers_to_str=True)]
+Imo = Annotated[
+    str,
+    Field(
+        pattern=described(r"^(IMO ?)?[0-9]{7}$", "must be seven digits, such as 9074729"), coerce_numbers_to_str=True
+    ),
+]
 
 
 class NewVessel(Input):

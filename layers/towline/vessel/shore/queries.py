@@ -1,11 +1,14 @@
 """The register, as the ERP reads it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 from towline import exact_json
+from towline.access.caller import Caller
 from towline.batching import batched
+from towline.budgets import REQUEST_START_SECONDS
 from towline.cases.backlog import VesselState
 from towline.errors import NotFound
 from towline.model import Instant, Model, Page, Paging
@@ -28,6 +31,7 @@ from towline.vessel.shore.blob_store import (
     upload_key,
 )
 from towline.vessel.shore.fleet import Fleet, Vessel
+from towline.vessel.shore.listings import Listings, Rejections, rejections_key
 from towline.vessel.shore.log_store import CATALOGUE, Contact, LogHead, contact_key, contact_of, head_key
 from towline.vessel.shore.register import (
     DocumentRecord,
@@ -84,15 +88,16 @@ class Download(Attachment):
 
 
 class Queries:
-    def __init__(self, fleet: Fleet, register: Register, types: Types) -> None:
-        self._fleet = fleet
+    def __init__(self, fleet: Fleet, register: Register, listings: Listings, types: Types) -> None:
+        self._fleet, self._listings = fleet, listings
         self._register, self._table, self._types = register, register.table, types
 
     def fleet(self) -> list[VesselState]:
         return self.states(list(self._fleet.listed()))
 
-    def vessels(self, paging: Paging) -> Page[VesselState]:
-        found = list(islice(self._fleet.listed(KeyRange(after=position_of(paging))), paging.limit + 1))
+    def vessels(self, paging: Paging, caller: Caller) -> Page[VesselState]:
+        listed = self._fleet.listed(KeyRange(after=position_of(paging)))
+        found = list(islice((each for each in listed if caller.sees_vessel(each.vessel_id)), paging.limit + 1))
         return page_of(zip((key_of(each).sk for each in found), self.states(found), strict=True), paging.limit)
 
     def states(self, vessels: list[Vessel]) -> list[VesselState]:
@@ -124,7 +129,27 @@ class Queries:
                 else 0,
             )
 
-        return list(map(state, vessels))
+        return self._with_attention(list(map(state, vessels)))
+
+    def _with_attention(self, states: list[VesselState]) -> list[VesselState]:
+        if states and not self._listings.are_whole(self._table.clock.after(REQUEST_START_SECONDS)):
+            return [each.but(rejected=None, pending_attachments=None, pending_bytes=None) for each in states]
+        ids = [each.vessel_id for each in states]
+        rejected = {
+            it.vessel_id: it.count for it in self._table.get_many(Rejections, map(rejections_key, ids)).values()
+        }
+        files = defaultdict[str, list[Attachment]](list)
+        for each in self._listings.awaited(ids):
+            files[each.vessel_id] += each.attachments
+        pending = {each: self._listings.bytes_to_come(each, files[each]) for each in ids}
+        return [
+            each.but(
+                rejected=rejected.get(each.vessel_id, 0),
+                pending_attachments=len(pending[each.vessel_id]),
+                pending_bytes=sum(pending[each.vessel_id].values()),
+            )
+            for each in states
+        ]
 
     def documents(self, vessel_id: str, document_type: str | None, paging: Paging) -> Page[DocumentView]:
         if document_type:
@@ -138,10 +163,17 @@ class Queries:
 
     def document(self, vessel_id: str, document_type: str, document_id: str, whole: bool = True) -> DocumentWithHistory:
         """Without `whole`, it reads no earlier revision."""
-        document, record = self._find(vessel_id, document_type, document_id)
+        return self._with_history(*self._find(vessel_id, document_type, document_id), whole)
+
+    def with_history(self, document: DocumentRecord) -> DocumentWithHistory:
+        """Also of a type that the fleet no longer has."""
+        return self._with_history(*self._register.current(document.vessel_id, document.type, document.id), True)
+
+    def _with_history(self, document: DocumentRecord, record: RevisionRecord, whole: bool) -> DocumentWithHistory:
+        vessel_id = document.vessel_id
         contact = contact_of(self._table, vessel_id)
         records = self._register.history(vessel_id, document.name) if whole else [record]
-        history = [self._revision(document, each, contact) for each in records[-MAX_HISTORY:]]
+        history = [self.revision_view(document, each, contact) for each in records[-MAX_HISTORY:]]
         is_complete = (
             len(records) <= MAX_HISTORY if whole else record.revision.number == 1 and not document.lineage.in_conflict
         )
@@ -164,7 +196,7 @@ class Queries:
             if not any(attachment in each.revision.attachments for each in standing.values()):
                 raise NotFound("The ship detached this attachment before it was all ashore.")
             upload = self._table.get(Upload, upload_key(vessel_id, attachment.checksum))
-            arrived = sum(end - start for start, end in upload.held) if upload else 0
+            arrived = upload.arrived if upload else 0
             raise NotFound(f"The attachment is on its way: {arrived:,} of {attachment.size:,} bytes are ashore.")
         return Download(
             **dict(attachment), url=self._register.bucket.download_url(object_key(vessel_id, attachment.checksum), name)
@@ -175,7 +207,7 @@ class Queries:
         body = None if large else exact_json.loads(self._register.body(record))
         is_decision = body and document.type == "supply_decision"
         return DocumentView(
-            **dict(self._revision(document, record, contact)),
+            **dict(self.revision_view(document, record, contact)),
             vessel_id=document.vessel_id,
             type=document.type,
             id=document.id,
@@ -186,7 +218,7 @@ class Queries:
             requisition=decisions.answered(self._register, record, body) if is_decision else None,
         )
 
-    def _revision(self, document: DocumentRecord, record: RevisionRecord, contact: Contact | None) -> RevisionView:
+    def revision_view(self, document: DocumentRecord, record: RevisionRecord, contact: Contact | None) -> RevisionView:
         state: State = "RECEIVED"
         result, (checksum, slot) = record.result, record.packets[0]
         latest, withheld = (

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from towline.aws.bucket import Bucket
 from towline.batching import batched
-from towline.errors import NotFound, Refused
+from towline.errors import Invalid, NotFound, Refused
 from towline.model import Instant, Record, digest
 from towline.store.records import IndexKey, Key, joined, stored_as
 from towline.store.table import KeyRange, Table
@@ -13,7 +13,7 @@ from towline.vessel.documents.types import Owner
 from towline.vessel.protocol.lineage import Lineage
 from towline.vessel.protocol.log import Result, Verdict
 from towline.vessel.protocol.names import document_key
-from towline.vessel.protocol.packet import FIRST_VERSION, Base, Revision
+from towline.vessel.protocol.packet import FIRST_VERSION, MAX_BASE_BYTES, Base, Packet, Revision, bases_of, read
 
 MAX_INLINE_BODY_BYTES = 64 * 1024
 DOCUMENTS_PER_READ = 100
@@ -168,6 +168,13 @@ class Register:
     def revisions(self, vessel_id: str, names: Iterable[Base]) -> dict[Base, RevisionRecord]:
         found = self.table.get_many(RevisionRecord, (revision_key(vessel_id, name) for name in names))
         return {record.name: record for record in found.values()}
+
+    def unpacked(self, vessel_id: str, data: bytes) -> Packet:
+        """A packet may be written as its difference from revisions that are here."""
+        bases = self.revisions(vessel_id, bases_of(data))
+        if sum(record.body_bytes for record in bases.values()) > MAX_BASE_BYTES:
+            raise Invalid(f"The packet builds on more than {MAX_BASE_BYTES:,} bytes.", code=Code.OVER_LIMIT)
+        return read(data, {name: self.body(record) for name, record in bases.items()})
 
     def shown(self, vessel_id: str, names: Iterable[str]) -> Iterator[tuple[DocumentRecord, RevisionRecord]]:
         """Those of the documents that exist, in that order, each with the revision that it shows."""

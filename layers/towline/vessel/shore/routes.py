@@ -85,9 +85,10 @@ def add_vessel(service: Shore, caller: Caller, body: AddedVessel) -> Enrolment:
 
 @ROUTES.add("GET", "/erp/v1/vessels", "erp", shared=True)
 @ROUTES.add("GET", "/ops/v1/vessels", "operator", shared=True)
-def vessels(service: Shore, params: Paging) -> Page[VesselState]:
+@ROUTES.add("GET", "/fleet/v1/vessels", "fleet", shared=True)
+def vessels(service: Shore, caller: Caller, params: Paging) -> Page[VesselState]:
     """The fleet, with each vessel's last contact and backlog."""
-    return service.queries.vessels(params)
+    return service.queries.vessels(params, caller)
 
 
 @ROUTES.add("POST", "/ops/v1/vessels/{vesselId}/rename", "operator", shared=True)

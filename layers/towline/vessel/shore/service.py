@@ -9,6 +9,8 @@ from towline.vessel.shore.erp_writes import ErpWrites
 from towline.vessel.shore.feed import Feed
 from towline.vessel.shore.fleet import Fleet
 from towline.vessel.shore.jobs import ShoreJobs
+from towline.vessel.shore.listings import Listings
+from towline.vessel.shore.office import Office
 from towline.vessel.shore.queries import Queries
 from towline.vessel.shore.register import Register
 from towline.vessel.shore.stock import Stock
@@ -23,11 +25,13 @@ class Shore:
         self.types = types_with(fleet.types)
         self.blobs = BlobStore(cases, bucket)
         self.register = Register(cases.table, bucket)
+        self.listings = Listings(self.register, cases)
         self.catalogue = Catalogue(self.blobs, self.types)
         self.transport = Transport(fleet, self.blobs, jobs, self.catalogue.layers)
-        self.writes = ErpWrites(self.blobs, self.register, self.types, jobs)
+        self.writes = ErpWrites(self.blobs, self.register, self.listings, self.types, jobs)
         self.uploads = Uploads(bucket, cases.table.clock)
-        self.verdicts = Verdicts(self.register, jobs)
+        self.verdicts = Verdicts(self.register, self.listings, jobs)
         self.stock = Stock(self.register, self.catalogue, jobs)
-        self.queries = Queries(fleet, self.register, self.types)
+        self.queries = Queries(fleet, self.register, self.listings, self.types)
         self.feed = Feed(fleet, self.register, self.queries)
+        self.office = Office(fleet, self.register, self.listings, self.queries, self.stock, self.types)

@@ -5,7 +5,7 @@ from pydantic import Field
 from towline.audit.model import AUTOMATIC, Attribution
 from towline.audit.store import audit
 from towline.errors import NotFound, Refused
-from towline.model import Input
+from towline.model import Input, clipped
 from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.codes import Code
 from towline.vessel.protocol.log import MAX_REASON_CHARACTERS, Receipt, Result, Verdict
@@ -13,6 +13,7 @@ from towline.vessel.protocol.names import RevisionId
 from towline.vessel.protocol.packet import Base
 from towline.vessel.shore import log_store
 from towline.vessel.shore.jobs import ShoreJobs
+from towline.vessel.shore.listings import Listings
 from towline.vessel.shore.register import (
     GivenVerdict,
     Register,
@@ -33,13 +34,13 @@ class NewVerdict(Input):
 
 def result_of(state: Verdict, message: object) -> Result:
     return Result(
-        state=state, message=message[:MAX_REASON_CHARACTERS] if message and isinstance(message, str) else None
+        state=state, message=clipped(message, MAX_REASON_CHARACTERS) if message and isinstance(message, str) else None
     )
 
 
 class Verdicts:
-    def __init__(self, register: Register, jobs: ShoreJobs) -> None:
-        self._register, self._jobs = register, jobs
+    def __init__(self, register: Register, listings: Listings, jobs: ShoreJobs) -> None:
+        self._register, self._listings, self._jobs = register, listings, jobs
 
     def give(self, work: UnitOfWork, vessel_id: str, name: Base, result: Result, by: Attribution = AUTOMATIC) -> Result:
         """The first verdict stands, and is returned."""
@@ -69,6 +70,7 @@ class Verdicts:
         for checksum, slot in record.packets:
             log_store.append(work, record.vessel_id, receipt=Receipt.of(checksum, {slot: given.result}))
         note_verdict(work, self._jobs, record, given.result)
+        self._listings.note(work, record.vessel_id, record.name.document_key)
 
     def confirm(self, vessel_id: str, kind: str, document_id: str, verdict: NewVerdict, by: Attribution) -> None:
         numbered = self._register.numbered(*self._register.current(vessel_id, kind, document_id), verdict.revision)

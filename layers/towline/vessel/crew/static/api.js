@@ -1,10 +1,9 @@
 // The local API. A number is text in this page, so that it keeps its exact value.
+import { parseExactly } from "./format.js";
 import { sentence } from "./problems.js";
 import { failure, has, t } from "./words.js";
 
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const ID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
-const quoted = (token) => (token[0] === '"' ? token : `"${token}"`);
 
 /** Is sent as a JSON number. */
 export class Exact {
@@ -57,7 +56,7 @@ async function dataOf(response, content) {
   if (!content.type.startsWith("application/json")) {
     throw new Refusal({ code: response.status === 413 ? "TOO-LARGE" : "FAILED" });
   }
-  const reply = JSON.parse((await content.text()).replace(TOKEN, quoted));
+  const reply = parseExactly(await content.text());
   if (reply.code !== "200") throw new Refusal(reply);
   return reply.data;
 }

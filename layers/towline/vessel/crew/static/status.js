@@ -15,7 +15,8 @@ function Alert({ name, affected }) {
   </div>`;
 }
 
-export function Status({ link, lastContact, open, bytesToSend, bytesToFetch, rejected, conflicts, alerts, affected }) {
+export function Status({ link, lastContact, open, bytesToSend, bytesToFetch, rejected, conflicts, ...troubles }) {
+  const { alerts, affected, moreAffected } = troubles;
   const { error, run } = useAction();
   const sync = () => run(() => call("POST", ["sync"]).finally(refreshAll));
   const facts = [
@@ -28,6 +29,7 @@ export function Status({ link, lastContact, open, bytesToSend, bytesToFetch, rej
     Number(number) > 0 && html`<a class="note bad" href="#${tab}"><b>${t(key, { count: count(number) })}</b></a>`;
   return html`
     ${alerts.map((name) => html`<${Alert} key=${name} name=${name} affected=${affected} />`)}
+    ${Number(moreAffected) > 0 && html`<p class="note bad">${t("moreAffected", { count: count(moreAffected) })}</p>`}
     ${notice(rejected, "rejected", "someRejected")}
     ${notice(conflicts, "conflicts", "someInConflict")}
     <div class="note row link ${TONES[link.state]}">

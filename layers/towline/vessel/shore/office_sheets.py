@@ -1,0 +1,60 @@
+"""A vessel's reports and stock as spreadsheets, from the rows that the API gives."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+from decimal import Decimal
+from itertools import chain
+from typing import Any
+
+from towline.errors import TooLarge
+from towline.sheets.export import COLUMN_CHARACTERS, Sheet, Value
+from towline.vessel.documents.stock import places_in_words
+
+MAX_READINGS = 1000
+_REPORT = ("id", "date", "reportedAt", "kind", "state", "revision", "text")
+_STOCK = (
+    "itemId",
+    "unit",
+    "counted",
+    "physical",
+    "book",
+    "difference",
+    "reason",
+    "countedAt",
+    "places",
+    "localItemIds",
+)
+
+
+def _cell(value: Any) -> Value:
+    if value is None:
+        return ""
+    return value if isinstance(value, str | int | Decimal) else str(value)
+
+
+def reports_sheet(reports: Iterable[Mapping[str, Any]]) -> Sheet:
+    """Each is a row of the list with its `body`. Every reading gets a column."""
+    rows, names = [], dict[str, None]()
+    for report in reports:
+        body = report["body"]
+        values = body["values"] if isinstance(body.get("values"), dict) else {}
+        names |= dict.fromkeys(values)
+        day = date.fromisoformat(report["date"])
+        first = [report["id"], day, _cell(body.get("reportedAt")), _cell(body.get("kind")), report["state"]]
+        rows.append(([*first, report["revision"], _cell(body.get("text"))], values))
+    if len(names) > MAX_READINGS:
+        raise TooLarge(f"These reports have over {MAX_READINGS:,} different readings. Choose fewer days.").because(
+            "tooMuchToExport"
+        )
+    cells = ([*first, *(_cell(values.get(name)) for name in names)] for first, values in rows)
+    columns = [*_REPORT, *names]
+    return Sheet("Reports", chain([columns], cells), [COLUMN_CHARACTERS] * len(columns), number_format="General")
+
+
+def stock_sheet(rows: Iterable[Mapping[str, Any]]) -> Sheet:
+    def cells(row: Mapping[str, Any]) -> list[Value]:
+        figures = {name: Decimal(row[name]) for name in _STOCK[2:6] if row[name] is not None}
+        words = {"places": places_in_words(row["places"]), "localItemIds": ", ".join(row["localItemIds"])}
+        return [_cell({**row, **figures, **words}[name]) for name in _STOCK]
+
+    return Sheet("Stock", chain([_STOCK], map(cells, rows)), [COLUMN_CHARACTERS] * len(_STOCK), number_format="General")
