@@ -205,8 +205,11 @@ def cursors(vessel_id):
 def test_any_cursor_gives_a_page_or_is_called_invalid(filled, route, data):
     world, known = filled
     query = {"tenantId": known["tenantId"]} if "tenant_id" in route.hints["params"].model_fields else {}
+    run_id = "runId" in route.path and world.api.post("/ops/v1/reconcile")["run"]["runId"]
     try:
-        page = world.api.get(route.path.format(**known), cursor=data.draw(cursors(known["vesselId"])), **query)
+        page = world.api.get(
+            route.path.format(**known, runId=run_id), cursor=data.draw(cursors(known["vesselId"])), **query
+        )
     except Invalid as error:
         assert "cursor" in str(error)
     else:

@@ -64,9 +64,9 @@ def test_every_request_keeps_the_stage_in_front_of_the_page(page, stack):
 @pytest.mark.parametrize(
     ("role", "tenant", "views"),
     [
-        ("operator", None, ["Overview", "Cases", "Trace", "Fleet"]),
+        ("operator", None, ["Overview", "Cases", "Trace", "Fleet", "Requisitions"]),
         ("finance", None, CLERKS),
-        ("erp", None, ["Fleet"]),
+        ("erp", None, ["Fleet", "Requisitions"]),
         ("admin", "roles", ["Cases", "Trace", *CLERKS]),
     ],
 )
@@ -248,7 +248,7 @@ def test_a_status_that_hangs_takes_the_verdict_away(page, stack):
     expect(page.get_by_text("As of")).to_be_visible()
     page.route("**/ops/v1/status", lambda route: None)
     page.clock.fast_forward(30_000)
-    expect(page.get_by_role("status")).to_contain_text("No answer for")
+    expect(page.get_by_role("status").first).to_contain_text("No answer for")
 
 
 def test_the_address_may_end_in_a_slash(page, stack):

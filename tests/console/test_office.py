@@ -1,6 +1,5 @@
 """The fleet's office, and on call's reconciliation, in a browser and on the command line."""
 
-import json
 import random
 from decimal import Decimal
 
@@ -93,9 +92,7 @@ def test_the_commands_read_the_same(stack, vessel, token):
         access = {"TOWLINE_URL": stack.url, "TOWLINE_TOKEN": token}
         return towline("vessel", *arguments, cwd=stack.home, env=access, code=code)
 
-    assert [each["id"] for each in json.loads(run("documents", vessel, "--state", "rejected", "--json"))["items"]] == [
-        "noon"
-    ]
+    assert [each["id"] for each in run("documents", vessel, "--state", "rejected", "--json")["items"]] == ["noon"]
     assert "No position" in run("document", vessel, "report", "noon")
     assert run("requisitions").index("pump") < run("requisitions").index("usual")
     run("attachment", vessel, "report", "noon", "note.txt", "--out", "saved.txt")

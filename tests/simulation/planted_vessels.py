@@ -37,7 +37,7 @@ PLANTED = {
     "a restore that goes back to a replaced database": (restoring._settings_to_keep, "if is_bound", "if False"),
     "a replacement that keeps the lost key": (Fleet.replace, "(_new_key(),)", "(_new_key(), *vessel.issued)"),
     "a cancellation that the packet leaves out": (packing.as_sent, "cancelled=row.cancelled,", ""),
-    "a cancellation that is current in the feed": (Queries._revision, " and not record.revision.cancelled", ""),
+    "a cancellation that is current in the feed": (Queries.revision_view, " and not record.revision.cancelled", ""),
     "a cancellation that is posted as the document": (erp_client._as_posted, "if revision.cancelled:", "if False:"),
     "a feed that trusts a cursor from before a restore": (Feed._checked, "if log_store.knows(", "if any(log) or ("),
     "a verdict that is audited only if it rejects": (Verdicts.give, "audit(", "result.message and audit("),

@@ -77,7 +77,7 @@ def discard(stack: Deployed, names: Iterable[str]) -> None:
 
 def check_kinds(table: str, earlier: Earlier, kinds: Iterable[str]) -> None:
     """`kinds` are those of the earlier state's items."""
-    if not (held := set(kinds)):
+    if not (held := set(kinds) - {"upgrade"}):
         raise Refused(f"The earlier state ({earlier}) is empty, so a restore would delete everything. Choose another.")
     owners = [name for name, own in OWN_KINDS.items() if held.intersection(own.split())]
     if not earlier.is_made_here and owners != [table]:

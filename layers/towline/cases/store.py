@@ -168,7 +168,9 @@ class CaseStore:
             work.load(key for each in some for key in (case_key(each.case_id), key_of(each)))
             for seen in some:
                 key = case_key(seen.case_id)
-                right = None if work.is_damaged(Case, key) else marker_of(work.get(Case, key))
+                if work.is_damaged(Case, key):
+                    continue
+                right = marker_of(work.get(Case, key))
                 stands = right is not None and key_of(right) == key_of(seen)
                 if not (stands and seen.etag):
                     work.guard(key)

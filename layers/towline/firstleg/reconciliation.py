@@ -37,6 +37,10 @@ class PublishedFees:
     def fee_facts(self, names: list[tuple[SourceType, str]]) -> list[FeeFact]:
         return self._facts(self._table.get_many(Fee, (fee_key(*name) for name in names)).values())
 
+    def published(self, names: list[tuple[SourceType, str]]) -> list[tuple[SourceType, str]]:
+        fees = self._table.get_many(Fee, (fee_key(*name) for name in names)).values()
+        return [(fee.address.source_type, fee.address.fee_id) for fee in fees if fee.version]
+
     def dismissed_by(self, event_ids: list[str]) -> dict[str, str]:
         return self._cases.dismissed_by(
             item.event_id for item in self._relay.read(event_ids) if item.status == "REJECTED"

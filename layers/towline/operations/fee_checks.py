@@ -92,7 +92,7 @@ class FeeChecks:
         return _marked(found, self._only_in_finance(facts) if repair and found else found)
 
     def _only_in_finance(self, facts: Sequence[FeeFact]) -> dict[FeeName, Difference]:
-        known = {fact.name for fact in self._firstleg.fee_facts([fact.name for fact in facts])}
+        known = set(self._firstleg.published([fact.name for fact in facts]))
         return {fact.name: found for fact in facts if fact.name not in known and (found := compare(None, fact))}
 
     def _of_firstleg(self, facts: Sequence[FeeFact], visible: bool, repair: Attribution | None) -> list[Difference]:

@@ -83,6 +83,9 @@ class FeeKeeper(Protocol):
 
 
 class FirstlegFees(FeeKeeper, Protocol):
+    @only_reads
+    def published(self, names: list[tuple[SourceType, str]]) -> list[tuple[SourceType, str]]: ...
+
     def put_back(self, copies: list[FeeCopy], by: Attribution) -> None:
         """Takes back the versions that only Finance has."""
 
