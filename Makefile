@@ -70,7 +70,7 @@ contracts: install
 
 # Pins every dependency with its hashes: all of them for development, and those of the Lambda layer.
 lock:
-	$(COMPILE) pyproject.toml --universal --python-version 3.11 --all-extras --group dev -o requirements/dev.txt
+	$(COMPILE) pyproject.toml --universal --python-version 3.15 --all-extras --group dev -o requirements/dev.txt
 	echo uv | $(COMPILE) - --universal -c requirements/dev.txt -o requirements/uv.txt
-	$(COMPILE) pyproject.toml --python-version 3.13 --python-platform aarch64-manylinux_2_34 --extra aws \
+	$(COMPILE) pyproject.toml --python-version 3.15 --python-platform aarch64-manylinux_2_34 --extra aws \
 		-c requirements/dev.txt -o infra/towline_infra/layer-requirements.txt

@@ -13,7 +13,7 @@ from uv import find_uv_bin
 from towline.errors import TowlineError
 from towline_infra.cache import cache_folder, fingerprint
 
-LAMBDA_PYTHON = "3.13"
+LAMBDA_PYTHON = "3.15"
 LAMBDA_PLATFORM = "aarch64-manylinux_2_34"
 COMMAND_LINE_ONLY = frozenset(
     {"click", "markdown-it-py", "mdurl", "pygments", "rich"}

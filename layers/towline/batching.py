@@ -3,26 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import datetime
-from itertools import islice
-from typing import TypeVar
+from itertools import batched
 
 from towline.clock import Clock
 from towline.errors import TransientError
 
 MAX_OVERLAPPING = 10
 
-S = TypeVar("S")
-T = TypeVar("T")
 
-
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """`itertools.batched`, which Python 3.11 lacks."""
-    rest = iter(items)
-    while batch := list(islice(rest, size)):
-        yield batch
-
-
-def batched_until(items: Iterable[T], size: int, clock: Clock, deadline: datetime) -> Iterator[list[T]]:
+def batched_until[T](items: Iterable[T], size: int, clock: Clock, deadline: datetime) -> Iterator[Sequence[T]]:
     """The first batch always, so that there is progress, and later ones only before the deadline."""
     for batch in batched(items, size):
         yield batch
@@ -30,7 +19,7 @@ def batched_until(items: Iterable[T], size: int, clock: Clock, deadline: datetim
             return
 
 
-def in_halves(
+def in_halves[S, T](
     action: Callable[[Sequence[S]], list[T]],
     subjects: Sequence[S],
     on: tuple[type[Exception], ...],
@@ -51,7 +40,7 @@ def in_halves(
     return in_halves(action, subjects[:half], on, alone) + in_halves(action, subjects[half:], on, alone)
 
 
-def overlapping(action: Callable[[S], T], subjects: Iterable[S], head_start_seconds: float) -> list[T]:
+def overlapping[S, T](action: Callable[[S], T], subjects: Iterable[S], head_start_seconds: float) -> list[T]:
     """One after the other, except that the next does not wait for one that takes longer than its head start."""
     with ThreadPoolExecutor(MAX_OVERLAPPING) as pool:
         started = []

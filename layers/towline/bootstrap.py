@@ -1,6 +1,6 @@
 """The one wiring: each function's handler, built on a platform. Lambda is one platform, and the tests are another.
 
-A builder imports only its own subjects, since a cold start pays for every import.
+The subjects are imported lazily, so a cold start pays only for those that its builder names.
 """
 
 import os
@@ -10,7 +10,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self
+
+lazy import httpx
 
 from towline import budgets
 from towline.access.guard import Guard
@@ -28,35 +30,93 @@ from towline.jobs.schedule import Schedule
 from towline.settings import Settings
 from towline.store.table import Table
 from towline.telemetry import LambdaHandler
+lazy from towline.audit.journal import Journal
+lazy from towline.aws.alarms import Alarms
+lazy from towline.aws.bucket import Bucket
+lazy from towline.aws.metrics import Charts
+lazy from towline.billing import trace as billing_trace
+lazy from towline.billing.export_routes import ROUTES as EXPORT_ROUTES
+lazy from towline.billing.lost_routes import ROUTES as LOST_ROUTES
+lazy from towline.billing.payment_routes import ROUTES as PAYMENT_ROUTES
+lazy from towline.billing.reconciliation import BillChecks
+lazy from towline.billing.recovery import FinanceRecoverer
+lazy from towline.billing.routes import ROUTES as BILLING_ROUTES
+lazy from towline.billing.run_worker import RunningBills
+lazy from towline.billing.service import Billing
+lazy from towline.billing.store import BILLING, RUNNING
+lazy from towline.billing.worker import HalfBuiltBills
+lazy from towline.cases.inspection import Check, TableInspector
+lazy from towline.cases.journals import JournalService
+lazy from towline.cases.recovery import Recoverer
+lazy from towline.cases.service import CaseService
+lazy from towline.cases.trace import Steps, TraceService
+lazy from towline.console.routes import ROUTES as CONSOLE_ROUTES
+lazy from towline.contract.delivery import BATCH_PATH, EVENT_PATH
+lazy from towline.finance import links
+lazy from towline.finance.foreign_snapshots import ForeignSnapshots
+lazy from towline.finance.inbox import Inbox
+lazy from towline.finance.inbox_routes import ROUTES as INBOX_ROUTES
+lazy from towline.finance.reconciliation import ReceivedFees
+lazy from towline.finance.routes import ROUTES as FINANCE_ROUTES
+lazy from towline.finance.worker import RefusedEvents, WaitingEvents
+lazy from towline.firstleg import trace as firstleg_trace
+lazy from towline.firstleg.finance_client import FinanceClient
+lazy from towline.firstleg.outbox import WAITING as OUTBOX_WAITING
+lazy from towline.firstleg.reconciliation import PublishedFees
+lazy from towline.firstleg.recovery import FirstlegRecoverer
+lazy from towline.firstleg.relay import Relay, from_stream
+lazy from towline.firstleg.routes import ROUTES as FIRSTLEG_ROUTES
+lazy from towline.firstleg.service import Firstleg
+lazy from towline.firstleg.snapshots import OwnSnapshots
+lazy from towline.jobs.runner import Runner
+lazy from towline.jobs.worker import Worker
+lazy from towline.operations.bulk import BulkActions, BulkHandler
+lazy from towline.operations.fee_checks import FeeChecks
+lazy from towline.operations.owners import (
+    OWNERS,
+    OWNERS_BY_QUEUE,
+    Cases,
+    ClaimInspector,
+    FinanceFees,
+    FirstlegFees,
+    Inspector,
+    Journals,
+    Tracer,
+)
+lazy from towline.operations.reconciliation import Reconciliation
+lazy from towline.operations.routes import ROUTES as OPERATIONS_ROUTES
+lazy from towline.operations.run_worker import Reconciling
+lazy from towline.operations.service import Operations
+lazy from towline.operations.sweeper import Sweeper
+lazy from towline.operations.token_routes import ROUTES as TOKEN_ROUTES
+lazy from towline.operations.tokens import AccessRecoverer, TokenAdmin
+lazy from towline.outbound import direct_client
+lazy from towline.store.upgrade import TakeIn, upgrade
+lazy from towline.vessel.shore import trace as shore_trace
+lazy from towline.vessel.shore.applying import Applier
+lazy from towline.vessel.shore.dispatch import Dispatcher
+lazy from towline.vessel.shore.erp_client import ErpClient
+lazy from towline.vessel.shore.fleet import Fleet
+lazy from towline.vessel.shore.fleet_recovery import FleetRecoverer
+lazy from towline.vessel.shore.jobs import APPLY, DISPATCH, POST, STOCK, Kind, ShoreHandler, ShoreJob, ShoreJobs
+lazy from towline.vessel.shore.jobs import WAITING as SHORE_WAITING
+lazy from towline.vessel.shore.office_routes import ROUTES as OFFICE_ROUTES
+lazy from towline.vessel.shore.reconciliation import StoredPackets
+lazy from towline.vessel.shore.routes import ROUTES as ERP_ROUTES
+lazy from towline.vessel.shore.routes import SHIP_ROUTES
+lazy from towline.vessel.shore.service import Shore
+lazy from towline.vessel.shore.verdict_recovery import VerdictRecoverer
+lazy from towline.web.gateway import Gateway
 
-if TYPE_CHECKING:
-    import httpx
-
-    from towline.audit.journal import Journal
-    from towline.aws.bucket import Bucket
-    from towline.billing.service import Billing
-    from towline.cases.inspection import Check
-    from towline.cases.journals import JournalService
-    from towline.cases.recovery import Recoverer
-    from towline.cases.service import CaseService
-    from towline.cases.trace import Steps
-    from towline.finance.inbox import Inbox
-    from towline.jobs.runner import Runner
-    from towline.operations.service import Operations
-    from towline.store.upgrade import TakeIn
-    from towline.vessel.shore.service import Shore
-
-T = TypeVar("T")
 _OVERLAPPING = partial(overlapping, head_start_seconds=budgets.ERP_HEAD_START_SECONDS)
 
 
-def _http_client(peer: str) -> "httpx.Client":
-    from towline.outbound import direct_client
+def _http_client(peer: str) -> httpx.Client:
 
     return direct_client()
 
 
-def _side_by_side(question: Callable[[Any], T], subjects: Iterable[Any]) -> list[T]:
+def _side_by_side[T](question: Callable[[Any], T], subjects: Iterable[Any]) -> list[T]:
     with ThreadPoolExecutor() as pool:
         return list(pool.map(question, subjects))
 
@@ -70,7 +130,7 @@ class Platform:
     clock: Clock = field(default_factory=Clock)
     aws: Callable[[str, float], Any] = LazyClient
     """Gives a service's client, which waits so many seconds for an answer."""
-    http: Callable[[str], "httpx.Client"] = _http_client
+    http: Callable[[str], httpx.Client] = _http_client
     fan_out: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = _side_by_side
     overlap: Callable[..., Iterable[Any]] = _OVERLAPPING
 
@@ -95,22 +155,19 @@ class Platform:
     def cases(self, owner: str, dead_letters: str) -> CaseStore:
         return CaseStore(owner, self.table(owner), self.queue(f"{dead_letters}_dead_letter"))
 
-    def bucket(self, name: str) -> "Bucket":
-        from towline.aws.bucket import Bucket
+    def bucket(self, name: str) -> Bucket:
 
         return Bucket(self.aws("s3", budgets.S3_SECONDS), self.environment[f"{name.upper()}_BUCKET"], self.clock)
 
-    def journal(self, name: str) -> "Journal":
-        from towline.audit.journal import Journal
+    def journal(self, name: str) -> Journal:
 
         return Journal(name, self.table(name), self.bucket("journal"))
 
-    def journals(self, cases: CaseStore, **recoverers: "Recoverer") -> "JournalService":
-        from towline.cases.journals import JournalService
+    def journals(self, cases: CaseStore, **recoverers: Recoverer) -> JournalService:
 
         return JournalService(cases, {self.journal(name): each for name, each in recoverers.items()}, self.fan_out)
 
-    def function(self, interface: Callable[..., T], name: str, wait_seconds: float = budgets.RPC_WAIT_SECONDS) -> T:
+    def function[T](self, interface: Callable[..., T], name: str, wait_seconds: float = budgets.RPC_WAIT_SECONDS) -> T:
         function = self.environment[f"{name.upper()}_FUNCTION"]
         return rpc.proxy(interface, self.aws("lambda", wait_seconds), function, self.clock)
 
@@ -124,25 +181,14 @@ class Platform:
 
 
 def firstleg(platform: Platform) -> LambdaHandler:
-    from towline.firstleg.routes import ROUTES
-    from towline.firstleg.service import Firstleg
-    from towline.web.gateway import Gateway
 
     cases = CaseStore("firstleg", platform.table("firstleg"))
-    return Gateway([(ROUTES, Firstleg(cases.table, platform.settings.rollout))], platform.guard, platform.clock, cases)
+    return Gateway(
+        [(FIRSTLEG_ROUTES, Firstleg(cases.table, platform.settings.rollout))], platform.guard, platform.clock, cases
+    )
 
 
 def relay(platform: Platform) -> LambdaHandler:
-    from towline.cases.service import CaseService
-    from towline.firstleg import trace
-    from towline.firstleg.finance_client import FinanceClient
-    from towline.firstleg.outbox import WAITING
-    from towline.firstleg.reconciliation import PublishedFees
-    from towline.firstleg.recovery import FirstlegRecoverer
-    from towline.firstleg.relay import Relay, from_stream
-    from towline.jobs.runner import Runner
-    from towline.jobs.worker import Worker
-    from towline.operations.owners import FirstlegFees
 
     settings, cases = platform.settings, platform.cases("firstleg", "fees")
     foreign = settings.finance.url
@@ -150,10 +196,10 @@ def relay(platform: Platform) -> LambdaHandler:
     url = foreign or platform.environment["API_URL"]
     client = FinanceClient(platform.http("finance"), url, token, takes_batches=not foreign, clock=platform.clock)
     runner = Runner(Relay(client, settings.rollout), platform.schedule("firstleg"), cases, settings.retry)
-    service, fees = CaseService(cases, [runner], WAITING), PublishedFees(cases, runner, settings.rollout)
+    service, fees = CaseService(cases, [runner], OUTBOX_WAITING), PublishedFees(cases, runner, settings.rollout)
     journals = platform.journals(cases, firstleg=FirstlegRecoverer())
-    served = _served(service, journals, partial(trace.steps, cases.table), [fees.check]) | {FirstlegFees: fees}
-    routines = [journals.sweep, _upgrading(cases, partial(trace.add_links, cases.table))]
+    served = _served(service, journals, partial(firstleg_trace.steps, cases.table), [fees.check]) | {FirstlegFees: fees}
+    routines = [journals.sweep, _upgrading(cases, partial(firstleg_trace.add_links, cases.table))]
     worker = Worker(service, [runner], served, {"finance": platform.queue("finance")}, routines)
 
     def handler(event: dict[str, Any], context: Any) -> Any:
@@ -167,12 +213,8 @@ def relay(platform: Platform) -> LambdaHandler:
 def snapshot(platform: Platform) -> LambdaHandler:
     source: Snapshots
     if platform.settings.firstleg.url is None:
-        from towline.firstleg.snapshots import OwnSnapshots
-
         source = OwnSnapshots(platform.table("firstleg"))
     else:
-        from towline.finance.foreign_snapshots import ForeignSnapshots
-
         token = partial(platform.shared_token("service").for_calls_to, "firstleg")
         source = ForeignSnapshots(platform.http("firstleg"), platform.settings.firstleg, token, platform.clock)
     return lambda event, context: rpc.serve({Snapshots: source}, event)
@@ -182,41 +224,31 @@ def _snapshots(platform: Platform) -> Snapshots:
     return platform.function(Snapshots, "snapshot", budgets.SNAPSHOT_WAIT_SECONDS)
 
 
-def _inbox(platform: Platform) -> "Inbox":
-    from towline.finance.inbox import Inbox
+def _inbox(platform: Platform) -> Inbox:
 
     return Inbox(
         platform.cases("finance", "fees"), _snapshots(platform), platform.schedule("finance"), platform.settings
     )
 
 
-def _billing(platform: Platform) -> "Billing":
-    from towline.billing.service import Billing
+def _billing(platform: Platform) -> Billing:
 
     cases, runs = platform.cases("finance", "fees"), Schedule("bill-run", platform.clock, platform.queue("finance"))
     return Billing(cases, _snapshots(platform), platform.journal("finance"), runs, platform.settings)
 
 
 def finance(platform: Platform) -> LambdaHandler:
-    from towline.contract.delivery import BATCH_PATH, EVENT_PATH
-    from towline.finance.inbox_routes import ROUTES as INBOX_ROUTES
-    from towline.web.gateway import Gateway
 
     inbox = _inbox(platform)
     for_events = Gateway([(INBOX_ROUTES, inbox)], platform.guard, platform.clock, inbox.cases)
 
     @cache
     def for_clerks() -> Gateway:
-        from towline.billing.export_routes import ROUTES as EXPORT_ROUTES
-        from towline.billing.lost_routes import ROUTES as LOST_ROUTES
-        from towline.billing.payment_routes import ROUTES as PAYMENT_ROUTES
-        from towline.billing.routes import ROUTES as BILLING_ROUTES
-        from towline.finance.routes import ROUTES
 
         billing = _billing(platform)
         return Gateway(
             [
-                (ROUTES, billing.queries),
+                (FINANCE_ROUTES, billing.queries),
                 (BILLING_ROUTES, billing),
                 (PAYMENT_ROUTES, billing),
                 (EXPORT_ROUTES, billing),
@@ -236,19 +268,6 @@ def finance(platform: Platform) -> LambdaHandler:
 
 
 def finance_worker(platform: Platform) -> LambdaHandler:
-    from towline.billing import trace
-    from towline.billing.reconciliation import BillChecks
-    from towline.billing.recovery import FinanceRecoverer
-    from towline.billing.run_worker import RunningBills
-    from towline.billing.store import BILLING, RUNNING
-    from towline.billing.worker import HalfBuiltBills
-    from towline.cases.service import CaseService
-    from towline.finance import links
-    from towline.finance.reconciliation import ReceivedFees
-    from towline.finance.worker import RefusedEvents, WaitingEvents
-    from towline.jobs.runner import Runner
-    from towline.jobs.worker import Worker
-    from towline.operations.owners import ClaimInspector, FinanceFees
 
     inbox, billing, retry = _inbox(platform), _billing(platform), platform.settings.retry
     cases, fees = inbox.cases, ReceivedFees(inbox)
@@ -259,17 +278,14 @@ def finance_worker(platform: Platform) -> LambdaHandler:
     service = CaseService(cases, [RefusedEvents(inbox), bills, runs], ("PENDING_SOURCE", BILLING, RUNNING))
     bill_checks = BillChecks(cases.table, billing.bills)
     journals = platform.journals(cases, finance=FinanceRecoverer(billing.pool, cases))
-    served = _served(service, journals, partial(trace.steps, billing.queries), [fees.check, bill_checks.check])
+    served = _served(service, journals, partial(billing_trace.steps, billing.queries), [fees.check, bill_checks.check])
     served |= {FinanceFees: fees, ClaimInspector: bill_checks}
     event_links = partial(links.add_links, cases, bool(platform.settings.firstleg.url))
-    routines = [journals.sweep, _upgrading(cases, event_links, partial(trace.add_links, cases.table))]
+    routines = [journals.sweep, _upgrading(cases, event_links, partial(billing_trace.add_links, cases.table))]
     return Worker(service, [bills, events, runs], served, {"firstleg": platform.queue("firstleg")}, routines)
 
 
-def _shore(platform: Platform) -> "Shore":
-    from towline.vessel.shore.fleet import Fleet
-    from towline.vessel.shore.jobs import ShoreJobs
-    from towline.vessel.shore.service import Shore
+def _shore(platform: Platform) -> Shore:
 
     return Shore(
         platform.cases("vessel", "vessel"),
@@ -280,34 +296,20 @@ def _shore(platform: Platform) -> "Shore":
 
 
 def shore(platform: Platform) -> LambdaHandler:
-    from towline.vessel.shore.routes import SHIP_ROUTES
-    from towline.web.gateway import Gateway
 
     service = _shore(platform)
     return Gateway([(SHIP_ROUTES, service)], None, platform.clock, service.cases)
 
 
 def erp(platform: Platform) -> LambdaHandler:
-    from towline.vessel.shore.office_routes import ROUTES as OFFICE_ROUTES
-    from towline.vessel.shore.routes import ROUTES
-    from towline.web.gateway import Gateway
 
     service = _shore(platform)
-    return Gateway([(ROUTES, service), (OFFICE_ROUTES, service.office)], platform.guard, platform.clock, service.cases)
+    return Gateway(
+        [(ERP_ROUTES, service), (OFFICE_ROUTES, service.office)], platform.guard, platform.clock, service.cases
+    )
 
 
 def shore_worker(platform: Platform) -> LambdaHandler:
-    from towline.cases.service import CaseService
-    from towline.jobs.runner import Runner
-    from towline.jobs.worker import Worker
-    from towline.vessel.shore import trace
-    from towline.vessel.shore.applying import Applier
-    from towline.vessel.shore.dispatch import Dispatcher
-    from towline.vessel.shore.erp_client import ErpClient
-    from towline.vessel.shore.fleet_recovery import FleetRecoverer
-    from towline.vessel.shore.jobs import APPLY, DISPATCH, POST, STOCK, WAITING, Kind, ShoreHandler, ShoreJob
-    from towline.vessel.shore.reconciliation import StoredPackets
-    from towline.vessel.shore.verdict_recovery import VerdictRecoverer
 
     ashore, settings = _shore(platform), platform.settings
     cases, schedules = ashore.cases, ashore.jobs.schedules
@@ -322,27 +324,21 @@ def shore_worker(platform: Platform) -> LambdaHandler:
     dispatcher = Dispatcher(ashore.register, ashore.jobs, applier, posting, platform.overlap)
     indexing = runner(STOCK, ashore.stock.bring_up_to_date)
     runners = [applying, indexing, posting, runner(DISPATCH, dispatcher, platform.overlap)]
-    service = CaseService(cases, runners, WAITING, ashore.queries.fleet, [ashore.fleet.table])
+    service = CaseService(cases, runners, SHORE_WAITING, ashore.queries.fleet, [ashore.fleet.table])
     journals = platform.journals(cases, vessel=VerdictRecoverer(ashore.verdicts), fleet=FleetRecoverer())
-    served = _served(service, journals, partial(trace.steps, ashore), [StoredPackets(ashore, applying).check])
+    served = _served(service, journals, partial(shore_trace.steps, ashore), [StoredPackets(ashore, applying).check])
     return Worker(
         service, runners, served, routines=[journals.sweep, ashore.listings.sweep, ashore.catalogue.layers.merge]
     )
 
 
-def _upgrading(cases: CaseStore, *steps: "TakeIn") -> Callable[[datetime], object]:
-    from towline.store.upgrade import upgrade
+def _upgrading(cases: CaseStore, *steps: TakeIn) -> Callable[[datetime], object]:
 
     return partial(upgrade, cases.table, [cases.mend_markers, *steps])
 
 
-def _served(
-    service: "CaseService", journals: "JournalService", steps: "Steps", checks: list["Check"]
-) -> dict[type, object]:
+def _served(service: CaseService, journals: JournalService, steps: Steps, checks: list[Check]) -> dict[type, object]:
     """What a table's owner answers to operations."""
-    from towline.cases.inspection import TableInspector
-    from towline.cases.trace import TraceService
-    from towline.operations.owners import Cases, Inspector, Journals, Tracer
 
     cases: Cases = service
     tracer: Tracer = TraceService(service, steps)
@@ -351,29 +347,7 @@ def _served(
     return {Cases: cases, Tracer: tracer, Inspector: inspector, Journals: kept}
 
 
-def _operations(platform: Platform) -> tuple["Operations", "CaseService", list["Runner[Any]"], "JournalService"]:
-    from towline.aws.alarms import Alarms
-    from towline.aws.metrics import Charts
-    from towline.cases.service import CaseService
-    from towline.cases.trace import TraceService
-    from towline.jobs.runner import Runner
-    from towline.operations.bulk import BulkActions, BulkHandler
-    from towline.operations.fee_checks import FeeChecks
-    from towline.operations.owners import (
-        OWNERS,
-        OWNERS_BY_QUEUE,
-        Cases,
-        ClaimInspector,
-        FinanceFees,
-        FirstlegFees,
-        Inspector,
-        Journals,
-        Tracer,
-    )
-    from towline.operations.reconciliation import Reconciliation
-    from towline.operations.run_worker import Reconciling
-    from towline.operations.service import Operations
-    from towline.operations.tokens import AccessRecoverer
+def _operations(platform: Platform) -> tuple[Operations, CaseService, list[Runner[Any]], JournalService]:
 
     table, clock, stack = platform.table("access"), platform.clock, platform.environment["TOWLINE_STACK"]
     cases, settings = CaseStore("operations", table), platform.settings
@@ -407,21 +381,14 @@ def _operations(platform: Platform) -> tuple["Operations", "CaseService", list["
 
 
 def operations(platform: Platform) -> LambdaHandler:
-    from towline.console.routes import ROUTES as CONSOLE_ROUTES
-    from towline.operations.routes import ROUTES
-    from towline.operations.token_routes import ROUTES as TOKEN_ROUTES
-    from towline.operations.tokens import TokenAdmin
-    from towline.web.gateway import Gateway
 
     service, own, _, _ = _operations(platform)
     tokens = TokenAdmin(own.store.table, platform.guard, platform.shared_token("erp"))
-    services = [(ROUTES, service), (TOKEN_ROUTES, tokens), (CONSOLE_ROUTES, None)]
+    services = [(OPERATIONS_ROUTES, service), (TOKEN_ROUTES, tokens), (CONSOLE_ROUTES, None)]
     return Gateway(services, platform.guard, platform.clock, own.store)
 
 
 def operations_worker(platform: Platform) -> LambdaHandler:
-    from towline.jobs.worker import Worker
-    from towline.operations.sweeper import Sweeper
 
     service, own, runners, journal = _operations(platform)
     sweeper = Sweeper(service)

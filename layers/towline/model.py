@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime
 from hashlib import sha256
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -25,7 +25,6 @@ MAX_ID_BYTES = 128
 MAX_EVENT_ID_BYTES = 512
 MAX_PAGE_ITEMS = 1000
 
-T = TypeVar("T")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 UNSEEN_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")  # all but a tab and a line's end
 _LEAP_SECOND = re.compile(r"(.{11}[0-9]{2}:[0-9]{2}:)60(?:\.[0-9]+)?(Z|[+-].*)")
@@ -70,7 +69,7 @@ class Input(Model):
     model_config = ConfigDict(extra="forbid")
 
 
-def only_reads(method: T) -> T:
+def only_reads[T](method: T) -> T:
     """Marks a protocol's method as one that changes nothing, so that a call to another function may be repeated."""
     vars(method)["only_reads"] = True
     return method
@@ -129,7 +128,7 @@ def _instant(value: Any, lenient: bool = False) -> datetime:
         instant = value if isinstance(value, datetime) else lenient_time(value)
         if instant.tzinfo is not None and (lenient or instant is value or not has_bad_offset(value)):
             return instant.astimezone(UTC)
-    except (AttributeError, TypeError, ValueError, OverflowError):
+    except AttributeError, TypeError, ValueError, OverflowError:
         pass
     raise ValueError(BAD_TIME)
 
@@ -159,7 +158,8 @@ _AnyInstant = Annotated[
 ]
 Instant = Annotated[_AnyInstant, BeforeValidator(lambda value: _instant(value))]
 LenientInstant = Annotated[_AnyInstant, BeforeValidator(lambda value: _instant(value, lenient=True))]
-FailFast = Annotated[T, Field(fail_fast=True)]
+_T = TypeVar("_T")  # with a `type` statement, each use would get a name of its own in the published schemas
+FailFast = Annotated[_T, Field(fail_fast=True)]
 """A collection that may come in megabytes. Its check ends at the first wrong member, since each fault takes memory."""
 
 
@@ -168,7 +168,7 @@ class Paging(Input):
     cursor: str | None = Field(default=None, max_length=4096)
 
 
-class Page(Model, Generic[T]):
+class Page[T](Model):
     """More may follow even a short or empty page: the end is where `nextCursor` is null."""
 
     items: list[T]

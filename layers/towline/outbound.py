@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import httpx
@@ -18,8 +18,6 @@ from towline.errors import Invalid, Unavailable
 from towline.settings import LONGEST_DELAY_SECONDS
 
 MAX_REPLY_BYTES = 1_000_000
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ def call(
         raise Unavailable(f"no connection ({type(error).__name__})", code="NO-CONNECTION") from error
 
 
-def with_token(token: Callable[[bool], str], send: Callable[[str], T], refused: Callable[[T], bool]) -> T:
+def with_token[T](token: Callable[[bool], str], send: Callable[[str], T], refused: Callable[[T], bool]) -> T:
     """`token(fresh)` gives the credential. One that is refused may only be a cached copy, so a newer one gets
     its turn."""
     answer = send(cached := token(False))

@@ -2,7 +2,6 @@
 
 from base64 import b64decode, urlsafe_b64encode
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
 
 from towline import exact_json
 from towline.errors import Invalid
@@ -13,8 +12,6 @@ MAX_ROWS_EXAMINED = 5000
 MAX_POSITION_BYTES = 1024  # DynamoDB's limit for a sort key
 BAD_CURSOR = "cursor: not one that this list gave out; pass nextCursor as it came, or none to start again"
 _MARK = b"1:"
-
-T = TypeVar("T")
 
 
 def cursor_text(content: bytes) -> str:
@@ -42,7 +39,7 @@ def position_of(paging: Paging, most_bytes: int = MAX_POSITION_BYTES) -> str | N
     raise Invalid(BAD_CURSOR)
 
 
-def page_of(rows: Iterable[tuple[str, T | None]], limit: int) -> Page[T]:
+def page_of[T](rows: Iterable[tuple[str, T | None]], limit: int) -> Page[T]:
     """Each row is its position and what to show, or None where a filter hides it."""
     items: list[T] = []
     size, last = 0, ""
@@ -58,7 +55,7 @@ def page_of(rows: Iterable[tuple[str, T | None]], limit: int) -> Page[T]:
     return Page(items=items)
 
 
-def merged(pages: Sequence[Page[T]], position: Callable[[T], str], limit: int, backwards: bool = False) -> Page[T]:
+def merged[T](pages: Sequence[Page[T]], position: Callable[[T], str], limit: int, backwards: bool = False) -> Page[T]:
     """One page from several that began at the same cursor. It stops where the first of them stopped."""
     ends = [position_of(Paging(cursor=page.next_cursor)) or "" for page in pages if page.next_cursor]
     end = (max if backwards else min)(ends, default=None)

@@ -56,7 +56,7 @@ def _container_path(path: str) -> str:
 def _time_zone(name: str) -> str:
     try:
         return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ValueError("must be the name of a time zone, such as Asia/Shanghai or UTC") from None
 
 

@@ -27,7 +27,7 @@ def _row(check: str, passed: bool | None, detail: str = "") -> Row:
 def hashed_bytes(body: bytes | None) -> str | None:
     try:
         return canonical(exact_json.loads(body or b"")["payload"]).decode()
-    except (Invalid, ValueError, KeyError, TypeError):
+    except Invalid, ValueError, KeyError, TypeError:
         return None
 
 

@@ -1,12 +1,12 @@
 """Commands for the person on call."""
 
 from collections.abc import Iterator
+from itertools import batched
 from typing import IO, Any
 
 import click
 
 from towline import exact_json
-from towline.batching import batched
 from towline.errors import Invalid
 from towline_cli.api import Api, connect, path
 from towline_cli.cases import show_causes

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from towline.errors import Invalid
-
-if TYPE_CHECKING:
-    from towline_cli.api import Api
+lazy from towline_cli.api import Api
 
 
 class Day(click.DateTime):
@@ -33,7 +31,7 @@ A_FILE = click.Path(dir_okay=False, path_type=Path)
 tenant_option = click.option("--tenant", envvar="TOWLINE_TENANT", help="Needed where the token sees more than one.")
 
 
-def tenant_of(api: "Api", given: str | None) -> str:
+def tenant_of(api: Api, given: str | None) -> str:
     if given:
         return given
     page = api.get("/finance/v1/tenants", limit=10)

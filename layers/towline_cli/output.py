@@ -6,21 +6,23 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from shutil import copyfileobj
 from tempfile import SpooledTemporaryFile
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import click
+lazy from rich.cells import cell_len
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from towline import exact_json
 from towline.errors import TowlineError
 
-F = TypeVar("F", bound=Callable[..., Any])
 Row = Mapping[str, Any]
 
 SPOOL_BYTES = 8 * 1024 * 1024
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def json_option(command: F) -> F:
+def json_option[F: Callable[..., Any]](command: F) -> F:
     def remember(ctx: click.Context, _: click.Parameter, value: bool) -> None:
         ctx.meta["json"] = value or ctx.meta.get("json", False)
 
@@ -84,7 +86,6 @@ def fields(row: Row) -> None:
 
 def table(rows: Sequence[Row], columns: Sequence[str], empty: str = "Nothing.") -> None:
     """Rich measures the cells, since a Chinese letter is two wide. No cell is cut or folded: IDs get copied."""
-    from rich.cells import cell_len
 
     if not rows:
         return say(empty)
@@ -106,8 +107,6 @@ def progress(description: str) -> Iterator[Callable[[int, int | None], None]]:
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
     columns = (description, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:

@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 from pydantic import TypeAdapter, ValidationError
@@ -27,8 +27,6 @@ TABLES = ("firstleg", "finance", "vessel", "fleet", "access")
 PERMISSIONS = "Check your AWS credentials, and the permissions that docs/restores.md lists."
 API_RETRY_SECONDS = 2
 API_WAKING_SECONDS = 90  # a function may be throttled a little longer, or have an older admin token in its cache
-
-T = TypeVar("T")
 
 
 def _table_name(_: click.Context, __: click.Parameter, given: str) -> str:
@@ -111,14 +109,14 @@ def restore(
     click.get_current_context().exit(0 if settled else 1)
 
 
-def _restore(stack: "Deployed", procedure: "Procedure", dry_run: bool, yes: bool) -> bool:
+def _restore(stack: Deployed, procedure: Procedure, dry_run: bool, yes: bool) -> bool:
     """Says whether nothing is left to do."""
     name, unfinished = procedure.restore.table, procedure.unfinished
     if unfinished:
         say(f"A restore of {name} began at {iso(unfinished.began_at)}, and is unfinished.")
     try:
         planned = _counting("Comparing", procedure.preview)
-    except (NotFound, Refused):
+    except NotFound, Refused:
         if unfinished and not unfinished.backup and not dry_run:
             procedure.begin()  # it can never be finished, and only its own run may put the stack back
         raise
@@ -146,20 +144,20 @@ def _restore(stack: "Deployed", procedure: "Procedure", dry_run: bool, yes: bool
     return _report(procedure, written, found, api)
 
 
-def _counting(description: str, step: Callable[[Callable[[int], None]], T]) -> T:
+def _counting[T](description: str, step: Callable[[Callable[[int], None]], T]) -> T:
     with progress(description) as report:
         return step(lambda count: report(count, None))
 
 
-def _changes(tally: "Tally") -> dict[str, Any]:
+def _changes(tally: Tally) -> dict[str, Any]:
     return {**tally.totals(), "changes": tally.rows()}
 
 
-def _totals(tally: "Tally") -> str:
+def _totals(tally: Tally) -> str:
     return ", ".join(f"{count:,} {effect}" for effect, count in tally.totals().items())
 
 
-def _show_plan(stack: "Deployed", procedure: "Procedure", planned: "Tally") -> None:
+def _show_plan(stack: Deployed, procedure: Procedure, planned: Tally) -> None:
     subject = f"the table {procedure.restore.table} of {stack.name}"
     if procedure.restore.stage != "COPYING":
         return say(f"All items of {subject} are written already.")
@@ -171,26 +169,26 @@ def _show_plan(stack: "Deployed", procedure: "Procedure", planned: "Tally") -> N
     return say(f"Items of {subject} that a restore changes: {_totals(planned)}.")
 
 
-def _kept(procedure: "Procedure") -> str | None:
+def _kept(procedure: Procedure) -> str | None:
     if procedure.made_table is None or procedure.restore.stage != "COPYING":
         return None
     return f"The earlier state stays in the table {procedure.made_table} until this restore is done or you delete it."
 
 
-def _reconciled(stack: "Deployed") -> tuple[Api, dict[str, Any]]:
+def _reconciled(stack: Deployed) -> tuple[Api, dict[str, Any]]:
     """It uses the admin token, since a restore of Access may take the user's."""
     deadline = stack.clock.after(API_WAKING_SECONDS)
     while True:
         api = Api(stack.url, stack.admin_token())
         try:
             return api, reconciled(api, repair=True)
-        except (Unavailable, Unauthenticated):
+        except Unavailable, Unauthenticated:
             if stack.clock.now() > deadline:
                 raise
             stack.clock.sleep(API_RETRY_SECONDS)
 
 
-def _report(procedure: "Procedure", written: "Tally", found: dict[str, Any], api: Api) -> bool:
+def _report(procedure: Procedure, written: Tally, found: dict[str, Any], api: Api) -> bool:
     done, causes = procedure.restore, api.get("/ops/v1/causes")["items"]
     left = [each for each in found["differences"] if not each["mended"]]
     summary = {"checked": found["checked"], "mended": len(found["differences"]) - len(left), "notes": found["notes"]}
@@ -214,7 +212,7 @@ def _report(procedure: "Procedure", written: "Tally", found: dict[str, Any], api
 
 
 @contextmanager
-def _saying_how_things_stand(procedure: "Procedure") -> Iterator[None]:
+def _saying_how_things_stand(procedure: Procedure) -> Iterator[None]:
     """Whatever ends a restore early, the user hears whether the stack is paused, and how to go on."""
     stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     before = {stop: signal.getsignal(stop) for stop in stops if signal.getsignal(stop) != signal.SIG_IGN}
@@ -222,7 +220,7 @@ def _saying_how_things_stand(procedure: "Procedure") -> Iterator[None]:
         signal.signal(stop, signal.default_int_handler)
     try:
         yield
-    except (KeyboardInterrupt, click.Abort):
+    except KeyboardInterrupt, click.Abort:
         raise TowlineError(f"Stopped. {_standing(procedure)}") from None
     except TowlineError as error:
         error.args = (f"{error} {_standing(procedure)}",)
@@ -235,9 +233,9 @@ def _saying_how_things_stand(procedure: "Procedure") -> Iterator[None]:
             signal.signal(stop, handler)
 
 
-def _standing(procedure: "Procedure") -> str:
+def _standing(procedure: Procedure) -> str:
     try:
         standing = procedure.abandon()
-    except (Exception, KeyboardInterrupt):
+    except Exception, KeyboardInterrupt:
         standing = f"The stack may be PAUSED. To go on, run `{procedure.restore.command}`."
     return " ".join(filter(None, (standing, _kept(procedure))))

@@ -26,7 +26,7 @@ def stack_options(command: Command) -> Command:
     return click.option("--env", metavar="NAME", help="Default: a local stack here, or the last login.")(command)
 
 
-def find_stack(env: str | None, profile: str | None, region: str | None) -> tuple["Deployed", str]:
+def find_stack(env: str | None, profile: str | None, region: str | None) -> tuple[Deployed, str]:
     """Also gives the options that name the same stack, for a command that the user is told to run."""
     require("aws")
     from towline_infra.deployed import Deployed
@@ -54,7 +54,7 @@ def find_stack(env: str | None, profile: str | None, region: str | None) -> tupl
     return stack, f" {shlex.join(options)}"
 
 
-def _local(address: Path, known: dict[str, Any]) -> "Deployed":
+def _local(address: Path, known: dict[str, Any]) -> Deployed:
     require("local")
     from towline_infra.deployed import Deployed, client_options
     from towline_infra.environments import LOCAL

@@ -5,11 +5,11 @@ import os
 import subprocess
 import sys
 import time
+from itertools import batched
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.support.stack import TOWLINE, towline
-from towline.batching import batched
 from towline.store.records import Key
 from towline_infra.local.stack import LocalStack
 

@@ -53,7 +53,7 @@ def trimmed(now, then):
     if isinstance(now, dict) and isinstance(then, dict):
         return {name: trimmed(value, then[name]) for name, value in now.items() if name in then}
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
-        return list(map(trimmed, now, then))
+        return list(map(trimmed, now, then, strict=True))
     return now
 
 

@@ -257,9 +257,9 @@ def test_the_age_of_waiting_work_is_our_own_metric(prod):
     assert (alarm["Namespace"], alarm["MetricName"]) == ("Towline", "OldestWaitingSeconds")
 
 
-def test_functions_run_python_313_on_arm_with_no_reserved_concurrency(prod):
+def test_functions_run_python_315_on_arm_with_no_reserved_concurrency(prod):
     for function in functions(prod).values():
-        assert (function["Runtime"], function["Architectures"]) == ("python3.13", ["arm64"])
+        assert (function["Runtime"], function["Architectures"]) == ("python3.15", ["arm64"])
         assert "ReservedConcurrentExecutions" not in function
 
 

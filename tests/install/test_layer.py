@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 from importlib.metadata import distributions
+from importlib.util import MAGIC_NUMBER
 
 import grimp
 import pytest
@@ -13,9 +14,8 @@ from packaging.utils import canonicalize_name
 from towline_infra.packages import _find_lambda_python, build_packages
 
 ELF_AARCH64 = (183).to_bytes(2, "little")
-MAGIC_OF_3_13 = (3571).to_bytes(2, "little") + b"\r\n"
 UNCHECKED_HASH = (1).to_bytes(4, "little")
-LAMBDA = {"python_version": "3.13", "python_full_version": "3.13.0", "sys_platform": "linux", "extra": ""}
+LAMBDA = {"python_version": "3.15", "python_full_version": "3.15.0", "sys_platform": "linux", "extra": ""}
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def test_every_native_library_is_for_lambdas_processor_and_python(files):
     for library in libraries:
         header = library.read_bytes()[:20]
         assert (header[:4], header[18:]) == (b"\x7fELF", ELF_AARCH64), library
-        assert library.name.endswith((".cpython-313-aarch64-linux-gnu.so", ".abi3.so")), library
+        assert library.name.endswith((".cpython-315-aarch64-linux-gnu.so", ".abi3.so")), library
 
 
 def test_all_that_the_functions_import_is_there(importable):
@@ -75,9 +75,9 @@ def test_layer_and_code_are_within_lambdas_limit(files):
 
 def test_every_module_has_bytecode_that_lambda_takes_unchecked(files):
     if _find_lambda_python() is None:
-        pytest.skip("No Python 3.13 was found, so there is no bytecode.")
+        pytest.skip("No Python 3.15 was found, so there is no bytecode.")
     sources = [file for file in files if file.suffix == ".py"]
     assert sources
     for source in sources:
-        bytecode = source.parent / "__pycache__" / f"{source.stem}.cpython-313.pyc"
-        assert bytecode.read_bytes()[:8] == MAGIC_OF_3_13 + UNCHECKED_HASH, source
+        bytecode = source.parent / "__pycache__" / f"{source.stem}.cpython-315.pyc"
+        assert bytecode.read_bytes()[:8] == MAGIC_NUMBER + UNCHECKED_HASH, source

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
-from itertools import count, groupby
+from itertools import batched, count, groupby
 from pathlib import Path
 from pkgutil import walk_packages
 
@@ -21,7 +21,6 @@ from tests.support.fees import publish, statuses
 from tests.support.refusals import refused
 from tests.support.stack import TOWLINE, towline
 from towline.audit.store import BOOKMARK, UNJOURNALED
-from towline.batching import batched
 from towline.budgets import WORKER_SECONDS
 from towline.errors import Unauthenticated, Unavailable
 from towline.store.records import KINDS, Key, shards

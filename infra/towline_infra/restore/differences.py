@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import batched
 from threading import Event, Lock
 from typing import Any, Literal, NamedTuple
 
 from towline.audit.store import BOOKMARK
-from towline.batching import batched
 from towline.store.records import Item, Key
 from towline.store.table import Table
 from towline_infra.restore.progress import LANES, PARTITION, WRITES_PER_TRANSACTION

@@ -1,17 +1,21 @@
 """What Towline's web pages share: the libraries that vendored.json lists, `base.css`, and some modules.
 
-A page loads preact.umd.js, hooks.umd.js and htm.umd.js as deferred scripts, and then imports from `ui.js`.
+A page maps the name "preact" to preact.js, loads htm.umd.js as a deferred script, and then imports from `ui.js`.
 """
 
+import re
+from base64 import b64encode
 from dataclasses import dataclass
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 
 STATIC = Path(__file__).with_name("static")
 CONTENT_SECURITY_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "default-src 'none'; script-src 'self'{}; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
+_IMPORT_MAP = re.compile(rb'<script type="importmap">(.*?)</script>')
 _MEDIA_TYPES = {
     ".css": "text/css; charset=utf-8",
     ".html": "text/html; charset=utf-8",
@@ -28,9 +32,11 @@ class Asset:
 
     @property
     def headers(self) -> dict[str, str]:
+        maps = _IMPORT_MAP.findall(self.body) if self.media_type == _MEDIA_TYPES[".html"] else []
+        allowed = "".join(f" 'sha256-{b64encode(sha256(each).digest()).decode()}'" for each in maps)
         return {
             "Content-Type": self.media_type,
-            "Content-Security-Policy": CONTENT_SECURITY_POLICY,
+            "Content-Security-Policy": CONTENT_SECURITY_POLICY.format(allowed),
             "X-Content-Type-Options": "nosniff",
             "Referrer-Policy": "no-referrer",
             "Cache-Control": "no-cache",

@@ -50,7 +50,7 @@ class Journal:
         stored = self._bucket.find(self._key(number))
         try:
             return stored and gzip.decompress(stored)
-        except (OSError, EOFError, zlib.error):
+        except OSError, EOFError, zlib.error:
             return b""
 
     def is_ahead(self, bookmark: Bookmark) -> bool:

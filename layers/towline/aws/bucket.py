@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import batched
 from typing import Any
 from urllib.parse import quote
 
 from botocore.exceptions import ClientError
 
 from towline.aws.clients import error_code, retrying
-from towline.batching import batched
 from towline.clock import Clock
 
 URL_SECONDS = 300

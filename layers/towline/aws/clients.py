@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 import boto3
 from botocore.config import Config
@@ -49,8 +49,6 @@ _BUSY_CODES = {
 # botocore lets the last one through as it is, where it breaks off a streaming body.
 _BROKEN_EXCHANGE = (ConnectionError, HTTPClientError, IncompleteReadError, FlexibleChecksumError, SSLError)
 _MAKING = threading.Lock()
-
-T = TypeVar("T")
 
 
 class Throttled(TransientError):
@@ -103,7 +101,7 @@ def sorting_faults() -> Iterator[None]:
         raise
 
 
-def retrying(
+def retrying[T](
     clock: Clock, action: Callable[[], T], on: type[Unavailable] = TransientError, seconds: float | None = None
 ) -> T:
     """Repeats the action, with jitter, while it raises `on`: within so many `seconds` from now, or else for the
@@ -126,5 +124,5 @@ def left_to_the_sweeper() -> Iterator[None]:
     """Around a step that the table also records as owed, so that its failure delays work and loses none."""
     try:
         yield
-    except (Unavailable, ClientError):
+    except Unavailable, ClientError:
         logger.exception("a step failed, and is left to the sweeper")

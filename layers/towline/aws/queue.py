@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import batched
 from typing import Any
 
 from towline.aws.clients import retrying
-from towline.batching import batched
 from towline.clock import Clock
 from towline.errors import TransientError
 

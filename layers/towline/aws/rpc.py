@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
-from typing import Any, TypeVar, cast, get_type_hints
+from typing import Any, cast, get_type_hints
 
 from pydantic import TypeAdapter
 
@@ -13,8 +13,6 @@ from towline.aws.clients import Throttled, retrying
 from towline.budgets import RPC_RETRY_SECONDS
 from towline.clock import Clock
 from towline.errors import TowlineError, TransientError, Unavailable, error_from_reply
-
-T = TypeVar("T")
 
 
 @cache
@@ -67,6 +65,6 @@ class _Proxy:
         return json.loads(payload)
 
 
-def proxy(interface: Callable[..., T], client: Any, function: str, clock: Clock) -> T:
+def proxy[T](interface: Callable[..., T], client: Any, function: str, clock: Clock) -> T:
     """An object with the interface's methods, each of which invokes the function."""
     return cast(T, _Proxy(cast(type, interface), client, function, clock))

@@ -5,10 +5,10 @@ bill first, and moves the claims afterwards. Either way a fee is claimed for as 
 """
 
 from collections.abc import Iterable
+from itertools import batched
 
 from towline.audit.model import Attribution
 from towline.audit.store import audit
-from towline.batching import batched
 from towline.billing import rules
 from towline.billing.model import (
     LINES_PER_PAGE,

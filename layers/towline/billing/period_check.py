@@ -81,7 +81,7 @@ class PeriodCheck(Model):
     damaged: Tally
     """Stored items that cannot be read, and so may be any of the above."""
 
-    def noting(self, code: Note, detail: object = None) -> "PeriodCheck":
+    def noting(self, code: Note, detail: object = None) -> PeriodCheck:
         return self.but(notes=[*self.notes, NOTES[code].format(detail)], note_codes=[*self.note_codes, code])
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from datetime import date
+from itertools import batched
 from typing import Any, NamedTuple, get_args
 
 from towline.access.caller import Caller
-from towline.batching import batched
 from towline.billing.run_worker import RUN_FAILED
 from towline.cases.advice import next_step
 from towline.cases.journals import TAMPERED

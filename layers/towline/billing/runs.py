@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import batched
 from typing import Literal
 
 from pydantic import Field
@@ -9,7 +10,6 @@ from pydantic import Field
 from towline.access.caller import Caller
 from towline.audit.model import Attribution
 from towline.audit.store import audit
-from towline.batching import batched
 from towline.billing import rules
 from towline.billing.bills import Bills
 from towline.billing.model import (

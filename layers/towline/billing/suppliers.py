@@ -1,6 +1,7 @@
 """Finance's copy of the suppliers, which all tenants share."""
 
 from collections.abc import Sequence
+from itertools import batched
 from typing import Literal
 
 from pydantic import Field
@@ -8,7 +9,6 @@ from pydantic import Field
 from towline.access.caller import Caller
 from towline.audit.model import Attribution
 from towline.audit.store import audit
-from towline.batching import batched
 from towline.billing.supplier_file import SupplierRow, read_suppliers
 from towline.contract.plain import must_be_plain
 from towline.errors import NotFound

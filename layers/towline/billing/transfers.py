@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, TypeVar
+from itertools import batched
+from typing import Annotated
 
 from pydantic import Field
 
 from towline.audit.model import Attribution
 from towline.audit.store import audit
-from towline.batching import batched
 from towline.billing import rules
 from towline.billing.model import (
     Adoption,
@@ -44,8 +44,6 @@ from towline.store.unit_of_work import UnitOfWork
 
 BILLS_PER_STEP = 50
 EARLIEST_PAYMENT = date(2000, 1, 1)
-
-E = TypeVar("E", bound=Entry)
 
 
 Seen = Annotated[Amount | None, Field(description="As you saw it on the bill. If that has changed, it is refused.")]
@@ -96,7 +94,7 @@ def posting_date_of(entry: Entry, settings: Billing) -> date:
     return entry.posting_date or entry.paid_on or settings.day_at(entry.recorded_at)
 
 
-def reverse(work: UnitOfWork, entry: E, by: Attribution, settings: Billing) -> E:
+def reverse[E: Entry](work: UnitOfWork, entry: E, by: Attribution, settings: Billing) -> E:
     """It is undone on its own day while that is open."""
     day = posting_date_of(entry, settings)
     return entry.but(

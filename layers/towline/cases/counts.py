@@ -13,7 +13,7 @@ from pydantic import Field
 
 from towline.cases.model import Case
 from towline.model import Record
-from towline.store.records import Key, R, joined, key_of, stored_as
+from towline.store.records import Key, joined, key_of, stored_as
 from towline.store.table import KeyRange, Table, readable
 from towline.store.unit_of_work import UnitOfWork, WriteConflict
 
@@ -55,7 +55,7 @@ def marker_of(case: Case | None) -> OpenMarker | None:
     return OpenMarker(cause=cause, position=case.position, case_id=case.case_id, dead_letter=case.dead_letter)
 
 
-def _sound(work: UnitOfWork, kind: type[R], key: Key) -> R | None:
+def _sound[R: Record](work: UnitOfWork, kind: type[R], key: Key) -> R | None:
     """A damaged count must not keep a case from opening."""
     return None if work.is_damaged(kind, key) else work.get(kind, key)
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
-from itertools import islice
+from itertools import batched, islice
 from typing import Protocol, get_args
 
 from towline import telemetry
 from towline.access.caller import TOWLINE, Caller
 from towline.audit.model import Attribution, AuditLine, AuditQuery
 from towline.audit.store import audit_page, merged_audit
-from towline.batching import batched, in_halves
+from towline.batching import in_halves
 from towline.budgets import REQUEST_START_SECONDS
 from towline.cases.backlog import MAX_COUNTED, Backlog, VesselState, count_waiting
 from towline.cases.counts import DEAD_LETTERS, counts_in, markers_in

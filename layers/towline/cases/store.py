@@ -3,12 +3,11 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import accumulate, islice
+from itertools import accumulate, batched, islice
 
 from towline.audit.model import AUTOMATIC, Attribution
 from towline.audit.store import audit
 from towline.aws.queue import Queue
-from towline.batching import batched
 from towline.cases.counts import OpenMarker, marker_of, move_marker
 from towline.cases.messages import DeadLetter
 from towline.cases.model import (

@@ -128,7 +128,7 @@ class Event:
             fee_version=payload.fee_version,
         )
 
-    def same_content(self, other: "Event") -> bool:
+    def same_content(self, other: Event) -> bool:
         mine, theirs = self.envelope.source_hash, other.envelope.source_hash
         return self._content() == other._content() and (mine is None or theirs is None or mine == theirs)
 

@@ -1,11 +1,11 @@
 """Reading what Finance holds: inbox records, sources, reversal tasks and tenants."""
 
 from collections.abc import Iterable, Iterator
+from itertools import batched
 from typing import Any, get_args
 
 from towline import exact_json
 from towline.access.caller import Caller
-from towline.batching import batched
 from towline.contract.delivery import ConsumerStatus
 from towline.contract.envelope import SourceType
 from towline.contract.snapshot import Direction

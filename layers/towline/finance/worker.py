@@ -33,7 +33,7 @@ class WaitingEvents(Handler[InboxRecord]):
 
     def run(self, jobs: Sequence[InboxRecord], deadline: datetime) -> list[Outcome]:
         arrivals = [Arrival(job.envelope.encode(), job.trace_id, job.attempts, own_retry=True) for job in jobs]
-        return list(map(_outcome, arrivals, self._inbox.receive(arrivals)))
+        return list(map(_outcome, arrivals, self._inbox.receive(arrivals), strict=True))
 
     def expires_at(self, job: InboxRecord) -> datetime:
         return self._inbox.retained_until(job)

@@ -13,12 +13,14 @@ from towline.firstleg.model import Adjustment, Draft, FeeAddress, Voiding
 from towline.firstleg.service import Firstleg
 from towline.firstleg.views import FeeHistory, PublicationState, Published, SavedDraft
 from towline.model import Id
-from towline.web.routes import Access, F, Routes, Trace
+from towline.web.routes import Access, Routes, Trace
 
 ROUTES = Routes()
 
 
-def _route(method: str, ending: str = "", access: Access = "firstleg", **options: Any) -> Callable[[F], F]:
+def _route[F: Callable[..., Any]](
+    method: str, ending: str = "", access: Access = "firstleg", **options: Any
+) -> Callable[[F], F]:
     prefix = "/internal" if access == "service" else ""
 
     def register(handler: F) -> F:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from datetime import date
+from itertools import batched
 
 from towline import exact_json
-from towline.batching import batched
 from towline.budgets import OUTBOX_COUNT_SECONDS
 from towline.cases.model import Case
 from towline.cases.store import cases_partition

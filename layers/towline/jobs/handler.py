@@ -3,11 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Generic
 
 from towline.cases.model import Case, Finding
-from towline.jobs.model import Outcome
-from towline.jobs.schedule import J
+from towline.jobs.model import Job, Outcome
 from towline.model import iso
 from towline.store.records import Key, key_of
 from towline.store.table import LAST, KeyRange
@@ -16,7 +14,7 @@ from towline.store.unit_of_work import UnitOfWork
 JOB_FAILED = "JOB_FAILED"
 
 
-class Handler(ABC, Generic[J]):
+class Handler[J: Job](ABC):
     model: type[J]
     partitions: Sequence[str]
     """Of the index, where the sweeper looks."""

@@ -19,19 +19,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from itertools import chain
-from typing import Any, Generic
+from itertools import batched, chain
+from typing import Any
 
 from towline import telemetry
-from towline.batching import batched, batched_until, in_halves
+from towline.batching import batched_until, in_halves
 from towline.budgets import LEASE_SECONDS, QUEUE_GRACE_SECONDS
 from towline.cases.messages import RetryMessage
 from towline.cases.model import MAX_CAUSE_CHARACTERS, Attempt, Case, Finding, Replay, with_attempt
 from towline.cases.store import CaseStore
 from towline.errors import TransientError
 from towline.jobs.handler import JOB_FAILED, Handler
-from towline.jobs.model import DONE, Outcome
-from towline.jobs.schedule import J, Schedule
+from towline.jobs.model import DONE, Job, Outcome
+from towline.jobs.schedule import Schedule
 from towline.model import clipped
 from towline.settings import Retry
 from towline.store.records import DamagedItem, Key, key_of
@@ -41,7 +41,7 @@ NO_ANSWER = Outcome("FAILED", "NO-ANSWER", "The last attempt never reported its 
 
 
 @dataclass(frozen=True)
-class Lease(Generic[J]):
+class Lease[J: Job]:
     job: J
     """As it was stored when the attempt began."""
     attempt: int
@@ -51,7 +51,7 @@ class Lease(Generic[J]):
         return (now.attempts, now.lease_token) == (self.job.attempts, self.job.lease_token)
 
 
-class Runner(Generic[J]):
+class Runner[J: Job]:
     def __init__(
         self,
         handler: Handler[J],

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import TypeVar
 
 from towline.aws.clients import left_to_the_sweeper
 from towline.aws.queue import Queue
@@ -16,8 +15,6 @@ from towline.store.unit_of_work import UnitOfWork
 
 LEASE_TOKEN_BYTES = 4
 
-J = TypeVar("J", bound=Job)
-
 
 @dataclass(frozen=True)
 class Schedule:
@@ -26,7 +23,7 @@ class Schedule:
     queue: Queue | None = None
     """Without one, the jobs wait for the sweeper."""
 
-    def add(self, work: UnitOfWork, job: J, due: datetime) -> J:
+    def add[J: Job](self, work: UnitOfWork, job: J, due: datetime) -> J:
         job = work.put(job.but(due=due, lease_token=self.new_token()))
         work.afterwards(partial(self.send_messages, [job]))
         return job

@@ -7,6 +7,8 @@ from datetime import datetime
 from functools import partial
 from typing import Any, cast
 
+lazy from aws_lambda_powertools.utilities import batch
+
 from towline import telemetry
 from towline.aws import rpc
 from towline.aws.clients import left_to_the_sweeper
@@ -93,7 +95,6 @@ class Worker:
 
     def _one_by_one(self, records: list[SqsRecord], deadline: datetime) -> list[Any]:
         """Dead letters that someone moved back, and messages that cannot be read."""
-        from aws_lambda_powertools.utilities import batch  # slow to import, and rarely needed
 
         def handle(record: Any) -> None:
             message = read_message(record.body)

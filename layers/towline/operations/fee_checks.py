@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import batched
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
 from towline.audit.model import Attribution
-from towline.batching import batched, in_halves
+from towline.batching import in_halves
 from towline.cases.inspection import ITEMS_PER_INSPECTION, Difference, FeeFact, Inspection
 from towline.clock import Clock
 from towline.contract.delivery import MAX_BATCH_EVENTS
@@ -105,7 +106,7 @@ class FeeChecks:
             return self._with_acceptance(steady, list(found.values()))
         for part in batched((fact for fact in steady if found[fact.name].kind in RESENDABLE), MAX_BATCH_EVENTS):
             if visible:
-                self._finance.expect(part)
+                self._finance.expect(list(part))
             self._firstleg.resend([fact.event_id or "" for fact in part], repair)
         now = self._firstleg.fee_facts(list(found))
         return self._with_acceptance(now, _marked(found, self._differing(now, visible)))
@@ -120,7 +121,7 @@ class FeeChecks:
 
     def _settle(self, ahead: list[FeeName], repair: Attribution | None) -> None:
         """Holds the fees of which Finance knows more than Firstleg. A repair gives Firstleg that knowledge back."""
-        for names in batched(ahead, MAX_BATCH_EVENTS):
+        for names in map(list, batched(ahead, MAX_BATCH_EVENTS)):
             if repair:
                 self._firstleg.put_back(self._finance.copies_of(names), repair)
             self._finance.dispute(names)

@@ -1,11 +1,11 @@
 """Where a reconciliation keeps its progress and its differences."""
 
 from collections.abc import Iterable, Iterator
+from itertools import batched
 
 from pydantic import Field
 
 from towline.audit.model import Attribution
-from towline.batching import batched
 from towline.cases.inspection import Checksums, Difference, Segment
 from towline.jobs.model import Job
 from towline.model import Instant, Record, iso

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from towline.access.caller import Caller
 from towline.audit.chain import JOURNALS, Head
@@ -25,8 +25,6 @@ from towline.operations.reconciliation import Reconciliation
 from towline.operations.stages import onward, stage_of
 from towline.operations.timeline import Timeline, timeline
 from towline.paging import merged
-
-T = TypeVar("T")
 
 
 class Oldest(Model):
@@ -76,7 +74,7 @@ class Operations:
     clock: Clock
     fan_out: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
-    def _ask_all(self, question: Callable[[Cases], T]) -> list[T]:
+    def _ask_all[T](self, question: Callable[[Cases], T]) -> list[T]:
         return list(self.fan_out(question, self.owners.values()))
 
     def _owner_of(self, case_id: str) -> Cases:

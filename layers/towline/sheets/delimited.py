@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+lazy from charset_normalizer import from_bytes
+
 from towline.errors import Invalid
 from towline.sheets.grid import Cell, Row, filled_rows, quoted, text_cell
 
@@ -22,7 +24,6 @@ SAMPLES = 3
 
 def likely_encoding(data: bytes) -> str:
     """UTF-8 has always needed no option, so it stands wherever it is among the library's answers."""
-    from charset_normalizer import from_bytes  # slow to import, and most commands read no CSV
 
     found = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=1, preemptive_behaviour=False)
     best = min(found, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)

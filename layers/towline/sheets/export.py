@@ -10,6 +10,12 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any, Literal
 
+lazy from openpyxl import Workbook
+lazy from openpyxl.cell import WriteOnlyCell
+lazy from openpyxl.styles import Font
+lazy from openpyxl.utils import get_column_letter
+lazy from openpyxl.worksheet.properties import PageSetupProperties
+
 from towline.sheets.grid import EXCEL_DIGITS
 
 Format = Literal["csv", "xlsx"]
@@ -123,11 +129,6 @@ def _as_csv(sheet: Sheet) -> bytes:
 
 
 def _as_xlsx(sheet: Sheet) -> bytes:
-    from openpyxl import Workbook  # slow to import, and most requests export nothing
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
-    from openpyxl.worksheet.properties import PageSetupProperties
 
     book = Workbook(write_only=True)
     page = book.create_sheet(sheet.title)

@@ -35,7 +35,7 @@ class LeftOutRow(Model):
     text: str
 
     @classmethod
-    def of(cls, row: Row, why: Why) -> "LeftOutRow":
+    def of(cls, row: Row, why: Why) -> LeftOutRow:
         return cls(number=row.number, why=why, text=" ".join(cell.text for cell in row.cells.values())[:80].strip())
 
 

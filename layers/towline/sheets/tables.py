@@ -7,6 +7,7 @@ from towline.errors import Invalid, TooLarge
 from towline.sheets import delimited
 from towline.sheets.grid import MAX_FILE_BYTES, Row, quoted
 from towline.sheets.headers import Headings
+lazy from towline.sheets.workbook import read_sheets
 
 _HEADER_CHARACTERS = 32 * 1024
 _MARKUP = re.compile(r"\s*<(?:html|table|meta|!doctype|\?xml)", re.IGNORECASE)
@@ -30,7 +31,6 @@ def table_in(data: bytes, headings: Headings, encoding: str | None, sheet: str |
 
 
 def _in_workbook(data: bytes, headings: Headings, sheet: str | None) -> Found:
-    from towline.sheets.workbook import read_sheets  # its libraries are slow to import
 
     filled = {name: rows for name, rows in read_sheets(data, sheet).items() if rows}
     headed = {name: rows for name, rows in filled.items() if headings.find_header(rows)}

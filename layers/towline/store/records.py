@@ -10,7 +10,7 @@ from base64 import b64decode
 from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 from towline.errors import Damaged
 from towline.model import Record, digest, iso
@@ -23,7 +23,6 @@ MAX_SORT_KEY_BYTES = 1024
 SHARDS = 4  # one partition takes 1,000 writes a second
 
 Item = dict[str, Any]
-R = TypeVar("R", bound=Record)
 
 
 class Key(NamedTuple):
@@ -87,7 +86,7 @@ _LAYOUTS: dict[type[Record], _Layout] = {}
 KINDS: dict[str, type[Record]] = {}
 
 
-def stored_as(
+def stored_as[R: Record](
     model: type[R], kind: str, key: Callable[[R], Key], index_key: Callable[[R], IndexKey | None] = lambda _: None
 ) -> None:
     _LAYOUTS[model], KINDS[kind] = _Layout(kind, key, index_key), model
@@ -125,7 +124,7 @@ def to_item(record: Record) -> Item:
     return item
 
 
-def from_item(model: type[R], item: Item) -> R:
+def from_item[R: Record](model: type[R], item: Item) -> R:
     """Takes an item as the API returns it, or as a stream record carries it, with binary in base64."""
     try:
         if int(item["v"]["N"]) != FORMAT:

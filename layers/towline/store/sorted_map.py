@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import islice, takewhile
-from typing import TypeVar
 
 from pydantic import Field
 
@@ -15,8 +14,6 @@ from towline.store.unit_of_work import UnitOfWork
 MAX_BLOCK_CHARACTERS = 48_000
 CHANGES_PER_STEP = 2000
 CHARACTERS_PER_STEP = 20 * MAX_BLOCK_CHARACTERS  # split into blocks, they still fit one transaction
-
-V = TypeVar("V", str, str | None)
 
 
 class MapBlock(Record):
@@ -80,7 +77,7 @@ class SortedMap:
         return self._table.change(commit, [seen] if seen.etag else [])
 
 
-def _in_parts(values: dict[str, V], most_characters: int) -> Iterator[dict[str, V]]:
+def _in_parts[V: (str, str | None)](values: dict[str, V], most_characters: int) -> Iterator[dict[str, V]]:
     """One part at least."""
     part, size = dict[str, V](), 0
     for key, value in values.items():

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -22,7 +22,6 @@ from towline.store.records import (
     DamagedItem,
     Item,
     Key,
-    R,
     from_item,
     key_of,
     to_item,
@@ -34,8 +33,6 @@ MAX_ITEMS_PER_WRITE = 25
 FIRST, LAST = " ", "\U0010ffff"
 _KEY = TypeAdapter[Any](tuple[Text, Text], config={"defer_build": True})
 
-S = TypeVar("S")
-T = TypeVar("T")
 OnDamage = Callable[[DamagedItem], object]
 
 
@@ -51,7 +48,7 @@ class KeyRange:
     """How many items one call asks for."""
 
     @classmethod
-    def under(cls, prefix: str, **rest: Any) -> "KeyRange":
+    def under(cls, prefix: str, **rest: Any) -> KeyRange:
         return cls(prefix or FIRST, prefix + LAST, **rest)
 
     def ends(self) -> tuple[str, str]:
@@ -67,7 +64,7 @@ class Table:
     def __init__(self, client: Any, name: str, clock: Clock) -> None:
         self.client, self.name, self.clock = client, name, clock
 
-    def change(self, decide: Callable[[UnitOfWork], T], hints: Iterable[Record] = ()) -> T:
+    def change[T](self, decide: Callable[[UnitOfWork], T], hints: Iterable[Record] = ()) -> T:
         """Runs `decide` and commits what it wrote, on condition that nothing it overwrites has changed since it
         was read. Otherwise it runs again on fresh reads. `hints` are records read earlier: they spare the first
         run its reads."""
@@ -78,12 +75,12 @@ class Table:
             return retrying(self.clock, lambda: run(UnitOfWork(self)), on=WriteConflict)
 
     @staticmethod
-    def _run(decide: Callable[[UnitOfWork], T], work: UnitOfWork) -> T:
+    def _run[T](decide: Callable[[UnitOfWork], T], work: UnitOfWork) -> T:
         result = decide(work)
         work.commit()
         return result
 
-    def change_each(
+    def change_each[S, T](
         self, decide: Callable[[UnitOfWork, Sequence[S]], list[T]], subjects: Sequence[S], hints: Sequence[Record] = ()
     ) -> list[T]:
         """A change to several independent subjects: in one transaction if they fit and nobody keeps getting in
@@ -129,13 +126,13 @@ class Table:
         while wanted:
             retrying(self.clock, write_some)
 
-    def get(self, kind: type[R], key: Key) -> R | None:
+    def get[R: Record](self, kind: type[R], key: Key) -> R | None:
         return self.get_many(kind, [key]).get(key)
 
-    def get_many(self, kind: type[R], keys: Iterable[Key]) -> dict[Key, R]:
+    def get_many[R: Record](self, kind: type[R], keys: Iterable[Key]) -> dict[Key, R]:
         return {key: from_item(kind, item) for key, item in self.items(keys).items()}
 
-    def get_readable(self, kind: type[R], keys: Iterable[Key], damaged: OnDamage | None = None) -> list[R]:
+    def get_readable[R: Record](self, kind: type[R], keys: Iterable[Key], damaged: OnDamage | None = None) -> list[R]:
         """Those that are there, in the keys' order. One that cannot be read goes to `damaged`."""
         found = self.items(keys := list(keys))
         return list(readable(kind, (found[key] for key in keys if key in found), damaged))
@@ -144,7 +141,7 @@ class Table:
         """The items under one partition key, read consistently."""
         return self._query("pk", "sk", pk, key_range, ConsistentRead=True)
 
-    def partition(self, kind: type[R], pk: str, key_range: KeyRange = WHOLE) -> Iterator[R]:
+    def partition[R: Record](self, kind: type[R], pk: str, key_range: KeyRange = WHOLE) -> Iterator[R]:
         return (from_item(kind, item) for item in self.partition_items(pk, key_range))
 
     def index_items(self, partitions: Sequence[str], key_range: KeyRange = WHOLE, **options: Any) -> Iterator[Item]:
@@ -154,7 +151,7 @@ class Table:
         ]
         return heapq.merge(*queries, key=lambda item: item[INDEX_SORT]["S"], reverse=key_range.backwards)
 
-    def index(
+    def index[R: Record](
         self, kind: type[R], partitions: Sequence[str], key_range: KeyRange = WHOLE, damaged: OnDamage | None = None
     ) -> Iterator[R]:
         return readable(kind, self.index_items(partitions, key_range), damaged)
@@ -213,7 +210,7 @@ def _cut(bound: str, upwards: bool = False) -> str:
     return kept + last_that_fits if upwards else kept
 
 
-def readable(kind: type[R], items: Iterable[Item], damaged: OnDamage | None = None) -> Iterator[R]:
+def readable[R: Record](kind: type[R], items: Iterable[Item], damaged: OnDamage | None = None) -> Iterator[R]:
     """Decodes items. With `damaged`, one that cannot be read goes there and holds up no other."""
     for item in items:
         try:

@@ -16,7 +16,6 @@ from towline.store.records import (
     DamagedItem,
     Item,
     Key,
-    R,
     etag_of,
     from_item,
     key_of,
@@ -66,7 +65,7 @@ class UnitOfWork:
         for key in missing:
             self._seen[key], self._etags[key] = found.get(key), etag_of(found.get(key))
 
-    def get(self, kind: type[R], key: Key, likely_absent: bool = False) -> R | None:
+    def get[R: Record](self, kind: type[R], key: Key, likely_absent: bool = False) -> R | None:
         """With `likely_absent` the first run reads nothing. The caller must then write the key: that write's
         condition is what checks the guess."""
         if key not in self._seen:
@@ -85,7 +84,7 @@ class UnitOfWork:
             return True
         return False
 
-    def put(self, record: R) -> R:
+    def put[R: Record](self, record: R) -> R:
         """Returns the record as it will be stored, which can be a hint to a later change."""
         record = record.but(etag=self.etag)
         key = key_of(record)
@@ -97,7 +96,7 @@ class UnitOfWork:
         if self.get(type(record), key_of(record), likely_absent=True) is None:
             self.put(record)
 
-    def overwrite(self, record: R) -> R:
+    def overwrite[R: Record](self, record: R) -> R:
         """The same, but it takes the place of one that is there."""
         self.get(type(record), key_of(record), likely_absent=True)
         return self.put(record)

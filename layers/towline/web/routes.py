@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeVar, get_type_hints
+from typing import Any, Literal, get_type_hints
 
 from towline.access.caller import Role
 
 MAX_BODY_BYTES = 256 * 1024
 
 Access = Role | Literal["service", "token", "anyone"]
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Route:
 
 
 class Routes(list[Route]):
-    def add(self, method: str, path: str, access: Access, **options: Any) -> Callable[[F], F]:
+    def add[F: Callable[..., Any]](self, method: str, path: str, access: Access, **options: Any) -> Callable[[F], F]:
         def register(handler: F) -> F:
             self.append(Route(method, path, handler, access, **options))
             return handler

@@ -20,8 +20,9 @@ from towline.store.index_probe import PROBE
 from towline.store.records import INDEX
 from towline_infra.cloud.blocks.alarms import PERIOD
 from towline_infra.cloud.blocks.site import METRICS_NAMESPACE, Site, waive
+from towline_infra.packages import LAMBDA_PYTHON
 
-RUNTIME = lambda_.Runtime.PYTHON_3_13
+RUNTIME = lambda_.Runtime(f"python{LAMBDA_PYTHON}", lambda_.RuntimeFamily.PYTHON)
 ARCHITECTURE = lambda_.Architecture.ARM_64
 MEMORY_MEGABYTES = 1024
 QUEUE_BATCH_MESSAGES = 10
@@ -113,7 +114,7 @@ class Function(Construct):
     def reads_secret(self, variable: str, secret: secretsmanager.ISecret) -> Self:
         return self.may(["secretsmanager:GetSecretValue"], secret.secret_arn).knows(variable, secret.secret_arn)
 
-    def invokes(self, variable: str, other: "Function") -> Self:
+    def invokes(self, variable: str, other: Function) -> Self:
         callee = other.resource
         return self.may(["lambda:InvokeFunction"], callee.function_arn).knows(variable, callee.function_name)
 

@@ -138,7 +138,7 @@ class Function:
                 outcome = await worker.ask(json.dumps(context).encode(), event)
         except TimeoutError:
             outcome = self._lose(worker, "Sandbox.Timedout", f"Task timed out after {self._timeout_seconds} seconds")
-        except (asyncio.IncompleteReadError, ConnectionError):
+        except asyncio.IncompleteReadError, ConnectionError:
             outcome = self._lose(worker, "Runtime.ExitError", "Runtime exited without providing a reason")
         else:
             worker.used_at = self._progress_at = time.monotonic()

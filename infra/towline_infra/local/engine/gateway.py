@@ -151,5 +151,5 @@ def _reply(payload: bytes) -> Reply | None:
         lines = [(name, str(value)) for name, values in headers.items() for value in values]
         body = reply.get("body") or ""
         return int(reply["statusCode"]), lines, b64decode(body) if reply.get("isBase64Encoded") else body.encode()
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         return None

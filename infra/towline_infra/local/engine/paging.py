@@ -61,7 +61,7 @@ def _answer(
         table = dynamodb._tables[name]
         rows = find(table, request)
         items = None if rows is None else _page(table, rows, request.get("Limit"))
-    except (KeyError, TypeError):  # keys that are not strings, or a wrong request, which is ministack's to refuse
+    except KeyError, TypeError:  # keys that are not strings, or a wrong request, which is ministack's to refuse
         items = None
     if items is None:
         return answer(request)

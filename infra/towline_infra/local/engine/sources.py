@@ -91,7 +91,7 @@ async def _deliver(function: Function, mapping: dict[str, Any], records: list[Re
     try:
         failures = (json.loads(outcome.payload) or {}).get("batchItemFailures") or ()
         failed = {failure["itemIdentifier"] for failure in failures}
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         return set(names)
     return failed if failed.issubset(names) else set(names)
 

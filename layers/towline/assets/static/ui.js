@@ -1,10 +1,11 @@
 // Preact, htm, and the parts that every page is made of. Whatever they are given is rendered as text.
 import { ago, localTime } from "./format.js";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "./hooks.js";
+import { h, render } from "./preact.js";
 import { t } from "./words.js";
 
-export const { render } = preact;
-export const { useEffect, useLayoutEffect, useMemo, useRef, useState } = preactHooks;
-export const html = htm.bind(preact.h);
+export { render, useEffect, useLayoutEffect, useMemo, useRef, useState };
+export const html = htm.bind(h);
 
 const REFRESH_MS = 10_000;
 const loaders = new Set();

@@ -27,7 +27,7 @@ def _when(text: str) -> str:
     try:
         if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text) and moment(text) and not has_bad_offset(text):
             return text
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass
     raise Fault("notADate", "must be a date or a time, such as 2026-08-10 or 2026-08-10T12:00:00Z")
 

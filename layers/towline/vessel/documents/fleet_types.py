@@ -6,6 +6,11 @@ from collections.abc import Mapping
 from functools import cache, partial
 from typing import Any
 
+lazy from jsonschema import Draft202012Validator, SchemaError, validators
+lazy from jsonschema.exceptions import best_match
+lazy from referencing import Registry
+lazy from referencing.exceptions import Unresolvable
+
 from towline import exact_json
 from towline.errors import Invalid
 from towline.model import digest
@@ -30,8 +35,6 @@ def fingerprint(fleet_types: Mapping[str, FleetType]) -> str:
 @cache
 def _validator(schema_text: str) -> Any:
     """Numbers are compared exactly, and a reference is never fetched."""
-    from jsonschema import Draft202012Validator, validators  # slow to import, and most fleets have no use for it
-    from referencing import Registry
 
     schema = exact_json.loads(schema_text)
     kind = validators.validator_for(schema, Draft202012Validator)
@@ -39,8 +42,6 @@ def _validator(schema_text: str) -> Any:
 
 
 def _check(schema_text: str, body: Any) -> None:
-    from jsonschema.exceptions import best_match
-    from referencing.exceptions import Unresolvable
 
     try:
         fault = best_match(_validator(schema_text).iter_errors(body))
@@ -53,8 +54,6 @@ def _check(schema_text: str, body: Any) -> None:
 
 def must_be_usable(fleet_types: Mapping[str, FleetType], origin: str) -> None:
     for name, each in fleet_types.items():
-        from jsonschema import SchemaError
-
         fault = "is a built-in type" if name in BUILT_IN and name not in LATER_TYPES else None
         if re.search(r'"\$(ref|dynamicRef)":"(?!#)', each.schema_text):
             fault = "may refer only to parts of its own schema, since a ship is offline"

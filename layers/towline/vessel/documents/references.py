@@ -26,7 +26,7 @@ class Answered(Model):
     """The requisition has since been changed or cancelled."""
 
     @classmethod
-    def of(cls, revision: int, then: Mapping[str, Any], now: Mapping[str, Any] | None) -> "Answered":
+    def of(cls, revision: int, then: Mapping[str, Any], now: Mapping[str, Any] | None) -> Answered:
         """`now` is absent where the requisition is cancelled."""
         return cls(revision=revision, lines=then.get("lines", []), outdated=not same_content(then, now))
 

@@ -37,7 +37,7 @@ class Fact(NamedTuple):
     """It was dated over a day ahead of the clock when it was written."""
     other_item: str = ""
 
-    def seen_at(self, now: datetime) -> "Fact":
+    def seen_at(self, now: datetime) -> Fact:
         """A date that is still ahead is so, whatever the clock said then."""
         return self._replace(ahead=True) if self.at and is_ahead(self.at, now) else self
 

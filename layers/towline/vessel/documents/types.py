@@ -141,5 +141,5 @@ def same_content(one: Any, other: Any) -> bool:
     if isinstance(one, dict):
         return all(same_content(value, other[key]) for key, value in one.items())
     if isinstance(one, list):
-        return all(map(same_content, one, other))
+        return all(map(same_content, one, other, strict=True))
     return isinstance(one, bool) == isinstance(other, bool)

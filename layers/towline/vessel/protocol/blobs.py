@@ -27,7 +27,7 @@ class Blob(Model):
         return self.database is not None
 
     @property
-    def blob(self) -> "Blob":
+    def blob(self) -> Blob:
         return Blob(checksum=self.checksum, size=self.size, database=self.database, number=self.number)
 
     @model_validator(mode="after")

@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import IO, TypeVar
+from typing import IO
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
@@ -28,8 +28,6 @@ KEY_BYTES = 32
 NONCE_BYTES = 12
 _MAGIC, _FILE_MAGIC = b"TL", b"TLF"
 _DIRECTIONS: dict[type[Message], bytes] = {Request: b">", Reply: b"<"}
-
-M = TypeVar("M", Request, Reply)
 
 
 def seal(message: Message, vessel_id: str, key: str) -> bytes:
@@ -62,7 +60,7 @@ class Frame:
     sealed: bytes
 
     @classmethod
-    def of(cls, data: bytes, kind: type[Message]) -> "Frame":
+    def of(cls, data: bytes, kind: type[Message]) -> Frame:
         if len(data) < 5 or not data.startswith(_MAGIC):
             raise _damaged("it does not begin as one")
         if data[2] != FRAME_VERSION:
@@ -75,7 +73,7 @@ class Frame:
             raise _damaged("it names no vessel")
         return cls(data[5:end].decode(), data[:end], data[end:])
 
-    def open(self, kind: type[M], keys: Iterable[str]) -> tuple[M, str]:
+    def open[M: (Request, Reply)](self, kind: type[M], keys: Iterable[str]) -> tuple[M, str]:
         """The message, and the key that opened it."""
         for key in keys:
             try:
@@ -87,7 +85,7 @@ class Frame:
         raise wrong_key()
 
 
-def _message(kind: type[M], content: bytes) -> M:
+def _message[M: (Request, Reply)](kind: type[M], content: bytes) -> M:
     line, _, data = content.partition(b"\n")
     try:
         message = kind.model_validate_json(line, by_name=False)

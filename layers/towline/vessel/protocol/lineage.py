@@ -18,7 +18,7 @@ class Lineage(Model):
     def in_conflict(self) -> bool:
         return len(self.heads) > 1
 
-    def with_revision(self, revision_id: str, replaces: Sequence[str]) -> "Lineage":
+    def with_revision(self, revision_id: str, replaces: Sequence[str]) -> Lineage:
         """Takes in a revision that has not been seen before. What was shown stays shown, unless this replaces it."""
         gone = set(replaces)
         heads = [head for head in self.heads if head not in gone]

@@ -37,14 +37,14 @@ class Receipt(Model):
     """The packet could not be read, which rejects all that it held."""
 
     @classmethod
-    def of(cls, packet: str, results: Mapping[int, Result | None]) -> "Receipt":
+    def of(cls, packet: str, results: Mapping[int, Result | None]) -> Receipt:
         found = [results.get(slot) for slot in range(max(results, default=-1) + 1)]
         reasons = {slot: one.message[:MAX_REASON_CHARACTERS] for slot, one in enumerate(found) if one and one.message}
         letters = "".join(_LETTERS[one.state if one else None] for one in found)
         return cls(packet=packet, results=letters, reasons=reasons)
 
     @classmethod
-    def refusing(cls, packet: str, cause: str) -> "Receipt":
+    def refusing(cls, packet: str, cause: str) -> Receipt:
         return cls(packet=packet, refusal=cause[:MAX_REASON_CHARACTERS])
 
     def result(self, slot: int) -> Result | None:
@@ -91,7 +91,7 @@ class Progress(Cursor):
     def has_applied(self, position: int) -> bool:
         return position <= self.applied and position not in self.unapplied
 
-    def or_further(self, other: "Progress") -> "Progress":
+    def or_further(self, other: Progress) -> Progress:
         """A late request takes nothing back."""
         return max(other, self, key=lambda each: (each.position, each.applied, -len(each.unapplied)))
 

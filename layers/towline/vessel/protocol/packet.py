@@ -90,7 +90,7 @@ class Packet:
     manifest: Manifest
     bodies: Sequence[str]
 
-    def __iter__(self) -> "zip[tuple[Revision, str]]":
+    def __iter__(self) -> zip[tuple[Revision, str]]:
         return zip(self.manifest.revisions, self.bodies, strict=True)
 
 

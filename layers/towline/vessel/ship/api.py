@@ -6,7 +6,9 @@ from contextlib import closing, nullcontext
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Self
+from typing import IO, Any, Self
+
+lazy import httpx
 
 from towline.clock import Clock
 from towline.errors import Invalid, NotFound, Refused, TowlineError
@@ -27,11 +29,9 @@ from towline.vessel.ship.views import (
     SyncResult,
     Unsent,
 )
-
-if TYPE_CHECKING:
-    import httpx
-
-    from towline.vessel.ship.exchange import Exchange
+lazy from towline.vessel.ship.exchange import Exchange
+lazy from towline.vessel.ship.files import read_replies, write_requests
+lazy from towline.vessel.ship.sync import Sync, link_client
 
 AnyPath = str | PathLike[str]
 QUICK_CHECK_BYTES = 2 * 1024 * 1024
@@ -67,8 +67,7 @@ class Ship:
         self.close()
 
     @cached_property
-    def exchange(self) -> "Exchange":
-        from towline.vessel.ship.exchange import Exchange  # a local write needs no cipher
+    def exchange(self) -> Exchange:
 
         return Exchange(self.db)
 
@@ -245,12 +244,11 @@ class Ship:
         *,
         wait: float | None = None,
         max_bytes: int | None = None,
-        client: "httpx.Client | None" = None,
+        client: httpx.Client | None = None,
         report: Callable[[int, int | None], object] = lambda done, total: None,
     ) -> SyncResult:
         """Exchanges until the shore has everything. With `wait` it also outlasts a failing link, and stays for the
         receipts, for so many seconds. A link that is down is a result, not an error."""
-        from towline.vessel.ship.sync import Sync, link_client
 
         with self.db.noting_damage():
             url = shore_url(url or self.db.enrolment.url)
@@ -271,13 +269,11 @@ class Ship:
 
     def send_file(self, into: IO[bytes], max_bytes: int | None = None) -> int:
         """Writes all that the shore has not confirmed. Returns the bytes written."""
-        from towline.vessel.ship.files import write_requests
 
         return write_requests(self.exchange, into, max_bytes)
 
     def receive_file(self, file: IO[bytes]) -> None:
         """Takes in the shore's answer. A file may come twice, late or out of order."""
-        from towline.vessel.ship.files import read_replies
 
         read_replies(self.exchange, file)
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from towline.errors import Invalid
 from towline.vessel.protocol import packet
@@ -15,8 +15,6 @@ from towline.vessel.ship.store import Store, Tables
 from towline.vessel.ship.store.database import FileDamaged, explaining
 from towline.vessel.ship.store.revisions import RevisionRow
 from towline.vessel.ship.store.salvage import salvage
-
-T = TypeVar("T")
 
 
 class Standing(NamedTuple):
@@ -34,12 +32,12 @@ class OldRevision(NamedTuple):
 
 
 @contextmanager
-def opened(path: Path, db: Store) -> Iterator["OldFile"]:
+def opened(path: Path, db: Store) -> Iterator[OldFile]:
     with ExitStack() as stack:
         yield OldFile(path, db, stack)
 
 
-def _attempt(tables: Tables | None, read: Callable[[Tables], T]) -> T | None:
+def _attempt[T](tables: Tables | None, read: Callable[[Tables], T]) -> T | None:
     if tables:
         with suppress(FileDamaged, ValueError), explaining(tables.path):
             return read(tables)
@@ -58,7 +56,7 @@ class OldFile:
         folder = self._stack.enter_context(TemporaryDirectory(prefix=".towline-", dir=self._db.path.parent))
         return self._stack.enter_context(closing(Tables(salvage(self._path, Path(folder)), self._db.clock)))
 
-    def _read(self, read: Callable[[Tables], T]) -> T | None:
+    def _read[T](self, read: Callable[[Tables], T]) -> T | None:
         """Salvages only once SQLite has failed on the file as it is."""
         if self._as_it_is:
             with suppress(FileDamaged, ValueError), explaining(self._path):

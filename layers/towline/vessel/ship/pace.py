@@ -18,11 +18,11 @@ class Pace(Model):
     usual: int | None = None
     """Bytes that the link has lately carried between two cuts."""
 
-    def resumed(self) -> "Pace":
+    def resumed(self) -> Pace:
         """The link of the last sync may have been a harbour's."""
         return self.but(window=min(self.window, FIRST_BYTES))
 
-    def after_success(self, size: int, seconds: float) -> "Pace":
+    def after_success(self, size: int, seconds: float) -> Pace:
         carried, window = self.carried + size, max(self.window, min(self.window * GROWTH, FIRST_BYTES))
         if size > self.window // 2:
             window = min(self.window * GROWTH, int(size / max(seconds, 0.001) * SECONDS_PER_REQUEST))
@@ -30,7 +30,7 @@ class Pace(Model):
             window = min(window, max(USUAL_FLOOR_BYTES, max(carried, self.usual) // REQUESTS_BETWEEN_CUTS))
         return self.but(window=min(max(window, SMALLEST_BYTES), MAX_DATA_BYTES), carried=carried)
 
-    def after_cut(self, size: int) -> "Pace":
+    def after_cut(self, size: int) -> Pace:
         """A small request that fails says that the link is down, not that it was too much."""
         if size < self.window // 2 and size < USUAL_FLOOR_BYTES:
             return self

@@ -78,7 +78,7 @@ def _review(db: Store, is_caught_up: bool) -> dict[Path, Unsent]:
     for kept in _kept_files(db):
         try:
             found[kept] = _compare(db, kept, is_caught_up, bring_over=False)
-        except (TowlineError, OSError):  # `recover` gives the cause
+        except TowlineError, OSError:  # `recover` gives the cause
             found[kept] = Unsent(unsent=[], confirmed=[], unreadable=[], complete=False)
         if kept.name in recovered:  # its damage has been reported, and nothing more can be done about it
             found[kept] = found[kept].but(unreadable=[], complete=True)

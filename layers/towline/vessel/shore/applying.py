@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from itertools import batched
 
 from towline import telemetry
-from towline.batching import batched
 from towline.errors import Damaged, Invalid, TowlineError
 from towline.jobs.model import DONE, UNFINISHED, Outcome
 from towline.settings import Erp

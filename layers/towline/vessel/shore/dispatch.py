@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
-from itertools import takewhile
+from itertools import batched, takewhile
 from typing import NamedTuple
 
 from towline import exact_json
-from towline.batching import MAX_OVERLAPPING, batched
+from towline.batching import MAX_OVERLAPPING
 from towline.jobs.model import DONE, UNFINISHED, Outcome
 from towline.jobs.runner import Runner
 from towline.store.records import key_of

@@ -6,12 +6,11 @@ large the fleet is. 0.1.0 wrote no such pointers: its entries come first, from e
 
 import zlib
 from collections.abc import Iterator
-from itertools import chain, takewhile
+from itertools import batched, chain, takewhile
 
 from pydantic import Field, TypeAdapter
 
 from towline import exact_json
-from towline.batching import batched
 from towline.budgets import FEED_SECONDS
 from towline.errors import Invalid
 from towline.model import Input, Model, Paging
@@ -65,7 +64,7 @@ def _place_of(cursor: str | None) -> _Place:
     try:
         text = zlib.decompressobj().decompress(cursor_content(cursor), MAX_CURSOR_BYTES) if cursor else b"{}"
         found = _CURSOR.validate_json(text)
-    except (ValueError, zlib.error):
+    except ValueError, zlib.error:
         raise Invalid(BAD_CURSOR) from None
     return found if isinstance(found, _Place) else _Place(logs={}, vessels=found)
 

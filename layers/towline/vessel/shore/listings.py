@@ -4,10 +4,11 @@ the ERP rejected, those whose attachments are awaited, and the fleet's open requ
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import batched
 from typing import Any
 
 from towline import exact_json
-from towline.batching import batched, batched_until
+from towline.batching import batched_until
 from towline.cases.store import CaseStore
 from towline.model import Instant, Record, iso
 from towline.store.records import IndexKey, Key, from_item, joined, key_of, stored_as

@@ -1,11 +1,11 @@
 """What the fleet's office reads. Nothing here changes a document."""
 
 from collections.abc import Iterable, Iterator
+from itertools import batched
 from typing import Any, cast, get_args
 
 from towline import exact_json
 from towline.access.caller import Caller
-from towline.batching import batched
 from towline.budgets import UPGRADE_REQUEST_SECONDS
 from towline.errors import Invalid, Unavailable
 from towline.model import MAX_PAGE_ITEMS, Model, Page, Paging, clipped

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched, islice
 from typing import Any
 
 from towline import exact_json
 from towline.access.caller import Caller
-from towline.batching import batched
 from towline.budgets import REQUEST_START_SECONDS
 from towline.cases.backlog import VesselState
 from towline.errors import NotFound

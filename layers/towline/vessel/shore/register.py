@@ -1,9 +1,9 @@
 """The shore's register: every document of every vessel, with each revision that arrived or was written."""
 
 from collections.abc import Iterable, Iterator
+from itertools import batched
 
 from towline.aws.bucket import Bucket
-from towline.batching import batched
 from towline.errors import Invalid, NotFound, Refused
 from towline.model import Instant, Record, digest
 from towline.store.records import IndexKey, Key, joined, stored_as

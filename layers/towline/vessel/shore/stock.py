@@ -9,12 +9,11 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
-from itertools import groupby, islice, takewhile
+from itertools import batched, groupby, islice, takewhile
 
 from pydantic import TypeAdapter
 
 from towline import exact_json
-from towline.batching import batched
 from towline.jobs.model import DONE, UNFINISHED, Outcome
 from towline.model import Page, Paging, Record
 from towline.paging import page_of, position_of

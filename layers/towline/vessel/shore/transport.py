@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import batched
 
 from towline import telemetry
-from towline.batching import batched
 from towline.cases.store import MAX_EVIDENCE_BYTES
 from towline.errors import Refused, Unauthenticated
 from towline.store.unit_of_work import UnitOfWork

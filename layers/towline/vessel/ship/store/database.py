@@ -42,7 +42,7 @@ class FileDamaged(TowlineError):
     code = Code.FILE_DAMAGED
 
     @classmethod
-    def of(cls, path: Path, fault: object) -> "FileDamaged":
+    def of(cls, path: Path, fault: object) -> FileDamaged:
         advice = (
             "Restore a backup with `towline ship restore FILE`, which keeps this file and names what was never sent."
         )
@@ -190,7 +190,7 @@ class Database:
             if free > max(SHRINK_FROM_BYTES, self.size // 4):
                 self._connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def overwrite_with(self, other: "Database") -> None:
+    def overwrite_with(self, other: Database) -> None:
         with explaining(self.path):
             other._connection.backup(self._connection)
 

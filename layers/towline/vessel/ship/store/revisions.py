@@ -139,7 +139,7 @@ class _Content(NamedTuple):
     answers: str | None
 
     @classmethod
-    def of(cls, new: Revision, body: str) -> "_Content":
+    def of(cls, new: Revision, body: str) -> _Content:
         replaces, attachments = json.dumps(new.replaces), exact_json.dumps(new.attachments)
         marks = new.cancelled, new.order or None, int(new.ahead) or None, new.answers
         return cls(new.type, new.id, new.number, new.revision_id, replaces, attachments, body, *marks)
