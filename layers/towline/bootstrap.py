@@ -112,7 +112,6 @@ _OVERLAPPING = partial(overlapping, head_start_seconds=budgets.ERP_HEAD_START_SE
 
 
 def _http_client(peer: str) -> httpx.Client:
-
     return direct_client()
 
 
@@ -181,7 +180,6 @@ class Platform:
 
 
 def firstleg(platform: Platform) -> LambdaHandler:
-
     cases = CaseStore("firstleg", platform.table("firstleg"))
     return Gateway(
         [(FIRSTLEG_ROUTES, Firstleg(cases.table, platform.settings.rollout))], platform.guard, platform.clock, cases
@@ -189,7 +187,6 @@ def firstleg(platform: Platform) -> LambdaHandler:
 
 
 def relay(platform: Platform) -> LambdaHandler:
-
     settings, cases = platform.settings, platform.cases("firstleg", "fees")
     foreign = settings.finance.url
     token = partial(platform.shared_token("service").for_calls_to, "finance" if foreign else None)
@@ -198,7 +195,9 @@ def relay(platform: Platform) -> LambdaHandler:
     runner = Runner(Relay(client, settings.rollout), platform.schedule("firstleg"), cases, settings.retry)
     service, fees = CaseService(cases, [runner], OUTBOX_WAITING), PublishedFees(cases, runner, settings.rollout)
     journals = platform.journals(cases, firstleg=FirstlegRecoverer())
-    served = _served(service, journals, partial(firstleg_trace.steps, cases.table), [fees.check]) | {FirstlegFees: fees}
+    served = _served(platform, service, journals, partial(firstleg_trace.steps, cases.table), [fees.check]) | {
+        FirstlegFees: fees
+    }
     routines = [journals.sweep, _upgrading(cases, partial(firstleg_trace.add_links, cases.table))]
     worker = Worker(service, [runner], served, {"finance": platform.queue("finance")}, routines)
 
@@ -225,20 +224,17 @@ def _snapshots(platform: Platform) -> Snapshots:
 
 
 def _inbox(platform: Platform) -> Inbox:
-
     return Inbox(
         platform.cases("finance", "fees"), _snapshots(platform), platform.schedule("finance"), platform.settings
     )
 
 
 def _billing(platform: Platform) -> Billing:
-
     cases, runs = platform.cases("finance", "fees"), Schedule("bill-run", platform.clock, platform.queue("finance"))
     return Billing(cases, _snapshots(platform), platform.journal("finance"), runs, platform.settings)
 
 
 def finance(platform: Platform) -> LambdaHandler:
-
     inbox = _inbox(platform)
     for_events = Gateway([(INBOX_ROUTES, inbox)], platform.guard, platform.clock, inbox.cases)
 
@@ -268,7 +264,6 @@ def finance(platform: Platform) -> LambdaHandler:
 
 
 def finance_worker(platform: Platform) -> LambdaHandler:
-
     inbox, billing, retry = _inbox(platform), _billing(platform), platform.settings.retry
     cases, fees = inbox.cases, ReceivedFees(inbox)
     events = Runner(WaitingEvents(inbox), platform.schedule("finance"), cases, retry)
@@ -278,7 +273,9 @@ def finance_worker(platform: Platform) -> LambdaHandler:
     service = CaseService(cases, [RefusedEvents(inbox), bills, runs], ("PENDING_SOURCE", BILLING, RUNNING))
     bill_checks = BillChecks(cases.table, billing.bills)
     journals = platform.journals(cases, finance=FinanceRecoverer(billing.pool, cases))
-    served = _served(service, journals, partial(billing_trace.steps, billing.queries), [fees.check, bill_checks.check])
+    served = _served(
+        platform, service, journals, partial(billing_trace.steps, billing.queries), [fees.check, bill_checks.check]
+    )
     served |= {FinanceFees: fees, ClaimInspector: bill_checks}
     event_links = partial(links.add_links, cases, bool(platform.settings.firstleg.url))
     routines = [journals.sweep, _upgrading(cases, event_links, partial(billing_trace.add_links, cases.table))]
@@ -286,7 +283,6 @@ def finance_worker(platform: Platform) -> LambdaHandler:
 
 
 def _shore(platform: Platform) -> Shore:
-
     return Shore(
         platform.cases("vessel", "vessel"),
         Fleet(platform.table("fleet"), platform.environment["API_URL"], platform.settings.vessel.types),
@@ -296,13 +292,11 @@ def _shore(platform: Platform) -> Shore:
 
 
 def shore(platform: Platform) -> LambdaHandler:
-
     service = _shore(platform)
     return Gateway([(SHIP_ROUTES, service)], None, platform.clock, service.cases)
 
 
 def erp(platform: Platform) -> LambdaHandler:
-
     service = _shore(platform)
     return Gateway(
         [(ERP_ROUTES, service), (OFFICE_ROUTES, service.office)], platform.guard, platform.clock, service.cases
@@ -310,7 +304,6 @@ def erp(platform: Platform) -> LambdaHandler:
 
 
 def shore_worker(platform: Platform) -> LambdaHandler:
-
     ashore, settings = _shore(platform), platform.settings
     cases, schedules = ashore.cases, ashore.jobs.schedules
     applier = Applier(ashore.blobs, ashore.register, ashore.listings, ashore.types, ashore.jobs, settings.erp)
@@ -326,29 +319,31 @@ def shore_worker(platform: Platform) -> LambdaHandler:
     runners = [applying, indexing, posting, runner(DISPATCH, dispatcher, platform.overlap)]
     service = CaseService(cases, runners, SHORE_WAITING, ashore.queries.fleet, [ashore.fleet.table])
     journals = platform.journals(cases, vessel=VerdictRecoverer(ashore.verdicts), fleet=FleetRecoverer())
-    served = _served(service, journals, partial(shore_trace.steps, ashore), [StoredPackets(ashore, applying).check])
+    served = _served(
+        platform, service, journals, partial(shore_trace.steps, ashore), [StoredPackets(ashore, applying).check]
+    )
     return Worker(
         service, runners, served, routines=[journals.sweep, ashore.listings.sweep, ashore.catalogue.layers.merge]
     )
 
 
 def _upgrading(cases: CaseStore, *steps: TakeIn) -> Callable[[datetime], object]:
+    return partial(upgrade, cases.table, [cases.take_in, *steps])
 
-    return partial(upgrade, cases.table, [cases.mend_markers, *steps])
 
-
-def _served(service: CaseService, journals: JournalService, steps: Steps, checks: list[Check]) -> dict[type, object]:
+def _served(
+    platform: Platform, service: CaseService, journals: JournalService, steps: Steps, checks: list[Check]
+) -> dict[type, object]:
     """What a table's owner answers to operations."""
 
     cases: Cases = service
-    tracer: Tracer = TraceService(service, steps)
+    tracer: Tracer = TraceService(service, steps, platform.fan_out)
     inspector: Inspector = TableInspector(service.store, journals.among, *checks)
     kept: Journals = journals
     return {Cases: cases, Tracer: tracer, Inspector: inspector, Journals: kept}
 
 
 def _operations(platform: Platform) -> tuple[Operations, CaseService, list[Runner[Any]], JournalService]:
-
     table, clock, stack = platform.table("access"), platform.clock, platform.environment["TOWLINE_STACK"]
     cases, settings = CaseStore("operations", table), platform.settings
     inspectors = {name: platform.function(Inspector, name) for name in OWNERS}
@@ -364,10 +359,8 @@ def _operations(platform: Platform) -> tuple[Operations, CaseService, list[Runne
     bulk = Runner(BulkHandler(table, owners), Schedule("bulk", clock), cases, settings.retry)
     service = Operations(
         owners=owners,
-        tracers=[
-            *(platform.function(Tracer, name) for name in OWNERS),
-            TraceService(own, lambda ref, caller: iter(())),
-        ],
+        tracers={name: platform.function(Tracer, name) for name in OWNERS}
+        | {"operations": TraceService(own, lambda ref, caller: iter(()))},
         bulk=BulkActions(table, owners, bulk),
         reconciliation=Reconciliation(table, inspectors, fees, runs),
         journals=journals,
@@ -381,7 +374,6 @@ def _operations(platform: Platform) -> tuple[Operations, CaseService, list[Runne
 
 
 def operations(platform: Platform) -> LambdaHandler:
-
     service, own, _, _ = _operations(platform)
     tokens = TokenAdmin(own.store.table, platform.guard, platform.shared_token("erp"))
     services = [(OPERATIONS_ROUTES, service), (TOKEN_ROUTES, tokens), (CONSOLE_ROUTES, None)]
@@ -389,7 +381,6 @@ def operations(platform: Platform) -> LambdaHandler:
 
 
 def operations_worker(platform: Platform) -> LambdaHandler:
-
     service, own, runners, journal = _operations(platform)
     sweeper = Sweeper(service)
     routines = [

@@ -24,6 +24,8 @@ NO_FUNCTION = "The function behind the API failed or is throttled, as while `tow
 
 
 def path(template: str, *ids: str) -> str:
+    if not all(ids):
+        raise Invalid("An ID is empty.")
     return template.format(*map(segment, ids))
 
 

@@ -11,6 +11,7 @@ from towline_cli.output import fields, json_option, progress, say, show, show_li
 
 CASE_COLUMNS = ("caseId", "kind", "code", "status", "openedAt", "subject")
 BULK_WAIT_SECONDS = 86400
+NO_MATCH = "No case matches these filters, which take whole codes and IDs. `towline cases` shows all that are open."
 
 _STATUSES = click.Choice(["OPEN", "RESOLVED", "DISMISSED"], case_sensitive=False)
 status_option = click.option("--status", type=_STATUSES, default="OPEN", show_default=True)
@@ -25,8 +26,8 @@ def filter_options(command: Command) -> Command:
     return json_option(command)
 
 
-def show_causes(api: Api, causes: list[dict[str, Any]]) -> None:
-    table(causes, ("count", "kind", "code", "oldestAt", "cause"), "No open cases.")
+def show_causes(api: Api, causes: list[dict[str, Any]], empty: str = "No open cases.") -> None:
+    table(causes, ("count", "kind", "code", "oldestAt", "cause"), empty)
     if any(cause["capped"] for cause in causes):
         say("Counting stopped, so there are more cases, and may be other causes. A filter counts them.")
     for cause in causes:
@@ -52,7 +53,8 @@ def cases(ctx: click.Context, /, status: str, **filters: Any) -> None:
         ctx.invoke(list_, status=status, **filters)
     else:
         api = connect()
-        show_causes(api, api.get("/ops/v1/causes", **filters)["items"])
+        causes = api.get("/ops/v1/causes", **filters)["items"]
+        show_causes(api, causes, NO_MATCH if any(filters.values()) else "No open cases.")
 
 
 @cases.command("list")
@@ -60,7 +62,11 @@ def cases(ctx: click.Context, /, status: str, **filters: Any) -> None:
 @filter_options
 def list_(status: str, **filters: Any) -> None:
     """List cases, oldest first."""
-    show_list(connect().each("/ops/v1/cases", status=status, **filters), CASE_COLUMNS, "No cases.")
+    show_list(
+        connect().each("/ops/v1/cases", status=status, **filters),
+        CASE_COLUMNS,
+        NO_MATCH if any(filters.values()) else "No cases.",
+    )
 
 
 def _show_case(case: dict[str, Any]) -> None:

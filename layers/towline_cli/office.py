@@ -66,6 +66,15 @@ def document(vessel_id: str, kind: str, document_id: str, revision: str | None) 
     def for_people() -> None:
         fields({"vessel": found["vesselName"], "state": found["state"]})
         _show_content(shown := found["document"])
+        for item_id, name in found["itemNames"].items():
+            say(f"{item_id} is {name}.")
+        if found["supply"]:
+            say()
+            answers = [line | answer for line in found["supply"] for answer in line["decisions"] or [{}]]
+            table(
+                answers,
+                ("line", "open", "decisionId", "method", "itemId", "quantity", "expectedAt", "note", "outdated"),
+            )
         say()
         history = [each | (each["receipt"] or {"message": None}) for each in shown["history"]]
         table(history, ("revision", "at", "state", "message", "cancelReason", "packetId"))
@@ -124,11 +133,12 @@ def reports(vessel_id: str, out: Path, **filters: Any) -> None:
 @vessel.command()
 @click.argument("vessel_id")
 @click.option("--out", type=A_FILE, help="Export it to an .xlsx or .csv file.")
+@click.option("--search", help="A part of an item's ID, name or part number.")
 @json_option
-def stock(vessel_id: str, out: Path | None) -> None:
+def stock(vessel_id: str, out: Path | None, search: str | None) -> None:
     """Compare a vessel's physical with its book stock."""
-    rows = connect().each(path("/fleet/v1/vessels/{}/stock", vessel_id))
+    rows = connect().each(path("/fleet/v1/vessels/{}/stock", vessel_id), search=search)
     if out:
         save(out, lambda kind: export.as_bytes(stock_sheet(rows), kind))
     else:
-        show_stock(rows, "No stock is known.")
+        show_stock(rows, "No item matches." if search else "No stock is known.", with_names=True)

@@ -61,6 +61,8 @@ def trace(identifier: str, tenant: str | None) -> None:
         table(found["steps"], ("at", "place", "what", "detail", "subject"))
         for line in found["omitted"]:
             say(line)
+        if found["notFollowed"]:
+            say(f"Not followed, and to be traced one by one: {', '.join(found['notFollowed'])}")
 
     show(found, for_people)
 
@@ -113,7 +115,7 @@ def reconciled(api: Api, repair: bool = False, outbox: list[str] | None = None) 
 
 
 def show_differences(rows: list[dict[str, Any]], empty: str) -> None:
-    table(rows, ("kind", "verdict", "subject", "detail"), empty)
+    table(rows, ("kind", "verdict", "subject", "caseId", "detail"), empty)
     for kind, step in dict.fromkeys((row["kind"], row["nextStep"]) for row in rows if row["nextStep"]):
         say(f"{kind}: {step}")
     if any(row["repairable"] and row["verdict"] == "OPEN" for row in rows):
@@ -128,14 +130,19 @@ def reconcile(repair: bool, outbox: IO[bytes] | None) -> None:
     """Prove that fees, bills, packets and the audit agree on both sides. Exits 1 if a difference is left.
 
     It runs on the server, and goes on if you leave. The console then shows its result."""
-    found = reconciled(connect(), repair, _last_events(outbox) if outbox else None)
+    api, events = connect(), _last_events(outbox) if outbox else None
+    try:
+        found = reconciled(api, repair, events)
+    except KeyboardInterrupt:
+        click.echo("The reconciliation goes on on the server. The console's Overview will show its result.", err=True)
+        raise
 
     def for_people() -> None:
         show_differences(found["differences"], "No differences.")
         if found["accepted"]:
             say()
             say("Accepted, since their cases were dismissed:")
-            table(found["accepted"], ("kind", "acceptedBy", "subject", "detail"))
+            table(found["accepted"], ("kind", "acceptedBy", "subject", "caseId", "detail"))
         for line in (f"Checked {found['checked']:,} fees, bills and packets.", *found["notes"]):
             say(line)
 

@@ -10,7 +10,7 @@ import click
 
 from towline.errors import Invalid, Refused, TooLarge, Unavailable
 from towline.vessel.documents.references import DocumentName
-from towline.vessel.documents.stock import places_in_words
+from towline.vessel.documents.stock import places_in_words, warnings_in_words
 from towline.vessel.documents.types import MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Document, Ship, recovery
 from towline.vessel.ship.views import DAMAGE, Restored, Unsent
@@ -346,16 +346,9 @@ def resolve(vessel: Ship, document_type: str, document_id: str, keep: str) -> No
     show(vessel.resolve(document_type, document_id, keep).model_dump())
 
 
-def show_stock(rows: Iterable[dict[str, Any]], empty: str) -> None:
-    def named(documents: Iterable[dict[str, str]]) -> str:
-        return ", ".join(f"{each['type']} {each['id']}" for each in documents)
-
+def show_stock(rows: Iterable[dict[str, Any]], empty: str, with_names: bool = False) -> None:
     def in_words(row: dict[str, Any]) -> dict[str, Any]:
-        notes = (
-            f"{row['reason']}: {named([row['cause']])}" if row["cause"] else row["reason"],
-            row["datedAhead"] and f"Dated ahead: {named(row['datedAhead'])}",
-            row["localItemIds"] and f"Includes {', '.join(row['localItemIds'])}",
-        )
-        return row | {"places": places_in_words(row["places"]), "notes": "; ".join(filter(None, notes))}
+        return row | {"places": places_in_words(row["places"]), "notes": warnings_in_words(row)}
 
-    show_list(rows if wants_json() else map(in_words, rows), STOCK_COLUMNS, empty)
+    columns = (STOCK_COLUMNS[0], "name", *STOCK_COLUMNS[1:]) if with_names else STOCK_COLUMNS
+    show_list(rows if wants_json() else map(in_words, rows), columns, empty)

@@ -80,6 +80,7 @@ def test_urgent_requisitions_come_first_and_stock_fits_a_phone(page, stack, vess
     expect(card(page, "Open requisitions").locator("tbody a")).to_have_text(["pump", "usual"])
     page.get_by_role("link", name="pump").click()
     expect(card(page, "Attachments")).to_contain_text("still aboard")
+    expect(card(page, "Supply")).to_contain_text("Open")
     assert not overflows(page)
     page.get_by_role("link", name="Полярная звезда").click()
     page.get_by_role("link", name="Stock").click()
@@ -97,7 +98,7 @@ def test_the_commands_read_the_same(stack, vessel, token):
     assert run("requisitions").index("pump") < run("requisitions").index("usual")
     run("attachment", vessel, "report", "noon", "note.txt", "--out", "saved.txt")
     run("stock", vessel, "--out", "stock.xlsx")
-    assert ((stack.home / "saved.txt").read_text(), load_workbook(stack.home / "stock.xlsx").active["D2"].value) == (
+    assert ((stack.home / "saved.txt").read_text(), load_workbook(stack.home / "stock.xlsx").active["E2"].value) == (
         "Leak",
         7,
     )
@@ -111,7 +112,7 @@ def test_a_reconciliation_keeps_its_results_and_lists_accepted_differences_apart
     results = card(page, "Reconciliation")
     button(page, "Reconcile").click()
     expect(results).to_contain_text("To accept the refusal, dismiss its case.")
-    results.locator("tbody a").click()
+    results.locator("tbody a").first.click()
     expect(card(page, "Timeline")).to_contain_text("REJECTED")
     page.go_back()
     expect(results).to_contain_text("Differences: 1.")

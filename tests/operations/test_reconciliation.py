@@ -178,6 +178,7 @@ def test_a_dismissed_refusal_is_accepted_and_rings_nothing_until_it_is_reopened(
     world.as_role("operator", name="night shift").post(f"/ops/v1/cases/{case['caseId']}/dismiss", WHY)
     found = reconciled(world.api)
     assert (found["agree"], [each["acceptedBy"] for each in found["accepted"]]) == (True, ["night shift"])
+    assert found["accepted"][0]["caseId"] == case["caseId"]
     world.clock.skip(2 * 3600)
     world.tap.calls.clear()
     assert (alarm_level(world, counted), "describe_table" in world.tap.calls) == (0, False)

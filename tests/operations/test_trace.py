@@ -91,19 +91,21 @@ def test_another_teams_fee_is_found_by_its_id_whatever_became_of_it(answer, chan
     world.send(json.dumps(event() | changes).encode(), SERVICE | {"X-Trace-Id": "theirs"})
     settled(world)
     for identifier in ["789"] if changes else ["789", "456", "theirs"]:
-        assert has(told(world.api, identifier), what)
+        assert has(lines := told(world.api, identifier), what)
+        assert all(has(lines, "CASE_OPENED", case["caseId"]) for case in world.cases())
 
 
 def test_what_is_left_out_is_named(world, monkeypatch):
-    monkeypatch.setattr("towline.cases.trace.MAX_FOLLOWED", 2)
+    monkeypatch.setattr("towline.operations.timeline.MAX_FOLLOWED", 2)
     for fee in "abc":
         publish(world.api, fee)
     world.run()
     assert "earlier release" in trace(world.api, "a")["omitted"][0]
     world.sweep()
-    assert trace(world.api, "456")["omitted"] == ["The own steps of 1 more are left out. Trace them one by one: c"]
+    found = trace(world.api, "456")
+    assert (found["omitted"], found["notFollowed"]) == (["Only the first 2 of its 3 fees are followed."], ["c"])
     world.tap.meanwhile("invoke", lambda: world.clock.skip(11))
-    assert "are left out" in trace(world.api, "a")["omitted"][0]
+    assert "limit of 10 seconds" in trace(world.api, "a")["omitted"][0]
 
 
 def test_a_packet_has_its_documents_and_each_verdict_at_its_own_time(tmp_path):

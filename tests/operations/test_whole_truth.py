@@ -136,3 +136,11 @@ def test_refusals_are_in_a_persons_words(world):
         world.api.put("/ops/v1/service-tokens/erp", {"token": "a token with spaces in it"})
     with pytest.raises(Unauthenticated, match=r"^The token is wrong or revoked\. Copy it again"):
         world.client("wrong").get("/ops/v1/status")
+
+
+def test_a_bulk_action_whose_reply_was_lost_tells_what_it_did(world):
+    refused(world, "f")
+    order = WHY | {"action": "dismiss", "kind": "rejected", "requestId": "once"}
+    assert [world.api.post("/ops/v1/bulk", order)["closed"] for _ in range(2)] == [1, 1]
+    with pytest.raises(Invalid, match="after until"):
+        world.api.get("/ops/v1/cases", since="2026-08-02T00:00Z", until="2026-08-01T00:00Z")

@@ -158,7 +158,9 @@ def test_a_fleet_token_only_reads_and_only_its_own_vessels(voyage, tmp_path):
 def test_reports_and_stock_are_exported_with_exact_numbers_and_text_as_text(voyage):
     count = {"countedAt": "2026-08-10", "lines": [stock_line(Decimal("2.125"), "l", "Store")]}
     first = report("=1+1", reportedAt="2026-08-09", values={"Fuel": Decimal("12.345")})
-    send(voyage, ("report", "007", first), ("report", "b", report(values={"Speed": 11})), ("stock_count", "c", count))
+    send(
+        voyage, ("report", "007", first), ("report", "b", report(values={"Speed": "11.0"})), ("stock_count", "c", count)
+    )
 
     def sheet(name):
         return load_workbook(io.BytesIO(voyage.office.download(f"{voyage.own}/{name}/export"))).active
@@ -171,4 +173,28 @@ def test_reports_and_stock_are_exported_with_exact_numbers_and_text_as_text(voya
         11,
     )
     assert (reports["G2"].data_type, reports["H2"].number_format) == ("s", "General")
-    assert list(sheet("stock").values)[1][:4] == ("oil", "l", 2.125, 2.125)
+    assert list(sheet("stock").values)[1][:5] == ("oil", None, "l", 2.125, 2.125)
+
+
+def test_a_requisition_shows_each_lines_decision_and_outlasts_a_rejected_correction(voyage):
+    voyage.api.put("/erp/v1/catalogue/SEAL", {"name": "Shaft seal", "unit": "pcs"})
+    lines = [{"description": name, "quantity": 1, "unit": "pcs"} for name in ("Seal", "Rope")]
+    send(voyage, ("requisition", "q", requisition(lines=lines)))
+    judge(voyage, "requisition", "q", "APPLIED")
+    voyage.erp_writes("supply_decision", "d", decision())
+    found = voyage.office.get(f"{voyage.own}/documents/requisition/q")
+    supply = [(line["open"], [each["decisionId"] for each in line["decisions"]]) for line in found["supply"]]
+    assert (supply, found["itemNames"]) == ([(False, ["d"]), (True, [])], {"SEAL": "Shaft seal"})
+    send(voyage, ("requisition", "q", requisition()))
+    judge(voyage, "requisition", "q", "REJECTED", revision=2)
+    assert open_requisitions(voyage.office) == [("q", 1)]
+
+
+def test_stock_is_found_by_name_and_its_export_keeps_the_warnings(voyage):
+    voyage.api.put("/erp/v1/catalogue/b", {"name": "Масло", "unit": "l"})
+    count = {"countedAt": "2026-08-09", "lines": [stock_line(1, "l", item=each) for each in "abc"]}
+    delivery = {"receivedAt": "2026-08-10", "lines": [stock_line(1, "kg", item="b")]}
+    send(voyage, ("stock_count", "c", count), ("delivery", "in-kg", delivery))
+    assert [row["itemId"] for row in voyage.office.each(f"{voyage.own}/stock", search="МАСЛ", limit=1)] == ["b"]
+    sheet = load_workbook(io.BytesIO(voyage.office.download(f"{voyage.own}/stock/export"))).active
+    assert (sheet["B3"].value, sheet["H3"].value) == ("Масло", "UNCLEAR_UNIT: delivery in-kg")

@@ -33,6 +33,7 @@ class Vessels(Construct):
 
         erp = Function(self, site, "erp").writes("FLEET_TABLE", fleet)
         access.guard(erp)
+        erp.may(["dynamodb:BatchWriteItem"], register.table_arn)  # a list may have to finish an upgrade
         api.route(erp, "/erp", "/fleet", "/ops/v1/vessels")
         api.route_exactly(erp, "/ops/v1/vessels")
 

@@ -29,7 +29,7 @@ class Caller(Model):
 
     def must_see_vessel(self, vessel_id: str) -> None:
         if not self.sees_vessel(vessel_id):
-            raise Forbidden("This token is for other vessels.")
+            raise Forbidden("This token has no vessel of this ID. `towline vessel list` shows the IDs of its own.")
 
     def within(self, tenant_id: str | None) -> Self:
         """The same caller, looking at one tenant only where one is named."""

@@ -28,7 +28,7 @@ from towline.billing.model import (
 )
 from towline.billing.store import head_key_of, page_keys, part_key, parts_name, reminder_key
 from towline.budgets import BILL_REQUEST_SECONDS
-from towline.cases.trace import Link, Ref
+from towline.cases.links import Link, Ref
 from towline.finance.holds import Supplier
 from towline.finance.model import Claim, FeeHead
 from towline.finance.posting import post_on

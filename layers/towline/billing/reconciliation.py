@@ -49,7 +49,7 @@ class BillChecks:
         differences += (found for each in transfers for found in _of_payment(self._table, each))
         for lost in (view(each) for each in records if isinstance(each, Lost)):
             detail = f"{lost} A restore lost it. Enter or release it with `towline lost`."
-            differences.append(Difference(subject=lost.id, kind="LOST", detail=detail))
+            differences.append(Difference(subject=lost.id, kind="LOST", detail=detail, by_hand=True))
         return Inspection(checked=len(bills), differences=differences, claims=claims)
 
     def stray_claims(self, segment: Segment, groups: list[int]) -> Inspection:
@@ -83,11 +83,19 @@ class BillChecks:
         self._bills.finish(self._table.change(begin), self._table.clock.after(REQUEST_START_SECONDS))
 
     def _of_bill(self, work: UnitOfWork, bill: Bill) -> list[Difference]:
-        faults = [] if bill.progress else [*self._faults_of_sums(work, bill), *_faults_of_lines(work, bill)]
+        if bill.progress:
+            return []
+        sums = list(self._faults_of_sums(work, bill))
+        faults = [*sums, *_faults_of_lines(work, bill)]
         if not faults or self._table.get(Bill, key_of(bill)) != bill:
             return []
         return [
-            Difference(subject=bill.bill_id, kind="BILL", detail=f"{each} The tenant is {bill.tenant_id}.")
+            Difference(
+                subject=bill.bill_id,
+                kind="BILL",
+                detail=f"{each} The tenant is {bill.tenant_id}.",
+                by_hand=each in sums,
+            )
             for each in faults
         ]
 
@@ -115,7 +123,7 @@ class BillChecks:
             listed = {line.source_id for line in _standing_lines(UnitOfWork(self._table), bill)} if bill else set()
             detail = f"It is marked as billed on {bill_id}, which does not show it."
             found += [
-                Difference(subject=source_id, kind="BILL", detail=detail)
+                Difference(subject=source_id, kind="BILL", detail=detail, by_hand=True)
                 for head, source_id in claimed
                 if source_id not in listed and self._table.get(FeeHead, key_of(head)) == head
             ]
@@ -187,4 +195,4 @@ def _of_payment(table: Table, transfer: Transfer) -> Iterator[Difference]:
     found = table.get_many(Settlement, (part_key(bill, "settlement", transfer.transfer_id) for bill in bills))
     if len({each.bill_ids for each in found.values() if each.status == "STANDING" and each.bill_ids}) > 1:
         detail = f"This payment was entered twice, on {', '.join(transfer.bill_ids)}. Reverse it where it is wrong."
-        yield Difference(subject=transfer.transfer_id, kind="BILL", detail=detail)
+        yield Difference(subject=transfer.transfer_id, kind="BILL", detail=detail, by_hand=True)

@@ -66,6 +66,9 @@ class Difference(Model):
     kind: str
     detail: str
     mended: bool = False
+    by_hand: bool = False
+    """No repair can mend it, whatever its kind."""
+    case_id: str | None = None
     accepted_by: str | None = None
     """Who dismissed the case of the refusal that it comes from."""
 

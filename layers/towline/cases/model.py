@@ -4,7 +4,7 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from towline import exact_json
 from towline.audit.model import Attribution
@@ -122,10 +122,20 @@ class CaseFilter(Model):
     since: Instant | None = None
     until: Instant | None = None
 
+    @field_validator("code", "kind")
+    @classmethod
+    def _in_capitals(cls, value: str | None) -> str | None:
+        return value and value.strip().upper()
+
+    def must_be_a_range(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise Invalid("since: is after until, so no case could match.")
+
     def matches(self, case: CaseSummary) -> bool:
         wanted = {name: getattr(self, name) for name in ("code", "kind", "tenant_id", "vessel_id")}
+        own = dict(case) | {"code": case.code.upper()}  # another team's service may have chosen it
         return (
-            all(value in (None, getattr(case, name)) for name, value in wanted.items())
+            all(value in (None, own[name]) for name, value in wanted.items())
             and (self.since is None or case.opened_at >= self.since)
             and (self.until is None or case.opened_at <= self.until)
         )

@@ -160,6 +160,9 @@ def _cause(name: str, restore: Restore, undecided: list[str]) -> str:
         f"The table {name} was restored to {since}, which was noticed at {iso(restore.noticed_at)}.",
         f"{ends}; it may lack the last minute before the restore.",
         f"The table had lost {sum(restore.lost.values())} audit entries, which are back: {lost}." if lost else "",
+        "Cases are as they were at that time, so dismiss again what was dismissed since."
+        if "DISMISSED" in restore.lost
+        else "",
         f"{len(undecided)} bills and payments wait for a decision, such as: {' '.join(undecided[:5])}"
         if undecided
         else "",

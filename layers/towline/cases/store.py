@@ -9,12 +9,14 @@ from towline.audit.model import AUTOMATIC, Attribution
 from towline.audit.store import audit
 from towline.aws.queue import Queue
 from towline.cases.counts import OpenMarker, marker_of, move_marker
+from towline.cases.links import Link, Ref
 from towline.cases.messages import DeadLetter
 from towline.cases.model import (
     MAX_CAUSE_CHARACTERS,
     Attempt,
     Case,
     CaseStatus,
+    CaseSummary,
     Evidence,
     Finding,
     Replay,
@@ -58,6 +60,10 @@ def _replace(work: UnitOfWork, before: Case | None, after: Case) -> None:
     work.put(after)
     if marker_of(before) != marker_of(after):
         move_marker(work, marker_of(before), marker_of(after))
+
+
+def _link_to(case: Finding) -> Link:
+    return Link(kind="case", id=case.subject, to=Ref(kind="case", id=case.case_id), tenant_id=None)
 
 
 def as_evidence(lines: Sequence[str], total: int | None = None) -> bytes:
@@ -104,6 +110,8 @@ class CaseStore:
             known,
             Case(**dict(finding.but(cause=cause)), status="OPEN", opened_at=now, attempts=history, item=item),
         )
+        if known is None:
+            work.overwrite(_link_to(finding))
         if known or not likely_new:
             work.load(evidence_key(finding.case_id, label) for label in EVIDENCE_LABELS)
         for key in (
@@ -155,6 +163,11 @@ class CaseStore:
             else case,
         )
         audit(work, case.subject, "REPLAY", replay, tenant_id=case.tenant_id, code=code, detail=message)
+
+    def take_in(self, records: Sequence[Record]) -> None:
+        """What an earlier release stored."""
+        self.table.overwrite(_link_to(each) for each in records if isinstance(each, Case))
+        self.mend_markers(records)
 
     def mend_markers(self, records: Sequence[Record]) -> None:
         """Gives each open case among them its marker, and removes each marker among them that has no such case."""
@@ -224,10 +237,10 @@ class CaseStore:
     def get(self, case_id: str) -> Case | None:
         return self.table.get(Case, case_key(case_id))
 
-    def dismissed_by(self, abouts: Iterable[str]) -> dict[str, str]:
-        """By subject, who dismissed the cases about these things."""
-        found = self.table.get_readable(Case, (case_key(self.case_id(each)) for each in abouts), self.report_damage)
-        return {case.subject: case.closed_by or "someone" for case in found if case.status == "DISMISSED"}
+    def about(self, abouts: Iterable[str]) -> list[CaseSummary]:
+        """The cases whose IDs are made from these."""
+        keys = (case_key(self.case_id(each)) for each in abouts)
+        return list(map(CaseSummary.part_of, self.table.get_readable(Case, keys, self.report_damage)))
 
     def listed(self, statuses: Iterable[str] = ("OPEN",), key_range: KeyRange = WHOLE) -> Iterator[Case]:
         return self.table.index(Case, list(map(cases_partition, statuses)), key_range)

@@ -1,28 +1,25 @@
 """What one table knows of a thing's timeline: its steps, the things that it leads to, and what is left out."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal
+from itertools import chain
 
 from pydantic import Field
 
 from towline.access.caller import Caller
 from towline.audit.model import AuditQuery
-from towline.cases.model import MAX_ATTEMPTS_KEPT, Attempt
+from towline.audit.verification import FanOut
+from towline.cases.links import Ref, links_from
+from towline.cases.model import MAX_ATTEMPTS_KEPT, Attempt, Case
 from towline.cases.service import CaseService
-from towline.contract.envelope import SourceType
-from towline.model import MAX_PAGE_ITEMS, Instant, Model, Record, digest
-from towline.store.records import DamagedItem, Key, joined, stored_as
-from towline.store.table import KeyRange
+from towline.cases.store import case_key
+from towline.model import MAX_PAGE_ITEMS, Instant, Model
+from towline.store.records import DamagedItem
 from towline.store.upgrade import is_upgraded
 
 MAX_STEPS = 5000
-MAX_FOLLOWED = 100
-"""Of the fees of one inbound, container or bill, and of the events of one traceId."""
 _UPGRADING = (
     "What an earlier release stored is still being indexed, so an inbound, a traceId or a past bill may lack it."
 )
-
-Kind = Literal["any", "parent", "request", "fee", "event", "source", "bill", "packet", "document"]
 
 
 class Step(Model):
@@ -36,64 +33,42 @@ class Step(Model):
     """Of a source, a bill and an audit entry."""
 
 
-class Ref(Model):
-    """Names a thing. The ID that a person gives may be of any kind."""
+class Members(Model):
+    """The fees of an inbound, a container or a bill, or the events of a traceId. Only some are followed."""
 
-    kind: Kind
-    id: str
-    tenant_id: str | None = None
-    """Of a bill, whose ID is unique only there."""
-    source_type: SourceType | None = None
-
-    def may_be(self, kind: Kind) -> bool:
-        return self.kind in ("any", kind)
-
-    def may_be_of(self, source_type: str | None) -> bool:
-        return None in (self.source_type, source_type) or self.source_type == source_type
-
-
-class Link(Record):
-    """Leads a trace from an ID that is in no key to the thing that it belongs to."""
-
-    kind: Kind
-    id: str
-    to: Ref
-    tenant_id: str | None
-
-
-def _links_partition(identifier: str) -> str:
-    return joined("link", identifier)
-
-
-stored_as(Link, "link", lambda it: Key(_links_partition(it.id), joined(it.kind, digest(it.to.model_dump_json(), 20))))
+    refs: list[Ref]
 
 
 class Trail(Model):
     steps: list[Step] = Field(default_factory=list)
     related: list[Ref] = Field(default_factory=list)
+    members: list[Ref] = Field(default_factory=list)
     omitted: list[str] = Field(default_factory=list)
     caveats: list[str] = Field(default_factory=list)
     """What may be missing, though nothing shows that it is."""
 
 
-Found = Iterator[Step | Ref | str]
+Found = Iterator[Step | Ref | Members | str]
 """A text says what is left out."""
 Steps = Callable[[Ref, Caller], Found]
 
 
 class TraceService:
-    def __init__(self, cases: CaseService, steps: Steps) -> None:
-        self._cases, self._table, self._steps = cases, cases.store.table, steps
+    def __init__(self, cases: CaseService, steps: Steps, fan_out: FanOut = map) -> None:
+        self._cases, self._table, self._steps, self._fan_out = cases, cases.store.table, steps, fan_out
 
     def trace(self, refs: list[Ref], caller: Caller) -> Trail:
-        found = [each for ref in refs for each in self._undamaged(ref, caller.within(ref.tenant_id))]
+        lists = self._fan_out(lambda ref: list(self._undamaged(ref, caller.within(ref.tenant_id))), refs)
+        found = list(chain.from_iterable(lists))
         steps, omitted = [each for each in found if isinstance(each, Step)], [it for it in found if isinstance(it, str)]
-        if len(steps) > MAX_STEPS:
-            omitted.append(f"{len(steps) - MAX_STEPS:,} more steps are left out. Trace a single fee or document.")
+        members = [ref for each in found if isinstance(each, Members) for ref in each.refs]
+        if more := max(len(steps) - MAX_STEPS, 0) + max(len(members) - MAX_STEPS, 0):
+            omitted.append(f"{more:,} more steps and fees did not fit. Trace a single fee or document.")
         is_behind = any(ref.kind == "any" for ref in refs) and not is_upgraded(self._table)
         return Trail(
             steps=steps[:MAX_STEPS],
             related=[each for each in found if isinstance(each, Ref)],
+            members=members[:MAX_STEPS],
             omitted=omitted,
             caveats=[_UPGRADING] if is_behind else [],
         )
@@ -112,11 +87,10 @@ class TraceService:
     def _linked(self, ref: Ref, caller: Caller) -> Found:
         if ref.kind not in ("any", "fee", "source"):
             return
-        key_range = KeyRange.under("" if ref.kind == "any" else ref.kind, fetch=1000)
-        links = self._table.partition(Link, _links_partition(ref.id), key_range)
+        links = links_from(self._table, ref.id, ref.kind)
         seen = [each for each in links if caller.sees(each.tenant_id) and ref.may_be_of(each.to.source_type)]
         yield from (each.to for each in seen if each.kind in ("fee", "source"))
-        yield from followed([each.to for each in seen if each.kind in ("parent", "request")])
+        yield Members(refs=[each.to for each in seen if each.kind in ("parent", "request")])
 
     def _of_its_case(self, ref: Ref, caller: Caller) -> Found:
         if ref.kind == "any" and (case := self._cases.store.get(ref.id)) and caller.sees(case.tenant_id):
@@ -124,6 +98,7 @@ class TraceService:
 
     def _audited(self, ref: Ref, caller: Caller) -> Found:
         query, more = AuditQuery.model_construct(subject=ref.id, limit=MAX_PAGE_ITEMS), ref.kind != "fee"
+        has_a_code = False
         while more:
             page = self._cases.audit(query, caller)
             for line in page.items:
@@ -133,18 +108,16 @@ class TraceService:
                     at=line.at, place="audit", subject=ref.id, what=what, detail=detail, tenant_id=line.tenant_id
                 )
             query, more = query.but(cursor=page.next_cursor), page.next_cursor is not None
+            has_a_code |= any(line.code for line in page.items)
+        if has_a_code:  # as the entry has with which a case opens
+            yield from self._cases_about(ref.id, caller)
 
-
-def followed(refs: Sequence[Ref]) -> Found:
-    ordered = sorted(refs, key=lambda ref: ref.id)
-    yield from ordered[:MAX_FOLLOWED]
-    if rest := ordered[MAX_FOLLOWED:]:
-        yield left_out(rest)
-
-
-def left_out(refs: Sequence[Ref]) -> str:
-    names = ", ".join(ref.id for ref in refs[:10]) + (", …" if len(refs) > 10 else "")
-    return f"The own steps of {len(refs):,} more are left out. Trace them one by one: {names}"
+    def _cases_about(self, subject: str, caller: Caller) -> Found:
+        keys = (case_key(each.to.id) for each in links_from(self._table, subject, "case"))
+        for case in self._table.get_many(Case, keys).values():
+            if caller.sees(case.tenant_id):
+                detail = f"{case.kind} {case.code}; now {case.status}"
+                yield Step(at=case.opened_at, place="case", subject=case.case_id, what="CASE_OPENED", detail=detail)
 
 
 def failed_attempts(place: str, subject: str, failures: Sequence[Attempt]) -> Found:

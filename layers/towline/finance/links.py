@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from towline.cases.links import Link, Ref
 from towline.cases.model import Evidence
 from towline.cases.store import CaseStore
-from towline.cases.trace import Link, Ref
 from towline.contract.envelope import Event, EventType, stored_event
 from towline.finance.inbox_record import InboxRecord
 from towline.model import MAX_ID_BYTES, Record

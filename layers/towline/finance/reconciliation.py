@@ -6,6 +6,7 @@ from itertools import islice
 from towline.audit.model import Attribution
 from towline.audit.store import audit
 from towline.cases.inspection import VERSIONS_PUT_BACK, Difference, FeeCopy, FeeFact, Inspection, VersionCopy
+from towline.cases.model import CaseSummary
 from towline.contract.codes import Code
 from towline.contract.envelope import SourceType, stored_event
 from towline.contract.snapshot import Lookup, SnapshotAnswer
@@ -91,9 +92,9 @@ class ReceivedFees:
         ]
         return FeeCopy(fact=_fact(head), versions=versions)
 
-    def dismissed_by(self, event_ids: list[str]) -> dict[str, str]:
+    def refusals(self, event_ids: list[str]) -> list[CaseSummary]:
         records = self._table.get_many(InboxRecord, map(inbox_key, event_ids)).values()
-        return self._inbox.cases.dismissed_by(each.envelope for each in records if each.status == "REJECTED")
+        return self._inbox.cases.about(each.envelope for each in records if each.status == "REJECTED")
 
     def keeps_fees(self) -> bool:
         return next(self._table.partition_items(TENANTS, KeyRange(fetch=0)), None) is not None

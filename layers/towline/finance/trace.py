@@ -3,7 +3,8 @@
 from typing import get_args
 
 from towline.access.caller import Caller
-from towline.cases.trace import Found, Ref, Step, failed_attempts
+from towline.cases.links import Ref
+from towline.cases.trace import Found, Step, failed_attempts
 from towline.contract.envelope import SourceType, stored_event
 from towline.finance.inbox_record import InboxRecord
 from towline.finance.model import FeeHead, PastSource, parse_source_id

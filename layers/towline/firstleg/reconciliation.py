@@ -8,6 +8,7 @@ from towline.audit.model import Attribution
 from towline.audit.store import audit
 from towline.budgets import LEASE_SECONDS, RESEND_START_SECONDS
 from towline.cases.inspection import FeeCopy, FeeFact, Inspection
+from towline.cases.model import CaseSummary
 from towline.cases.store import CaseStore
 from towline.contract.envelope import SourceType
 from towline.errors import Invalid
@@ -41,10 +42,8 @@ class PublishedFees:
         fees = self._table.get_many(Fee, (fee_key(*name) for name in names)).values()
         return [(fee.address.source_type, fee.address.fee_id) for fee in fees if fee.version]
 
-    def dismissed_by(self, event_ids: list[str]) -> dict[str, str]:
-        return self._cases.dismissed_by(
-            item.event_id for item in self._relay.read(event_ids) if item.status == "REJECTED"
-        )
+    def refusals(self, event_ids: list[str]) -> list[CaseSummary]:
+        return self._cases.about(item.event_id for item in self._relay.read(event_ids) if item.status == "REJECTED")
 
     def put_back(self, copies: list[FeeCopy], by: Attribution) -> None:
         def take(copy: FeeCopy, work: UnitOfWork) -> None:

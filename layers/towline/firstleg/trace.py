@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import get_args
 
 from towline.access.caller import Caller
-from towline.cases.trace import Found, Link, Ref, Step, failed_attempts
+from towline.cases.links import Link, Ref
+from towline.cases.trace import Found, Step, failed_attempts
 from towline.contract.envelope import SourceType
 from towline.firstleg.model import Fee, Version
 from towline.firstleg.outbox import OutboxItem

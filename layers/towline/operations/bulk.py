@@ -15,7 +15,7 @@ from towline.errors import NotFound, Refused
 from towline.jobs.handler import Handler
 from towline.jobs.model import DONE, UNFINISHED, Job, Outcome
 from towline.jobs.runner import Runner
-from towline.model import Instant, Model, iso
+from towline.model import Id, Instant, Model, digest, iso
 from towline.operations.owners import Cases, owner_of
 from towline.store.records import IndexKey, Key, joined, stored_as
 from towline.store.table import WHOLE, KeyRange, Table
@@ -29,6 +29,7 @@ CASES_PER_SECOND = 100
 class BulkRequest(CaseFilter, Reasoned):
     action: Action = "replay"
     dry_run: bool = False
+    request_id: Id | None = Field(default=None, description="A repeat with the same one gets the first one's run")
     at_most: int | None = Field(default=None, strict=True, description="The dry run's total. Send its `until` too.")
 
 
@@ -144,6 +145,10 @@ class BulkActions:
         """Cases that open later are left alone, so a run ends."""
         if request.tenant_id:
             caller.must_see(request.tenant_id)
+        request.must_be_a_range()
+        own_id = request.request_id and digest(joined(caller.name, caller.tenant_id or "", request.request_id), 32)
+        if own_id and not request.dry_run and self._table.get(BulkRun, _key(own_id)):
+            return self.get(own_id, caller)
         now = self._clock.now()
         wanted = CaseFilter.part_of(request).but(until=min(request.until or now, now))
         causes = {name: owner.causes(wanted, caller) for name, owner in self._owners.items()}
@@ -157,7 +162,7 @@ class BulkActions:
             message = f"Nothing was done: {total} cases match, more than the {request.at_most} that were shown."
             raise Refused(message).because("moreThanShown", total=total)
         run = BulkRun(
-            bulk_id=self._clock.random_id(),
+            bulk_id=own_id or self._clock.random_id(),
             action=request.action,
             status="RUNNING" if total else "DONE",
             total=total,
@@ -167,8 +172,13 @@ class BulkActions:
             caller=caller,
             owners=tuple(name for name, some in causes.items() if some),
         )
-        run = self._table.change(lambda work: self._runner.schedule.add(work, run, self._clock.after(LEASE_SECONDS)))
-        self._runner.run_now([run], self._clock.after(REQUEST_START_SECONDS))
+
+        def add(work: UnitOfWork) -> list[BulkRun]:
+            if work.get(BulkRun, _key(run.bulk_id), likely_absent=True):
+                return []
+            return [self._runner.schedule.add(work, run, self._clock.after(LEASE_SECONDS))]
+
+        self._runner.run_now(self._table.change(add), self._clock.after(REQUEST_START_SECONDS))
         return self.get(run.bulk_id, caller)
 
     def get(self, bulk_id: str, caller: Caller) -> BulkView:

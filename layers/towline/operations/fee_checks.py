@@ -115,9 +115,11 @@ class FeeChecks:
         """To dismiss the case of a refused event is to accept that Finance lacks it. A dismissed outage is not."""
         lacking = {each.subject for each in differences if each.kind in (*RESENDABLE, "REFUSED") and not each.mended}
         unsent = [fact.event_id for fact in facts if fact.event_id in lacking and fact.delivery == "REJECTED"]
-        names = self._firstleg.dismissed_by(list(filter(None, unsent))) if unsent else {}
-        names |= self._finance.dismissed_by(sorted(lacking)) if lacking else {}
-        return [each.but(accepted_by=names.get(each.subject)) for each in differences]
+        cases = self._firstleg.refusals(list(filter(None, unsent))) if unsent else []
+        cases += self._finance.refusals(sorted(lacking)) if lacking else []
+        ids = {case.subject: case.case_id for case in cases}
+        names = {case.subject: case.closed_by or "someone" for case in cases if case.status == "DISMISSED"}
+        return [each.but(case_id=ids.get(each.subject), accepted_by=names.get(each.subject)) for each in differences]
 
     def _settle(self, ahead: list[FeeName], repair: Attribution | None) -> None:
         """Holds the fees of which Finance knows more than Firstleg. A repair gives Firstleg that knowledge back."""

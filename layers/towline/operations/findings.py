@@ -37,6 +37,8 @@ class RunView(Model):
     actor: str
     started_at: Instant
     ended_at: Instant | None
+    at_the_audit: bool
+    """It compares the audit with its journal first, and reads the tables then."""
     items_read: int
     items_expected: int
     """An estimate, since DynamoDB counts its items about every six hours."""
@@ -62,7 +64,7 @@ class Findings(Model):
 
 def row_of(found: Difference, repaired: bool) -> Row:
     verdict: Verdict = "OPEN"
-    repairable = found.kind in (*_REPAIRABLE, *_AUDIT)
+    repairable = found.kind in (*_REPAIRABLE, *_AUDIT) and not found.by_hand
     next_step: str | None = _BY_HAND.get(found.kind, "Follow the next step of its case.")
     if found.mended:
         verdict, next_step, repairable = "MENDED", None, False

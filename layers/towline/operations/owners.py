@@ -7,8 +7,9 @@ from towline.audit.model import Attribution, AuditLine, AuditQuery
 from towline.cases.backlog import Backlog
 from towline.cases.inspection import FeeCopy, FeeFact, Inspection, Segment
 from towline.cases.journals import JournalPage
+from towline.cases.links import Ref
 from towline.cases.model import Acted, Action, CaseFilter, CaseQuery, CaseSummary, Replay
-from towline.cases.trace import Ref, Trail
+from towline.cases.trace import Trail
 from towline.cases.views import CaseDetail, Cause
 from towline.contract.envelope import SourceType
 from towline.model import Instant, Page, only_reads
@@ -74,8 +75,8 @@ class FeeKeeper(Protocol):
         """Of those that this side knows."""
 
     @only_reads
-    def dismissed_by(self, event_ids: list[str]) -> dict[str, str]:
-        """For each event that was refused, and whose case is dismissed, who did that."""
+    def refusals(self, event_ids: list[str]) -> list[CaseSummary]:
+        """The cases of those events that were refused."""
 
     def resend(self, events: list[str], by: Attribution) -> None:
         """Firstleg sends the events with these IDs again, after the earlier ones of their fees. Finance takes these

@@ -147,6 +147,7 @@ def _view(run: Run) -> RunView:
         actor=run.by.actor,
         started_at=run.started_at,
         ended_at=run.ended_at,
+        at_the_audit=any(stage.startswith("journal") for stage in run.stages),
         items_read=run.items_read,
         items_expected=max(sum(run.sizes.values()), run.items_read),
         checked=run.checked,

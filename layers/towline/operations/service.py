@@ -1,6 +1,6 @@
 """Merges the answers of the tables' owners."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,7 +64,7 @@ class Verification(Model):
 @dataclass(frozen=True)
 class Operations:
     owners: Mapping[str, Cases]
-    tracers: Sequence[Tracer]
+    tracers: Mapping[str, Tracer]
     bulk: BulkActions
     reconciliation: Reconciliation
     journals: Mapping[str, Journals]
@@ -134,11 +134,13 @@ class Operations:
         return min(found, key=lambda oldest: oldest.since, default=None)
 
     def causes(self, wanted: CaseFilter, caller: Caller) -> list[Cause]:
+        wanted.must_be_a_range()
         if wanted.tenant_id:
             caller.must_see(wanted.tenant_id)
         return _largest_first(self._ask_all(lambda owner: owner.causes(wanted, caller)))
 
     def cases(self, query: CaseQuery, caller: Caller) -> Page[CaseSummary]:
+        query.must_be_a_range()
         if query.tenant_id:
             caller.must_see(query.tenant_id)
         return merged(self._ask_all(lambda owner: owner.cases(query, caller)), lambda case: case.position, query.limit)

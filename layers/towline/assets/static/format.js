@@ -1,6 +1,6 @@
 // Values as people read them. Amounts stay strings: a float would round them.
 
-export const count = (number) => number.toLocaleString("en");
+export const count = (number) => number.toLocaleString(document.documentElement.lang);
 
 export function amount(text) {
   const [whole, fraction] = text.split(".");

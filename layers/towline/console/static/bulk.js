@@ -15,7 +15,7 @@ import {
   useState,
 } from "./assets/ui.js";
 import { t } from "./assets/words.js";
-import { Reason } from "./parts.js";
+import { newId, Reason } from "./parts.js";
 
 function Progress({ started }) {
   const [finished, setFinished] = useState(false);
@@ -53,7 +53,9 @@ function Order({ action, filter, onStart }) {
   const { busy, error, run } = useAction();
   const scope = Object.values(filter).filter(Boolean).join(", ") || t("any");
   const { until, total: atMost } = shown.data ?? {};
-  const start = ({ reason }) => run(() => post("ops/v1/bulk", { ...order, reason, until, atMost }).then(onStart));
+  const [requestId] = useState(() => newId("bulk"));
+  const start = ({ reason }) =>
+    run(() => post("ops/v1/bulk", { ...order, reason, until, atMost, requestId }).then(onStart));
   return html`<form class="stack" onSubmit=${submitted(start)}>
     <${Loaded} from=${shown}>${({ total, capped }) => html`
       <p class="note">${t(`bulk.${action}`, { count: count(total), scope })}</p>

@@ -28,6 +28,29 @@ function Value({ of, name = fieldName }) {
   return html`<${Table} columns=${columns} rows=${[...of.entries()]} empty="–" />`;
 }
 
+/** With each item's name beside its ID. */
+function withNames(value, names) {
+  if (Array.isArray(value)) return value.map((each) => withNames(each, names));
+  if (!isObject(value)) return value;
+  const named = (key, each) => key === "itemId" && Object.hasOwn(names, each) && `${names[each]} (${each})`;
+  const fields = Object.entries(value).map(([key, each]) => [key, named(key, each) || withNames(each, names)]);
+  return Object.fromEntries(fields);
+}
+
+function Supply({ lines, vesselId }) {
+  const answer = ({ decisionId, method, itemId, quantity, expectedAt, note, outdated }) => html`<div>
+    <${DocumentLink} vesselId=${vesselId} type="supply_decision" id=${decisionId} />${": "}
+    ${[method, itemId, quantity, expectedAt, note].filter(Boolean).join(" · ")}
+    ${outdated && html`<small>${t("lineChangedSince")}</small>`}
+  </div>`;
+  const columns = [
+    ["field.line", (each) => each.line, "number"],
+    ["field.status", (each) => each.open && html`<${Status} of="OPEN" />`, "tight"],
+    ["type.supply_decision", (each) => each.decisions.map(answer)],
+  ];
+  return html`<${Card} title=${t("supply")}><${Rows} rows=${lines} columns=${columns} /><//>`;
+}
+
 function Attachments({ files, url, revision }) {
   const { error, run } = useAction();
   const fetchFile = async ({ name }) => {
@@ -72,9 +95,10 @@ export function Document({ query: { id, type, document: name, revision } }) {
   const url = path`fleet/v1/vessels/${id}/documents/${type}/${name}`;
   const load = () => Promise.all([getExactly(url), revision && getExactly(url + path`/revisions/${revision}`)]);
   const found = useLoad(load, [url, revision]);
-  const page = ([{ vesselName, state, document, attachments }, asked]) => {
+  const page = ([{ vesselName, state, document, attachments, supply, itemNames }, asked]) => {
     const isEarlier = asked && asked.revisionId !== document.revisionId;
     const shown = isEarlier ? asked : document;
+    const body = withNames(shown.body, itemNames);
     const files = isEarlier ? asked.attachments : attachments;
     const message = shown.cancelReason ?? shown.receipt?.message;
     const earlier = html`<p class="note warn">
@@ -85,8 +109,9 @@ export function Document({ query: { id, type, document: name, revision } }) {
       ${isEarlier && earlier}
       ${message && html`<p class="note">${message}</p>`}
       <${Card} title=${t("revisionNumber", shown)}><div class="pad">
-        ${shown.bodyUrl ? html`<a href=${shown.bodyUrl}>${t("download")}</a>` : html`<${Value} of=${shown.body} />`}
+        ${shown.bodyUrl ? html`<a href=${shown.bodyUrl}>${t("download")}</a>` : html`<${Value} of=${body} />`}
       </div><//>
+      ${!isEarlier && supply.length > 0 && html`<${Supply} lines=${withNames(supply, itemNames)} vesselId=${id} />`}
       ${files.length > 0 && html`<${Attachments} files=${files} url=${url} revision=${shown.revisionId} />`}
       <${History} document=${document} />`;
   };

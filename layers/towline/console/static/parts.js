@@ -1,5 +1,5 @@
 // What several views share.
-import { download, list, session } from "./api.js";
+import { download, list, session, withQuery } from "./api.js";
 import { amount, readAmount } from "./assets/format.js";
 import {
   Badge,
@@ -13,7 +13,6 @@ import {
   useAction,
   useLoad,
   useMemo,
-  useRef,
 } from "./assets/ui.js";
 import { failure, t } from "./assets/words.js";
 import { go, link } from "./place.js";
@@ -44,6 +43,7 @@ export function Status({ of }) {
 
 export const Reason = (input) => html`<${Field} label=${t("field.reason")} name="reason" required ...${input} />`;
 export const TraceLink = ({ id }) => html`<a href=${link("trace", { id })}><code>${id}</code></a>`;
+export const CaseLink = ({ id }) => id && html`<a href=${link("cases", { id })}>${t("openTheCase")}</a>`;
 export const BillLink = ({ id, tenantId }) => id && html`<a href=${link("bills", { id, tenantId })}>${id}</a>`;
 export const feeNamed = ({ sourceId }) => sourceId.replace(/^[A-Z]+:(.*):(\d+)$/, "$1 v$2");
 export const Money = ({ of, currency = "" }) => html`<span class="figure">${amount(of)} ${currency}</span>`;
@@ -72,16 +72,19 @@ export function Rows({ columns, ...table }) {
   return html`<${Table} columns=${columns.map(([key, ...rest]) => [key && t(key), ...rest])} ...${table} />`;
 }
 
-/** A table of a paged route, which grows on request. */
+const lengths = new Map();
+
+/** A table of a paged route, which grows on request, and is as long again after Back. */
 export function Listing({ url, query, every, ...table }) {
-  const most = useRef(PAGE);
-  const found = useLoad(() => list(url, query, most.current), [url, query], every);
+  const key = withQuery(url, query);
+  const most = () => lengths.get(key) ?? PAGE;
+  const found = useLoad(() => list(url, query, most()), [key], every);
   const grow = () => {
-    most.current += PAGE;
+    lengths.set(key, most() + PAGE);
     refreshAll();
   };
   return html`<${Loaded} from=${found}>${({ items, more }) => html`
-    <${Rows} rows=${items} ...${table} />
+    <div class="listing"><${Rows} rows=${items} ...${table} /></div>
     ${more && html`<div class="pad"><button onClick=${grow}>${t("showMore")}</button></div>`}`}<//>`;
 }
 

@@ -3,12 +3,16 @@ import { get, path, post } from "./api.js";
 import { count } from "./assets/format.js";
 import { Badge, Card, html, Loaded, Problem, refreshAll, Time, useAction, useLoad, useState } from "./assets/ui.js";
 import { t } from "./assets/words.js";
-import { Listing, May, TraceLink } from "./parts.js";
+import { CaseLink, Listing, May, TraceLink } from "./parts.js";
 
 const TONES = { OPEN: "warn", NOT_MENDED: "bad", MENDED: "good" };
 const COLUMNS = [
   ["subject", (each) => html`<${TraceLink} id=${each.subject} /><small>${each.kind}</small>`],
-  ["causeAndStep", (each) => html`<span lang="en">${each.detail}<small>${each.nextStep}</small></span>`],
+  [
+    "causeAndStep",
+    (each) => html`<span lang="en">${each.detail}<small>${each.nextStep}</small></span>
+    <${CaseLink} id=${each.caseId} />`,
+  ],
   [
     "field.status",
     ({ verdict, acceptedBy }) =>
@@ -16,10 +20,10 @@ const COLUMNS = [
   ],
 ];
 
-function Progress({ status, actor, itemsRead, itemsExpected }) {
+function Progress({ status, actor, atTheAudit, itemsRead, itemsExpected }) {
   if (status === "FAILED") return html`<p class="note bad" role="alert">${t("reconciliationFailed")}</p>`;
   return html`<p class="note" role="status">
-    ${t("readSoFar", { actor, count: count(itemsRead), all: count(itemsExpected) })}
+    ${t(atTheAudit ? "atTheAudit" : "readSoFar", { actor, count: count(itemsRead), all: count(itemsExpected) })}
   </p>`;
 }
 
@@ -44,7 +48,9 @@ export function Reconcile() {
   const latest = useLoad(() => get("ops/v1/reconciliations/latest"));
   const [own, setOwn] = useState();
   const { busy, error, run } = useAction();
+  const [endedBefore, setEndedBefore] = useState();
   const check = async (repair) => {
+    setEndedBefore(last?.runId);
     let page = { run: { status: "RUNNING" } };
     try {
       while (page.run.status === "RUNNING") {
@@ -65,7 +71,7 @@ export function Reconcile() {
   <//>`;
   const about = html`<p class="empty">${t("aboutReconciling")}</p>`;
   return html`<${Card} title=${t("reconciliation")} actions=${actions}>
-    <${Problem} error=${error} />
+    <${Problem} error=${last?.runId === endedBefore && error} />
     ${unfinished && unfinished.runId !== last?.runId && html`<${Progress} ...${unfinished} />`}
     <${Loaded} from=${latest}>${() => (last ? html`<${Findings} ...${last} />` : about)}<//>
   <//>`;

@@ -1,7 +1,7 @@
 import { get, path } from "./api.js";
 import { Badge, Card, Field, html, Loaded, submitted, Time, useLoad } from "./assets/ui.js";
 import { t } from "./assets/words.js";
-import { TraceLink } from "./parts.js";
+import { CaseLink, TraceLink } from "./parts.js";
 import { go } from "./place.js";
 
 function Timeline({ id, tenantId }) {
@@ -9,11 +9,16 @@ function Timeline({ id, tenantId }) {
   const step = ({ at, place, subject, what, detail }) => html`<li>
     <div class="row"><strong>${what}</strong><${Badge}>${place}<//><small><${Time} at=${at} /></small></div>
     <p>${detail}</p>
-    ${subject !== id && html`<${TraceLink} id=${subject} />`}
+    ${place === "case" ? html`<${CaseLink} id=${subject} />` : subject !== id && html`<${TraceLink} id=${subject} />`}
   </li>`;
   return html`<${Card} title=${t("timeline")}>
-    <${Loaded} from=${trace}>${({ steps, omitted }) => html`
+    <${Loaded} from=${trace}>${({ steps, omitted, notFollowed }) => html`
       ${omitted.map((line) => html`<p class="note warn" lang="en">${line}</p>`)}
+      ${
+        notFollowed.length > 0 &&
+        html`<details class="pad"><summary>${t("notFollowed")}</summary>
+        ${notFollowed.map((each) => html`<div><${TraceLink} id=${each} /></div>`)}</details>`
+      }
       <ol class="timeline">${steps.map(step)}</ol>`}<//>
   <//>`;
 }

@@ -22,8 +22,15 @@ const DOCUMENTS = [
 
 const place = ({ location, quantity, counted, unit }) =>
   html`<small>${location ?? "–"}: ${quantity ?? counted} ${unit}</small>`;
+
+function warnings({ cause, datedAhead }, vesselId) {
+  const named = (words, each) => html`
+    <small>${words} <${DocumentLink} vesselId=${vesselId} ...${each}>${typeName(each.type)} ${each.id}<//></small>`;
+  return [cause && named(t("leftInDoubtBy"), cause), ...datedAhead.map((each) => named(t("datedAhead"), each))];
+}
+
 const STOCK = [
-  ["item", (each) => html`${each.itemId}<small>${each.localItemIds.join(", ")}</small>`],
+  ["field.itemId", (each) => html`${each.name}<small>${[each.itemId, ...each.localItemIds].join(", ")}</small>`],
   ["physical", (each) => each.physical ?? "–", "number"],
   ["book", (each) => each.book ?? "–", "number"],
   ["difference", (each) => each.difference ?? html`<small>${wordFor(`stock.${each.reason}`, each.reason)}</small>`],
@@ -55,10 +62,13 @@ function Documents({ vessel: { vesselId, types }, query }) {
     <//>`;
 }
 
-function Stock({ vesselId }) {
+function Stock({ vesselId, query }) {
+  const columns = [...STOCK, ["warnings", (each) => warnings(each, vesselId)]];
   const url = path`fleet/v1/vessels/${vesselId}/stock`;
   return html`<${Card} title=${t("stock")} actions=${html`<${Exports} name="stock-${vesselId}" url="${url}/export" />`}>
-    <${Listing} url=${url} every=${0} columns=${STOCK} id=${(each) => each.itemId} empty=${t("noStock")} />
+    <div class="filters pad"><${Filter} name="search" label="nameOrId" query=${query} /></div>
+    <${Listing} url=${url} query=${{ search: query.search }} every=${0} columns=${columns} id=${(each) => each.itemId}
+      empty=${t(query.search ? "noItemMatches" : "noStock")} />
   <//>`;
 }
 
@@ -72,5 +82,5 @@ export function Vessel({ query }) {
     <div><a href=${link("fleet")}>← ${t("view.fleet")}</a></div>
     <${Loaded} from=${found}>${(vessel) => html`
       <div class="row tabs"><h1>${vessel.name}</h1>${tab(undefined, t("documents"))}${tab("stock", t("stock"))}</div>
-      ${show ? html`<${Stock} vesselId=${id} />` : html`<${Documents} vessel=${vessel} query=${query} />`}`}<//>`;
+      <${show ? Stock : Documents} vesselId=${id} vessel=${vessel} query=${query} />`}<//>`;
 }

@@ -272,3 +272,17 @@ def places_in_words(places: Iterable[Mapping[str, Any]]) -> str:
         return f"{place['location'] or 'no place'}: {quantity} {place['unit']}{never_counted}"
 
     return "; ".join(map(in_words, places))
+
+
+def warnings_in_words(row: Mapping[str, Any]) -> str:
+    """Of a row as the API gives it."""
+
+    def named(documents: Iterable[Mapping[str, str]]) -> str:
+        return ", ".join(f"{each['type']} {each['id']}" for each in documents)
+
+    notes = (
+        f"{row['reason']}: {named([row['cause']])}" if row["cause"] else row["reason"],
+        row["datedAhead"] and f"Dated ahead: {named(row['datedAhead'])}",
+        row["localItemIds"] and f"Includes {', '.join(row['localItemIds'])}",
+    )
+    return "; ".join(filter(None, notes))

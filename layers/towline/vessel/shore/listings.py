@@ -171,7 +171,7 @@ class Listings:
 
     def are_whole(self, deadline: datetime) -> bool:
         """After an upgrade, it first takes in what is stored, as far as time allows."""
-        return upgrade(self._table, [self._cases.mend_markers, self._take_in], deadline)
+        return upgrade(self._table, [self._cases.take_in, self._take_in], deadline)
 
     def sweep(self, deadline: datetime) -> None:
         self.are_whole(deadline)

@@ -8,11 +8,12 @@ from towline import exact_json
 from towline.access.caller import Caller
 from towline.budgets import UPGRADE_REQUEST_SECONDS
 from towline.errors import Invalid, Unavailable
-from towline.model import MAX_PAGE_ITEMS, Model, Page, Paging, clipped
-from towline.paging import page_of, position_of
+from towline.model import MAX_PAGE_ITEMS, Model, Page, clipped
+from towline.paging import merged, page_of, position_of
+from towline.sameness import folded
 from towline.store.table import FIRST, LAST, KeyRange
-from towline.vessel.documents.stock import StockDifference
-from towline.vessel.documents.types import Types
+from towline.vessel.documents.references import mentioned
+from towline.vessel.documents.types import CATALOGUE_ITEM, Types
 from towline.vessel.shore.fleet import Fleet, Vessel, vessel_key
 from towline.vessel.shore.listings import Listing, Listings, listing_key, listings_partition, ship_state
 from towline.vessel.shore.log_store import Contact, contact_of
@@ -23,12 +24,15 @@ from towline.vessel.shore.office_views import (
     DocumentRow,
     DocumentState,
     ErpState,
+    LineSupply,
     RequisitionQuery,
     RequisitionRow,
+    StockQuery,
+    StockRow,
 )
 from towline.vessel.shore.queries import DocumentWithHistory, Queries, RevisionView
 from towline.vessel.shore.register import DocumentRecord, Register, RevisionRecord, document_record_key, revision_key
-from towline.vessel.shore.requisitions import OPEN, Supply
+from towline.vessel.shore.requisitions import OPEN, Supply, supply_of
 from towline.vessel.shore.stock import Stock
 
 ROWS_PER_READ = 100
@@ -41,6 +45,9 @@ class OfficeDocument(Model):
     state: DocumentState
     document: DocumentWithHistory
     attachments: list[AttachmentState]
+    supply: list[LineSupply]
+    """Of a requisition that stands."""
+    item_names: dict[str, str]
 
 
 def _summary(body: Any) -> str:
@@ -100,6 +107,8 @@ class Office:
                 yield found[0].model_dump() | {"body": exact_json.loads(self._register.body(found[1]))}
 
     def _listed(self, wanted: DocumentFilter, after: str | None, fetch: int) -> Iterable[Listing]:
+        if wanted.type == CATALOGUE_ITEM:
+            raise Invalid("The catalogue belongs to no vessel. A vessel's stock names its items.")
         if wanted.type:
             self.types.named(wanted.type)
         if wanted.first and wanted.last and wanted.first > wanted.last:
@@ -159,10 +168,27 @@ class Office:
             for it in view.attachments
         ]
         state = self._state(document, record, view)
-        return OfficeDocument(vessel_name=vessel.name, state=state, document=view, attachments=files)
+        supply = supply_of(self._register, document) if kind == "requisition" else []
+        item_ids = {*mentioned([view.body, [each.decisions for each in supply]], "itemId")}
+        names = {each: str(item.get("name")) for each, item in self._stock.items(vessel_id, sorted(item_ids)).items()}
+        return OfficeDocument(
+            vessel_name=vessel.name, state=state, document=view, attachments=files, supply=supply, item_names=names
+        )
 
-    def stock(self, vessel_id: str, paging: Paging, caller: Caller) -> Page[StockDifference]:
-        return self._stock.page(self.vessel(vessel_id, caller).vessel_id, paging)
+    def stock(self, query: StockQuery, caller: Caller) -> Page[StockRow]:
+        vessel_id = self.vessel(query.vessel_id, caller).vessel_id
+        page = self._stock.page(vessel_id, query.but(limit=MAX_PAGE_ITEMS) if query.search else query)
+        items, wanted = self._stock.items(vessel_id, [row.item_id for row in page.items]), folded(query.search or "")
+
+        def is_wanted(item_id: str) -> bool:
+            item = items.get(item_id, {})
+            return any(
+                wanted in folded(str(each or "")) for each in (item_id, item.get("name"), item.get("partNumber"))
+            )
+
+        rows = (StockRow(**dict(row), name=items.get(row.item_id, {}).get("name")) for row in page.items)
+        found = Page[StockRow](items=[row for row in rows if is_wanted(row.item_id)], next_cursor=page.next_cursor)
+        return merged([found], lambda row: row.item_id, query.limit) if query.search else found
 
     def requisitions(self, query: RequisitionQuery, caller: Caller) -> Page[RequisitionRow]:
         """The urgent ones first, and then the oldest."""
@@ -188,8 +214,9 @@ class Office:
         shown = {key: revision_key(each.vessel_id, each.shown) for key, each in documents.items()}
         records, rows = self._table.get_many(RevisionRecord, shown.values()), {}
         for supply in (each for each in supplies if keys[each.position] in documents):
-            record, vessel = records[shown[keys[supply.position]]], vessels.get(vessel_key(supply.vessel_id))
-            if record.revision.cancelled:  # the index lags
+            record = self._register.counting(records[shown[keys[supply.position]]])
+            vessel = vessels.get(vessel_key(supply.vessel_id))
+            if record is None or record.revision.cancelled:  # the index lags
                 continue
             body = exact_json.loads(self._register.body(record))
             rows[supply.position] = RequisitionRow(

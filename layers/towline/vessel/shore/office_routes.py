@@ -6,10 +6,9 @@ from typing import Any
 
 from towline.access.caller import Caller
 from towline.errors import TooLarge
-from towline.model import MAX_PAGE_ITEMS, Input, Model, Page, Paging
+from towline.model import MAX_PAGE_ITEMS, Input, Model, Page
 from towline.sheets import export
 from towline.sheets.export import MAX_EXPORT_ROWS
-from towline.vessel.documents.stock import StockDifference
 from towline.vessel.documents.types import CATALOGUE_ITEM, Owner
 from towline.vessel.shore.office import Office, OfficeDocument
 from towline.vessel.shore.office_sheets import reports_sheet, stock_sheet
@@ -19,9 +18,11 @@ from towline.vessel.shore.office_views import (
     DocumentRow,
     RequisitionQuery,
     RequisitionRow,
+    StockQuery,
+    StockRow,
 )
 from towline.vessel.shore.queries import DocumentView, Download
-from towline.vessel.shore.routes import DocumentParams, DownloadParams, RevisionParams, VesselPaging, VesselParams
+from towline.vessel.shore.routes import DocumentParams, DownloadParams, RevisionParams, VesselParams
 from towline.web.routes import Content, Routes
 
 ROUTES = Routes()
@@ -82,9 +83,9 @@ def attachment(service: Office, caller: Caller, params: DownloadParams) -> Downl
 
 
 @ROUTES.add("GET", _VESSEL + "/stock", "fleet", shared=True)
-def stock(service: Office, caller: Caller, params: VesselPaging) -> Page[StockDifference]:
+def stock(service: Office, caller: Caller, params: StockQuery) -> Page[StockRow]:
     """Physical against book stock, for each item."""
-    return service.stock(params.vessel_id, params, caller)
+    return service.stock(params, caller)
 
 
 @ROUTES.add("GET", "/fleet/v1/requisitions", "fleet", shared=True)
@@ -113,9 +114,9 @@ def export_stock(service: Office, caller: Caller, params: StockExport) -> Conten
     """Up to 10,000 items of stock as a spreadsheet."""
 
     def rows() -> Iterator[dict[str, Any]]:
-        paging: Paging | None = Paging(limit=MAX_PAGE_ITEMS)
+        paging: StockQuery | None = StockQuery(vessel_id=params.vessel_id, limit=MAX_PAGE_ITEMS)
         while paging:
-            page = service.stock(params.vessel_id, paging, caller)
+            page = service.stock(paging, caller)
             yield from (each.model_dump() for each in page.items)
             paging = paging.but(cursor=page.next_cursor) if page.next_cursor else None
 

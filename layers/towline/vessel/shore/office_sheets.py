@@ -1,35 +1,35 @@
 """A vessel's reports and stock as spreadsheets, from the rows that the API gives."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from itertools import chain
 from typing import Any
 
+from towline.contract.money import exact_number
+from towline.document_lines import MAX_DECIMALS
 from towline.errors import TooLarge
 from towline.sheets.export import COLUMN_CHARACTERS, Sheet, Value
-from towline.vessel.documents.stock import places_in_words
+from towline.vessel.documents.stock import places_in_words, warnings_in_words
 
 MAX_READINGS = 1000
 _REPORT = ("id", "date", "reportedAt", "kind", "state", "revision", "text")
-_STOCK = (
-    "itemId",
-    "unit",
-    "counted",
-    "physical",
-    "book",
-    "difference",
-    "reason",
-    "countedAt",
-    "places",
-    "localItemIds",
-)
+_FIGURES = ("counted", "physical", "book", "difference")
+_STOCK = ("itemId", "name", "unit", *_FIGURES, "notes", "countedAt", "places")
 
 
 def _cell(value: Any) -> Value:
     if value is None:
         return ""
     return value if isinstance(value, str | int | Decimal) else str(value)
+
+
+def _reading(value: Any) -> Value:
+    """A report may give its numbers as text."""
+    with suppress(ValueError):
+        return exact_number(value, MAX_DECIMALS)
+    return _cell(value)
 
 
 def reports_sheet(reports: Iterable[Mapping[str, Any]]) -> Sheet:
@@ -46,15 +46,15 @@ def reports_sheet(reports: Iterable[Mapping[str, Any]]) -> Sheet:
         raise TooLarge(f"These reports have over {MAX_READINGS:,} different readings. Choose fewer days.").because(
             "tooMuchToExport"
         )
-    cells = ([*first, *(_cell(values.get(name)) for name in names)] for first, values in rows)
+    cells = ([*first, *(_reading(values.get(name)) for name in names)] for first, values in rows)
     columns = [*_REPORT, *names]
     return Sheet("Reports", chain([columns], cells), [COLUMN_CHARACTERS] * len(columns), number_format="General")
 
 
 def stock_sheet(rows: Iterable[Mapping[str, Any]]) -> Sheet:
     def cells(row: Mapping[str, Any]) -> list[Value]:
-        figures = {name: Decimal(row[name]) for name in _STOCK[2:6] if row[name] is not None}
-        words = {"places": places_in_words(row["places"]), "localItemIds": ", ".join(row["localItemIds"])}
+        figures = {name: Decimal(row[name]) for name in _FIGURES if row[name] is not None}
+        words = {"places": places_in_words(row["places"]), "notes": warnings_in_words(row)}
         return [_cell({**row, **figures, **words}[name]) for name in _STOCK]
 
     return Sheet("Stock", chain([_STOCK], map(cells, rows)), [COLUMN_CHARACTERS] * len(_STOCK), number_format="General")

@@ -1,10 +1,11 @@
 """What the fleet's office asks for, and the rows that it gets."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
-from towline.model import Day, Id, Input, Instant, Model, Paging
+from towline.model import Day, Id, Input, Instant, Model, Name, Paging
+from towline.vessel.documents.stock import StockDifference
 from towline.vessel.documents.types import Owner
 from towline.vessel.protocol.packet import Attachment
 
@@ -66,3 +67,20 @@ class RequisitionRow(Model):
 
 class RequisitionQuery(Paging):
     vessel_id: Id | None = None
+
+
+class StockQuery(Paging):
+    vessel_id: Id
+    search: Name | None = Field(default=None, description="A part of an item's ID, name or part number")
+
+
+class StockRow(StockDifference):
+    name: str | None
+
+
+class LineSupply(Model):
+    line: int
+    open: bool
+    decisions: list[dict[str, Any]]
+    """The lines of supply decisions that answer it, each with its `decisionId`. One that answered the line before
+    the crew changed it is `outdated`."""

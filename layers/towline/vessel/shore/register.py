@@ -6,8 +6,9 @@ from itertools import batched
 from towline.aws.bucket import Bucket
 from towline.errors import Invalid, NotFound, Refused
 from towline.model import Instant, Record, digest
-from towline.store.records import IndexKey, Key, joined, stored_as
+from towline.store.records import IndexKey, Key, joined, key_of, stored_as
 from towline.store.table import KeyRange, Table
+from towline.store.unit_of_work import UnitOfWork
 from towline.vessel.codes import Code
 from towline.vessel.documents.types import Owner
 from towline.vessel.protocol.lineage import Lineage
@@ -188,6 +189,16 @@ class Register:
         if (found := next(self.shown(vessel_id, [document_key(document_type, document_id)]), None)) is None:
             raise NotFound(NO_SUCH_DOCUMENT)
         return found
+
+    def counting(self, shown: RevisionRecord, work: UnitOfWork | None = None) -> RevisionRecord | None:
+        """A rejected correction leaves the last revision that was applied. `work` may be giving that its verdict."""
+        if not shown.is_judged("REJECTED") or shown.revision.cancelled:
+            return shown
+        work, history = work or UnitOfWork(self.table), self.history(shown.vessel_id, shown.name.document_key)
+        earlier = (
+            work.get(RevisionRecord, key_of(each)) for each in reversed(history) if not each.is_judged("REJECTED")
+        )
+        return next((each for each in earlier if each and each.is_judged("APPLIED")), None)
 
     def numbered(self, document: DocumentRecord, shown: RevisionRecord, number: int) -> list[RevisionRecord]:
         """Two histories may share a number. The whole history is read only for an earlier revision of the ship's."""

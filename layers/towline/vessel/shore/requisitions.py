@@ -1,5 +1,6 @@
 """Which requisitions are open: those with a line that no supply decision answers as it now stands."""
 
+from collections import defaultdict
 from typing import Any
 
 from towline import exact_json
@@ -11,6 +12,7 @@ from towline.vessel.documents.types import same_content
 from towline.vessel.protocol.names import document_key
 from towline.vessel.protocol.packet import Base
 from towline.vessel.shore import decisions
+from towline.vessel.shore.office_views import LineSupply
 from towline.vessel.shore.register import DocumentRecord, Register, RevisionRecord, document_record_key, revision_key
 
 OPEN = "open requisitions"
@@ -77,26 +79,48 @@ def _count(work: UnitOfWork, register: Register, vessel_id: str, name: str, *mor
     """The record is always written, so that a requisition and its decision cannot change past each other."""
     supply = work.get(Supply, _part_key(vessel_id, name, "supply")) or Supply(vessel_id=vessel_id, document_key=name)
     supply = supply.but(decisions=tuple(dict.fromkeys((*supply.decisions, *more_decisions))), open_lines=0)
-    requisition = _shown(work, vessel_id, name)
-    if requisition and not (requisition.revision.cancelled or requisition.is_judged("REJECTED")):
+    if requisition := _standing(work, register, supply):
         body = exact_json.loads(register.body(requisition))
-        lines = dict(enumerate(body["lines"], 1))
-        for decision in filter(None, (_shown(work, vessel_id, each) for each in supply.decisions)):
-            for number, line in _answered_lines(work, register, decision, requisition).items():
-                if same_content(lines.get(number), line):
-                    del lines[number]
+        open_lines = sum(line.open for line in _lines(work, register, supply, requisition))
         urgent = str(body.get("priority")).lower() in URGENT_PRIORITIES
-        supply = supply.but(open_lines=len(lines), urgent=urgent, since=supply.since or requisition.at)
+        supply = supply.but(open_lines=open_lines, urgent=urgent, since=supply.since or requisition.at)
     work.put(supply)
+
+
+def supply_of(register: Register, document: DocumentRecord) -> list[LineSupply]:
+    """For each line of a requisition that stands."""
+    work = UnitOfWork(register.table)
+    supply = work.get(Supply, _part_key(document.vessel_id, document.name, "supply"))
+    requisition = supply and _standing(work, register, supply)
+    return _lines(work, register, supply, requisition) if supply and requisition else []
+
+
+def _standing(work: UnitOfWork, register: Register, supply: Supply) -> RevisionRecord | None:
+    shown = _shown(work, supply.vessel_id, supply.document_key)
+    counting = shown and register.counting(shown, work)
+    return counting if counting and not counting.revision.cancelled else None
+
+
+def _lines(work: UnitOfWork, register: Register, supply: Supply, requisition: RevisionRecord) -> list[LineSupply]:
+    lines = dict(enumerate(exact_json.loads(register.body(requisition))["lines"], 1))
+    answers = defaultdict[int, list[dict[str, Any]]](list)
+    for decision in filter(None, (_shown(work, supply.vessel_id, each) for each in supply.decisions)):
+        for answer, then in _answered_lines(work, register, decision, requisition):
+            outdated = not same_content(lines.get(answer["line"]), then)
+            answers[answer["line"]].append(answer | {"decisionId": decision.revision.id, "outdated": outdated})
+    return [
+        LineSupply(line=number, open=all(each["outdated"] for each in answers[number]), decisions=answers[number])
+        for number in lines
+    ]
 
 
 def _answered_lines(
     work: UnitOfWork, register: Register, decision: RevisionRecord, requisition: RevisionRecord
-) -> dict[int, Any]:
-    """By number, as they were when the decision was made."""
+) -> list[tuple[dict[str, Any], Any]]:
+    """Each line of the decision, with the requisition's line as it was then."""
     body = exact_json.loads(register.body(decision))
     if decision.revision.cancelled or body["requisitionId"] != requisition.revision.id:
-        return {}
+        return []
     if answers := decision.revision.answers:
         key = revision_key(decision.vessel_id, Base(requisition.name.document_key, answers))
         then = work.get(RevisionRecord, key)
@@ -104,4 +128,4 @@ def _answered_lines(
     else:
         found = decisions.answered(register, decision, body)
         lines = found.lines if found else exact_json.loads(register.body(requisition))["lines"]
-    return {each["line"]: lines[each["line"] - 1] for each in body["lines"] if 1 <= each["line"] <= len(lines)}
+    return [(each, lines[each["line"] - 1]) for each in body["lines"] if 1 <= each["line"] <= len(lines)]

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from itertools import batched, groupby, islice, takewhile
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -91,8 +92,8 @@ class Stock:
         items = groupby(entries_from(_prefix(after) + LAST if after else _prefix("")), _item_of)
         rows = ((item, row_of(item, _facts(entries), facts_about, now, with_movements)) for item, entries in items)
         page = page_of(rows, paging.limit)
-        units = self._units(vessel_id, [row.item_id for row in page.items if row.difference is not None])
-        return page.but(items=[in_unit_of(row, units.get(row.item_id)) for row in page.items])
+        known = self.items(vessel_id, [row.item_id for row in page.items if row.difference is not None])
+        return page.but(items=[in_unit_of(row, known.get(row.item_id, {}).get("unit")) for row in page.items])
 
     def bring_up_to_date(self, job: ShoreJob, deadline: datetime) -> Outcome:
         vessel_id, clock = job.vessel_id, self._table.clock
@@ -137,16 +138,10 @@ class Stock:
         return earlier | {change.document_key for change in self._changes(vessel_id)}
 
     def _entries_now(self, vessel_id: str, names: Iterable[str]) -> dict[str, str]:
-        counting = filter(None, (self._counting(record) for _, record in self._register.shown(vessel_id, names)))
+        counting = filter(
+            None, (self._register.counting(record) for _, record in self._register.shown(vessel_id, names))
+        )
         return {key: value for record in counting for key, value in self._entries(record)}
-
-    def _counting(self, shown: RevisionRecord) -> RevisionRecord | None:
-        """A rejected correction leaves the last revision that was applied."""
-        if not shown.is_judged("REJECTED") or shown.revision.cancelled:
-            return shown
-        history = self._register.history(shown.vessel_id, shown.name.document_key)
-        applied = [each.name for each in history if each.is_judged("APPLIED")]
-        return next(iter(self._register.revisions(shown.vessel_id, applied[-1:]).values()), None)
 
     def _keys_it_may_have(self, change: StockChange) -> Iterator[str]:
         vessel_id, names = change.vessel_id, [Base(change.document_key, each) for each in change.revisions or ()]
@@ -179,12 +174,13 @@ class Stock:
             record = self._register.history(record.vessel_id, record.name.document_key)[0]
         return 0, round(record.at.timestamp() * 1000), record.packets[0][1]
 
-    def _units(self, vessel_id: str, item_ids: list[str]) -> dict[str, str | None]:
-        units = {item.id: item.body.get("unit") for item in self._catalogue.found(item_ids)}
-        own = (document_key("local_item", each) for each in item_ids if each not in units)
+    def items(self, vessel_id: str, item_ids: list[str]) -> dict[str, dict[str, Any]]:
+        """Their bodies, from the catalogue or the ship's own items."""
+        found = {item.id: item.body for item in self._catalogue.found(item_ids)}
+        own = (document_key("local_item", each) for each in item_ids if each not in found)
         for document, record in self._register.shown(vessel_id, own):
-            units[document.id] = exact_json.loads(self._register.body(record)).get("unit")
-        return units
+            found[document.id] = exact_json.loads(self._register.body(record))
+        return found
 
 
 def _facts(entries: Iterable[tuple[str, str]]) -> list[Fact]:

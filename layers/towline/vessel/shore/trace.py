@@ -1,7 +1,8 @@
 """The shore's steps in a timeline."""
 
 from towline.access.caller import Caller
-from towline.cases.trace import Found, Ref, Step, failed_attempts
+from towline.cases.links import Ref
+from towline.cases.trace import Found, Step, failed_attempts
 from towline.errors import Invalid
 from towline.vessel.protocol.names import document_key
 from towline.vessel.protocol.packet import Base
@@ -50,7 +51,10 @@ def _document_steps(shore: Shore, document: DocumentRecord) -> Found:
         cancels = f", cancelled: {each.cancel_reason}" if each.cancelled else ""
         waits = "withheld until the ship is upgraded" if each.withheld else "none yet"
         detail = f"Revision {each.revision}{cancels}; receipt: {verdict or waits}"
-        yield Step(at=each.at, place="register", subject=document.subject, what=each.state, detail=detail)
+        what = "RECEIVED" if each.state == "RECEIVED" else "WRITTEN"
+        if what == "WRITTEN":
+            detail += f". It is now {each.state}; when the ship took it is not recorded"
+        yield Step(at=each.at, place="register", subject=document.subject, what=what, detail=detail)
         yield Ref(kind="packet", id=each.packet_id)
     for file in view.attachments:
         yield Ref(kind="packet", id=blob_subject(vessel_id, file.checksum))
