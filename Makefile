@@ -14,11 +14,13 @@ UTF8 = $(shell locale -a | grep -iEm1 'utf-?8')
 
 install: .venv/installed
 
-.venv/installed: requirements/uv.txt requirements/dev.txt pyproject.toml
+.venv/installed: requirements/uv.txt requirements/dev.txt requirements/generator.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --require-hashes -r requirements/uv.txt
 	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes -r requirements/dev.txt
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps --no-build-isolation --editable .
+	$(UV) venv --quiet --clear --python $(BIN)/python .venv/generator
+	$(UV) pip install --quiet --python .venv/generator --require-hashes -r requirements/generator.txt
 	$(BIN)/python -m compileall -q layers functions infra
 	touch $@
 
@@ -71,6 +73,7 @@ contracts: install
 # Pins every dependency with its hashes: all of them for development, and those of the Lambda layer.
 lock:
 	$(COMPILE) pyproject.toml --universal --python-version 3.15 --all-extras --group dev -o requirements/dev.txt
+	$(COMPILE) --group generator --universal --python-version 3.15 -o requirements/generator.txt
 	echo uv | $(COMPILE) - --universal -c requirements/dev.txt -o requirements/uv.txt
 	$(COMPILE) pyproject.toml --python-version 3.15 --python-platform aarch64-manylinux_2_34 --extra aws \
 		-c requirements/dev.txt -o infra/towline_infra/layer-requirements.txt

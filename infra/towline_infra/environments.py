@@ -19,6 +19,7 @@ class Thresholds(Section):
     oldest_waiting_seconds: PositiveInt = 900
     stream_lag_seconds: PositiveInt = 300
     silent_vessel_seconds: PositiveInt = 7 * 86400
+    silent_relay_seconds: PositiveInt = 900
     auth_failures: PositiveInt = 1
     rejections: PositiveInt = 1
     api_5xx: PositiveInt = 5

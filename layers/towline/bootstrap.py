@@ -60,8 +60,13 @@ lazy from towline.finance.reconciliation import ReceivedFees
 lazy from towline.finance.routes import ROUTES as FINANCE_ROUTES
 lazy from towline.finance.worker import RefusedEvents, WaitingEvents
 lazy from towline.firstleg import trace as firstleg_trace
+lazy from towline.firstleg.batch_routes import ROUTES as BATCH_ROUTES
+lazy from towline.firstleg.batch_routes import ManyFees
+lazy from towline.firstleg.batches import Batches
 lazy from towline.firstleg.finance_client import FinanceClient
+lazy from towline.firstleg.listing import FeeList
 lazy from towline.firstleg.outbox import WAITING as OUTBOX_WAITING
+lazy from towline.firstleg.outbox_tables import OutboxTables
 lazy from towline.firstleg.reconciliation import PublishedFees
 lazy from towline.firstleg.recovery import FirstlegRecoverer
 lazy from towline.firstleg.relay import Relay, from_stream
@@ -180,10 +185,11 @@ class Platform:
 
 
 def firstleg(platform: Platform) -> LambdaHandler:
-    cases = CaseStore("firstleg", platform.table("firstleg"))
-    return Gateway(
-        [(FIRSTLEG_ROUTES, Firstleg(cases.table, platform.settings.rollout))], platform.guard, platform.clock, cases
-    )
+    cases, rollout = CaseStore("firstleg", platform.table("firstleg")), platform.settings.rollout
+    listed = FeeList(cases.table, _upgrading(cases, partial(firstleg_trace.add_links, cases.table)))
+    many = ManyFees(Batches(cases, rollout), listed, OutboxTables(cases.table))
+    services = [(FIRSTLEG_ROUTES, Firstleg(cases.table, rollout)), (BATCH_ROUTES, many)]
+    return Gateway(services, platform.guard, platform.clock, cases)
 
 
 def relay(platform: Platform) -> LambdaHandler:
@@ -193,11 +199,11 @@ def relay(platform: Platform) -> LambdaHandler:
     url = foreign or platform.environment["API_URL"]
     client = FinanceClient(platform.http("finance"), url, token, takes_batches=not foreign, clock=platform.clock)
     runner = Runner(Relay(client, settings.rollout), platform.schedule("firstleg"), cases, settings.retry)
-    service, fees = CaseService(cases, [runner], OUTBOX_WAITING), PublishedFees(cases, runner, settings.rollout)
+    tables, fees = OutboxTables(cases.table), PublishedFees(cases, runner, settings.rollout)
+    service = CaseService(cases, [runner, Batches(cases, settings.rollout)], OUTBOX_WAITING, outboxes=tables.listed)
     journals = platform.journals(cases, firstleg=FirstlegRecoverer())
-    served = _served(platform, service, journals, partial(firstleg_trace.steps, cases.table), [fees.check]) | {
-        FirstlegFees: fees
-    }
+    served = _served(platform, service, journals, partial(firstleg_trace.steps, cases.table), [fees.check])
+    served[FirstlegFees] = fees
     routines = [journals.sweep, _upgrading(cases, partial(firstleg_trace.add_links, cases.table))]
     worker = Worker(service, [runner], served, {"finance": platform.queue("finance")}, routines)
 
@@ -327,7 +333,7 @@ def shore_worker(platform: Platform) -> LambdaHandler:
     )
 
 
-def _upgrading(cases: CaseStore, *steps: TakeIn) -> Callable[[datetime], object]:
+def _upgrading(cases: CaseStore, *steps: TakeIn) -> Callable[[datetime], bool]:
     return partial(upgrade, cases.table, [cases.take_in, *steps])
 
 
@@ -335,7 +341,6 @@ def _served(
     platform: Platform, service: CaseService, journals: JournalService, steps: Steps, checks: list[Check]
 ) -> dict[type, object]:
     """What a table's owner answers to operations."""
-
     cases: Cases = service
     tracer: Tracer = TraceService(service, steps, platform.fan_out)
     inspector: Inspector = TableInspector(service.store, journals.among, *checks)

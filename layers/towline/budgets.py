@@ -45,6 +45,7 @@ REPAIR_REQUEST_SECONDS = 10  # after which a reconciliation starts on no further
 CATALOGUE_MERGE_SECONDS = 3  # after which a write leaves the merging of the catalogue to the sweeper
 CATALOGUE_CATCH_UP_SECONDS = 10  # for the merging that must come before the catalogue can be read
 UPGRADE_REQUEST_SECONDS = 5  # for a request to index what an earlier release stored
+CHANGES_REQUEST_SECONDS = 15  # after which a batch starts on no further changes
 TRACE_SECONDS = 10  # after which a trace follows no further ID
 FEED_SECONDS = 10  # after which the feed answers with what it has, and says that there is more
 JOURNAL_REQUEST_SECONDS = 5  # after which a request starts no further step on a journal

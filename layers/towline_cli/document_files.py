@@ -15,34 +15,16 @@ from towline.sheets.lines import LINES_FIELD, Reading, read_sheet
 from towline.vessel.documents.stock_facts import DATE_FIELDS
 from towline.vessel.ship import Ship, lookups
 from towline_cli.files import name_of, read_bytes, read_object
+from towline_cli.sheet_options import MARKS, assigned, left_out_notes, meanings_of, sheet_options
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
-_MARKS = {"point": ".", "comma": ","}
 MOST_CODES = 20
-_WHY = {
-    "rowNumbers": "row numbers",
-    "notTaken": "this type's lines have no such field",
-    "ignored": "as you asked",
-    "title": "above the table",
-    "header": "a repeated header",
-    "total": "a total",
-    "below": "under the table",
-}
-_OPTIONS = (
-    click.option("--field", multiple=True, metavar="NAME=TEXT", help="Set a field; NAME= alone removes it."),
-    click.option("--encoding", help="A CSV's encoding, such as cp1251, where its headings do not show it."),
-    click.option("--decimal", type=click.Choice(list(_MARKS)), help="The decimal mark, where 1,234 is ambiguous."),
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook, where several hold lines."),
-    click.option("--column", multiple=True, metavar="NAME=FIELD", help="What a column holds, by heading or number."),
-    click.option("--ignore-column", multiple=True, metavar="NAME", help="Leave out this column of a spreadsheet."),
-)
 
 
 def body_options(command: Callable[..., None]) -> Callable[..., None]:
     """The keywords of `read_body`."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+    field = click.option("--field", multiple=True, metavar="NAME=TEXT", help="Set a field; NAME= alone removes it.")
+    return field(sheet_options(command))
 
 
 def read_body(
@@ -65,12 +47,8 @@ def read_body(
         again.name = name
         return _with_fields(read_object(again), field)
     try:
-        mark = _MARKS.get(decimal or "")
-        meanings = {heading: meaning for heading, _, meaning in (each.rpartition("=") for each in column)}
-        if "" in meanings:
-            raise Invalid("--column takes NAME=FIELD, such as Amount=quantity or 3=unit.")
-        options = {"encoding": encoding, "decimal_mark": mark, "sheet": sheet}
-        reading = read_sheet(data, document_type, **options, ignore_columns=ignore_column, columns=meanings)
+        mark, meanings = MARKS.get(decimal or ""), meanings_of(column, ignore_column)
+        reading = read_sheet(data, document_type, encoding=encoding, decimal_mark=mark, sheet=sheet, columns=meanings)
     except (Invalid, Refused, TooLarge) as error:
         raise type(error)(f"{name}: {error} Nothing was imported.", code=error.code) from None
     try:
@@ -84,13 +62,7 @@ def read_body(
 
 
 def _notes(vessel: Ship, reading: Reading) -> Iterator[str]:
-    for name in reading.left_out_sheets:
-        yield f"Left out: the sheet {quoted(name)} (it has no known header, or no lines)."
-    for column in reading.columns:
-        if column.left_out:
-            yield f"Left out: the column {column.name} ({_WHY[column.left_out]})."
-    for row in reading.left_out_rows:
-        yield f"Left out: row {row.number}, {quoted(row.text)} ({_WHY[row.why]})."
+    yield from left_out_notes(reading.left_out_sheets, reading.columns, reading.left_out_rows)
     if unknown := lookups.unknown_items(vessel.db, reading.lines):
         more = f", and {len(unknown) - MOST_CODES:,} more" if len(unknown) > MOST_CODES else ""
         yield f"Not in the catalogue or the ship's own items: {', '.join(map(quoted, unknown[:MOST_CODES]))}{more}."
@@ -104,10 +76,7 @@ def _is_sheet(data: bytes, name: str, document_type: str) -> bool:
 
 
 def _with_fields(body: dict[str, Any], assignments: Sequence[str]) -> dict[str, Any]:
-    for assignment in assignments:
-        name, equals, value = (part.strip() for part in assignment.partition("="))
-        if not (name and equals):
-            raise Invalid(f"--field takes NAME=TEXT, such as priority=urgent, not {assignment!r}.")
+    for name, value in assigned(assignments).items():
         if value:
             body[name] = value
         else:

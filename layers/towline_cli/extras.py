@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from towline.errors import TowlineError
 
-_MARKERS = {"aws": "boto3", "local": "ministack"}
+_MARKERS = {"aws": "boto3", "local": "ministack", "sql": "sqlalchemy"}
 
 
 def require(extra: str) -> None:

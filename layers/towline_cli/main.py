@@ -9,7 +9,8 @@ import click
 COMMANDS = {
     "up": ("local", "Run the whole stack on this machine."),
     "demo": ("local", "Show the product at work on a stack of its own."),
-    "fee": ("fees", "Draft, approve, adjust and void fees in Firstleg."),
+    "fee": ("many_fees", "Draft, approve, adjust, void, import and list fees."),
+    "outbox": ("outbox", "Carry fees from an outbox table in your own database."),
     "event": ("fees", "Show what Finance decided about an event."),
     "sources": ("fees", "List a tenant's sources in Finance."),
     "pool": ("billing", "List or export what can be billed."),

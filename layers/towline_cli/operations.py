@@ -11,6 +11,7 @@ from towline.errors import Invalid
 from towline_cli.api import Api, connect, path
 from towline_cli.cases import show_causes
 from towline_cli.files import json_values
+from towline_cli.outbox import OUTBOX_COLUMNS
 from towline_cli.output import fields, json_option, progress, say, show, table
 from towline_cli.vessels import VESSEL_COLUMNS
 
@@ -39,9 +40,10 @@ def status() -> None:
             say("{state}: the latest failure, at {at}, was {code}: {message}".format(**each, **each["lastFailure"]))
         say()
         show_causes(api, state["causes"])
-        if state["vessels"]:
-            say()
-            table(state["vessels"], VESSEL_COLUMNS)
+        for name, columns in (("outboxes", OUTBOX_COLUMNS), ("vessels", VESSEL_COLUMNS)):
+            if state[name]:
+                say()
+                table(state[name], columns)
 
     show(state, for_people)
 

@@ -125,7 +125,9 @@ def scene_of(size, folder):
     voyage.sync()
     for name in world.tables:
         world.stored(name).set(("upgrade", "-"), None)
-    while not world.platform.journal("finance").bookmark().taken_in or not is_upgraded(world.tables["vessel"]):
+    while not world.platform.journal("finance").bookmark().taken_in or not all(
+        is_upgraded(world.tables[name]) for name in ("firstleg", "finance", "vessel")
+    ):
         world.clock.skip(600)
         world.sweep()
     adopt_old_settlements(world.tables["finance"], TENANT)

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from tests.benchmarks.growth_data import refused_case
 from tests.support.billing import issue
-from tests.support.fees import DRAFT, TENANT, adjust, fee_path, publish
+from tests.support.fees import DRAFT, TENANT, adjust, fee_path, message, publish
 from tests.support.vessels import defect, report
 from tests.support.world import SERVICE
 from towline import exact_json
@@ -91,6 +91,9 @@ class Subjects:
     def draft(self):
         self.api.put(fee_path(self.name, parents=self.parents), DRAFT)
         return self.name
+
+    def outbox(self):
+        return self.api.post("/firstleg/v1/outboxes/report", {"name": self.name, "rows": 0})["name"]
 
     def envelope(self):
         publish(self.api, self.name)
@@ -199,6 +202,9 @@ REQUESTS = {
     **{f"POST /finance/v1/lost/{{kind}}/{{id}}/{action}": Subjects.lost_payment for action in ("enter", "release")},
     "GET /ops/v1/audit/journals/{journal}": lambda s: {"journal": "access"},
     "GET /ops/v1/trace/{id}": lambda s: {"id": s.billId and s.eventId},
+    "POST /firstleg/v1/fee-changes": lambda s: {"body": {"changes": [message(f"{s.name}-{n}") for n in range(20)]}},
+    "POST /firstleg/v1/outboxes/report": lambda s: {"body": {"name": "orders", "rows": 0}},
+    "POST /firstleg/v1/outboxes/forget": lambda s: {"body": WHY | {"name": s.outbox()}},
     "POST /ops/v1/reconcile": lambda s: {"body": {}},
     "GET /ops/v1/reconciliations/{runId}/differences": lambda s: {"runId": s.api.get(LATEST_RUNS)["last"]["runId"]},
     "POST /ops/v1/reconcile/outbox": lambda s: {"body": {"events": [s.envelope()]}},

@@ -22,6 +22,7 @@ TASKS = {
     "ship": ["APPLIED", "True APPLIED"],
     "crew-files": ["RECORDED"],
     "erp": ['"id":"req-1"', '"type":"supply_decision"'],
+    "outbox": ["CREATE TABLE towline_outbox", "F-7"],
     "operations": ["DELIVERED", "No differences"],
     "audit": ["APPROVED", "Nothing was changed", "The file has"],
 }

@@ -57,6 +57,14 @@ def snapshot(version=1, fee="789", without=(), **changes):
     return {name: value for name, value in (DRAFT | identity | state | changes).items() if name not in without}
 
 
+def message(fee_id="789", version=1, action=None, parent="456", **changes):
+    """As a batch or an outbox table takes it."""
+    action = action or ("publish" if version == 1 else "adjust")
+    named = {"action": action, "inboundId": parent, "feeId": fee_id, "version": version}
+    reason = {"reason": "Weighed again"} if action in ("adjust", "void") else {}
+    return named | reason | ({} if action == "void" else {"fee": DRAFT | changes})
+
+
 class Peer:
     """Another team's service. `answer` is a snapshot or reply, a Response, an error, or a function of the request."""
 

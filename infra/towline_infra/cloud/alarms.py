@@ -33,11 +33,13 @@ class Alarms(Construct):
 
     def _on_levels(self) -> None:
         waiting, silence = self._limits.oldest_waiting_seconds, self._limits.silent_vessel_seconds
+        relay = self._limits.silent_relay_seconds
         for slug, name, threshold, meaning in (
             ("oldest-waiting", "OldestWaitingSeconds", waiting, "An event or packet has waited too long."),
             ("open-conflicts", "OpenConflicts", 1, "Two bodies claim one identity."),
             ("reconcile-differences", "ReconcileDifferences", 1, "The last reconciliation left a difference."),
             ("silent-vessel", "LongestSilenceSeconds", silence, "A vessel has made no contact for too long."),
+            ("silent-relay", "RelaySilenceSeconds", relay, "The relay of an outbox table has stopped reporting."),
             ("restores", "OpenRestores", 1, "A table or a ship was restored, or the audit was changed."),
         ):
             alarm(self, self._site, slug, meaning, own_metric(self._site, name, "Maximum"), threshold=threshold)

@@ -19,6 +19,7 @@ class Firstleg(Construct):
         fees = table(self, site, "FirstlegTable", stream=True)
 
         routes = Function(self, site, "firstleg").writes("FIRSTLEG_TABLE", fees)
+        routes.may(["dynamodb:BatchWriteItem"], fees.table_arn)  # the list of fees may have to finish an upgrade
         access.guard(routes)
         api.route(routes, "/firstleg", "/internal/firstleg")
 

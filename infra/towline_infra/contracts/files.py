@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from towline.contract.delivery import Consumed
 from towline.contract.envelope import Envelope
 from towline.contract.snapshot import Snapshot
+from towline.firstleg.changes import OutboxMessage
 from towline.firstleg.model import Draft
 from towline.settings import Settings
 from towline.vessel.documents.types import MODELS
@@ -20,6 +21,7 @@ SCHEMAS: dict[str, type[BaseModel]] = {
     "fee-event-result": Consumed,
     "fee-snapshot": Snapshot,
     "fee-draft": Draft,
+    "outbox-message": OutboxMessage,
     "settings": Settings,
     "enrolment": Enrolment,
     **{f"documents/{name}": model for name, (_, model) in MODELS.items()},

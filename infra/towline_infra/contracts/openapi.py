@@ -1,7 +1,9 @@
 """The OpenAPI description of every route."""
 
 import inspect
+import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -15,6 +17,7 @@ from towline.billing.routes import ROUTES as BILLING
 from towline.contract.delivery import SERVICE_TOKEN_HEADER
 from towline.finance.inbox_routes import ROUTES as INBOX
 from towline.finance.routes import ROUTES as FINANCE
+from towline.firstleg.batch_routes import ROUTES as BATCHES
 from towline.firstleg.routes import ROUTES as FIRSTLEG
 from towline.operations.routes import ROUTES as OPERATIONS
 from towline.operations.token_routes import ROUTES as TOKENS
@@ -22,9 +25,11 @@ from towline.vessel.shore.office_routes import ROUTES as OFFICE
 from towline.vessel.shore.routes import ROUTES as SHORE
 from towline.vessel.shore.routes import SHIP_ROUTES
 from towline.web.routes import Content, Route
+from towline_infra.contracts.naming import REFERENCE, capitalized, name_inner_types, readable, reference
 
 ALL_ROUTES = [
     *FIRSTLEG,
+    *BATCHES,
     *INBOX,
     *FINANCE,
     *BILLING,
@@ -47,9 +52,12 @@ _FAILURES = {
 }
 
 
-def _reply(data: dict[str, Any]) -> dict[str, Any]:
+_BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+def _reply(data: dict[str, Any], code: dict[str, Any]) -> dict[str, Any]:
     text = {"type": "string"}
-    properties = {"code": text, "message": text, "data": data, "traceId": text}
+    properties = {"code": text | code, "message": dict(text), "data": data, "traceId": dict(text)}
     return {"type": "object", "required": list(properties), "properties": properties}
 
 
@@ -82,10 +90,16 @@ def _parameters(route: Route) -> list[dict[str, Any]]:
     ]
 
 
-def _operation(route: Route, schemas: dict[JsonSchemaMode, dict[str, Any]]) -> dict[str, Any]:
-    refusal = {"not": {"properties": {"code": {"const": "200"}}}}
-    answers = {"anyOf": [_reply(schemas.get("serialization", {})), _reply({}) | refusal]}
-    content: dict[str, Any] = _json(answers) | ({} if "serialization" in schemas else {"*/*": {}})
+def _operation(
+    route: Route, schemas: dict[JsonSchemaMode, dict[str, Any]], components: dict[str, Any]
+) -> dict[str, Any]:
+    """Adds the type of its reply to the components."""
+    content: dict[str, Any] = _BINARY | _json(reference("Refusal")) | {"*/*": {}}
+    if data := schemas.get("serialization"):
+        model = next(each["$ref"] for each in (data, *data.get("anyOf", ())) if "$ref" in each)
+        name = f"{model.removeprefix(REFERENCE)}Reply"
+        components[name] = _reply(data, {"const": "200"})
+        content = _json({"anyOf": [reference(name), reference("Refusal")]})
     done = {"description": 'Done where `code` is "200", and otherwise refused', "content": content}
     tag = route.path.removeprefix("/internal").split("/")[1]
     scheme = {"anyone": None, "service": "serviceToken"}.get(route.access, "bearer")
@@ -99,12 +113,25 @@ def _operation(route: Route, schemas: dict[JsonSchemaMode, dict[str, Any]]) -> d
         "responses": {"200": done} | {status: {"$ref": f"#/components/responses/{status}"} for status in _FAILURES},
     }
     if "body" in route.hints:
-        binary = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
         operation["requestBody"] = {
             "required": True,
-            "content": _json(schemas["validation"]) if "validation" in schemas else binary,
+            "content": _json(schemas["validation"]) if "validation" in schemas else _BINARY,
         }
     return operation
+
+
+def _renamed(schema: dict[str, Any]) -> Any:
+    return json.loads(re.sub(rf'(?<={REFERENCE})[^"]+', lambda found: readable(found[0]), json.dumps(schema)))
+
+
+def _fields(components: dict[str, Any], paths: dict[str, dict[str, Any]]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    for owner, model in components.items():
+        yield from ((owner, name, schema) for name, schema in model.get("properties", {}).items())
+    for operation in (each for path in paths.values() for each in path.values()):
+        owner = capitalized(operation["operationId"].partition("_")[2])
+        yield from ((owner, each["name"], each["schema"]) for each in operation["parameters"])
+        if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
+            yield owner, "body", body["schema"]
 
 
 def openapi() -> dict[str, Any]:
@@ -112,18 +139,22 @@ def openapi() -> dict[str, Any]:
         (n, mode, TypeAdapter(kind)) for n, route in enumerate(ALL_ROUTES) for mode, kind in _types(route).items()
     ]
     schemas, shared = TypeAdapter.json_schemas(wanted, ref_template="#/components/schemas/{model}")
+    components = {readable(name): _renamed(each) | {"title": readable(name)} for name, each in shared["$defs"].items()}
+    components["Refusal"] = _reply({}, {"not": {"const": "200"}})
     paths: dict[str, dict[str, Any]] = {}
     for number, route in enumerate(ALL_ROUTES):
-        own = {mode: schemas[number, mode] for mode in _types(route)}
-        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, own)
+        own = {mode: _renamed(schemas[number, mode]) for mode in _types(route)}
+        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, own, components)
+    name_inner_types(list(_fields(components, paths)), components)
     return {
         "openapi": "3.1.0",
         "info": {"title": "Towline", "version": __version__},
         "paths": paths,
         "components": {
-            "schemas": shared["$defs"],
+            "schemas": dict(sorted(components.items())),
             "responses": {
-                status: {"description": why, "content": _json(_reply({}))} for status, why in _FAILURES.items()
+                status: {"description": why, "content": _json(reference("Refusal"))}
+                for status, why in _FAILURES.items()
             },
             "securitySchemes": {
                 "bearer": {"type": "http", "scheme": "bearer"},

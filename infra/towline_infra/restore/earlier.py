@@ -14,7 +14,7 @@ from towline_infra.restore import backups
 ACTIVE_SECONDS = 24 * 3600
 
 OWN_KINDS = {
-    "firstleg": "fee lost-fee outbox sequence version",
+    "firstleg": "fee lost-fee outbox outbox-table sequence version",
     "finance": "adoption bill bill-number bill-run displaced dropped head inbox lines lost period"
     " period-copy refund reminder reversal run-step settlement source supplier tenant transfer",
     "vessel": "awaiting contact decided document drawer entry job layers linked listing log number parcel receipt "

@@ -37,11 +37,24 @@ from towline.store.unit_of_work import UnitOfWork
 
 ROWS_PER_READ = 500
 _PAGES = KeyRange(fetch=ROWS_PER_READ)
-Note = Literal["CUT_SHORT", "INDEX_BEHIND", "OUTBOX_UNSEEN", "CLOSED_AHEAD", "UNKNOWN_TENANT", "MONEY_LOST", "RESTORED"]
+Note = Literal[
+    "CUT_SHORT",
+    "INDEX_BEHIND",
+    "OUTBOX_UNSEEN",
+    "RELAY_BEHIND",
+    "ROWS_REFUSED",
+    "CLOSED_AHEAD",
+    "UNKNOWN_TENANT",
+    "MONEY_LOST",
+    "RESTORED",
+]
 NOTES: dict[Note, str] = {
     "CUT_SHORT": "There was too much to count in one request, so the figures are a part. Try one tenant at a time.",
     "INDEX_BEHIND": "The lists are behind the latest changes, so something may be missing here. Ask again in a moment.",
     "OUTBOX_UNSEEN": "Firstleg is another team's, so its outbox was not seen. Ask them whether anything is unsent.",
+    "RELAY_BEHIND": "A relay has not reported an empty outbox table in the last two minutes, so fees may still be "
+    "there. `towline status` names it.",
+    "ROWS_REFUSED": "Rows of an outbox table were refused, so their fees are missing here. `towline cases` shows them.",
     "CLOSED_AHEAD": "The period is closed through {}, which has not ended, so fees are posted after it. "
     "Close the right day.",
     "UNKNOWN_TENANT": "Finance has never accepted a fee of the tenant {}. Check the ID with `towline tenants`.",
@@ -161,11 +174,14 @@ class PeriodChecker:
             "CUT_SHORT": cut_short,
             "INDEX_BEHIND": index_behind,
             "OUTBOX_UNSEEN": not outbox.seen,
+            "RELAY_BEHIND": bool(outbox.unsettled_tables),
+            "ROWS_REFUSED": bool(outbox.refused_rows),
         }
+        capped = cut_short or index_behind or notes["RELAY_BEHIND"] or notes["ROWS_REFUSED"]
         return PeriodCheck(
             through=through,
-            ready=not (found.counts.total() or cut_short or index_behind),
-            capped=cut_short or index_behind,
+            ready=not (found.counts.total() or capped),
+            capped=capped,
             notes=[NOTES[code] for code, applies in notes.items() if applies],
             note_codes=[code for code, applies in notes.items() if applies],
             unbilled=found.of("unbilled"),

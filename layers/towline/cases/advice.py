@@ -59,6 +59,8 @@ _BY_KIND = {
     "OUTBOX_FAILED": "Finance never took the event; the cause says why. Once that is over, replay.",
     "OUTBOX_REJECTED": "Finance refused the request and stored nothing. Mend the URL, the token or the fee, "
     "then replay.",
+    "ROW_REFUSED": "The row has left the outbox table, and this case keeps it. Have the service that wrote it insert a "
+    "corrected row, for which the fee's later versions wait. Then dismiss.",
     "JOB_FAILED": "The work kept failing; the cause says why. Once that is over, replay.",
     "BILL_RUN_FAILED": "A bill run stopped, and its bills so far stand. Once the cause is over, replay.",
     "BULK_FAILED": "A bulk action stopped early; the cause says why. Start it again, then dismiss.",

@@ -51,11 +51,27 @@ class VesselState(Model):
     """Of the attachments that documents ashore name, and that are still on board."""
 
 
+class OutboxState(Model):
+    """A table in a team's own database, as its relay last reported it."""
+
+    name: str
+    tenant_id: str | None
+    rows: int
+    reported_at: Instant
+    oldest_row: int | None
+    oldest_since: Instant | None
+    why: str | None
+    """Why the oldest row waits."""
+    silent: bool = False
+    """The report is too old to vouch for the table."""
+
+
 class Backlog(Model):
     waiting: list[Waiting]
     causes: list[Cause]
     dead_letter_cases: int
     vessels: list[VesselState] = Field(default_factory=list)
+    outboxes: list[OutboxState] = Field(default_factory=list)
 
 
 def count_waiting(table: Table, state: str) -> Waiting:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from towline.contract.envelope import SourceType
-from towline.model import Model, Record, digest
-from towline.store.records import Key, joined, stored_as
+from towline.model import MAX_ID_BYTES, Model, Record, digest
+from towline.store.records import IndexKey, Key, joined, shard_of, stored_as
 from towline.store.table import KeyRange, Table
 
 Kind = Literal["any", "parent", "request", "fee", "event", "source", "bill", "packet", "document", "case"]
@@ -35,12 +35,31 @@ class Link(Record):
     to: Ref
     tenant_id: str | None
 
+    @property
+    def position(self) -> str:
+        return joined(self.tenant_id or "", self.id, self.to.source_type or "", self.to.id)
+
+
+PARENTS = "parents"
+"""In the index: the links from inbounds and containers, which so list all fees."""
+
 
 def _links_partition(identifier: str) -> str:
     return joined("link", identifier)
 
 
-stored_as(Link, "link", lambda it: Key(_links_partition(it.id), joined(it.kind, digest(it.to.model_dump_json(), 20))))
+stored_as(
+    Link,
+    "link",
+    lambda it: Key(_links_partition(it.id), joined(it.kind, digest(it.to.model_dump_json(), 20))),
+    lambda it: IndexKey(shard_of(PARENTS, it.to.id), it.position) if it.kind == "parent" else None,
+)
+
+
+def named_id(value: object) -> str | None:
+    """From a body that was refused, and so may hold anything."""
+    text = str(value) if isinstance(value, str | int) else ""
+    return text if text.isprintable() and 0 < len(text.encode()) <= MAX_ID_BYTES else None
 
 
 def links_from(table: Table, identifier: str, kind: Kind) -> Iterator[Link]:

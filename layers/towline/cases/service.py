@@ -12,7 +12,7 @@ from towline.audit.model import Attribution, AuditLine, AuditQuery
 from towline.audit.store import audit_page, merged_audit
 from towline.batching import in_halves
 from towline.budgets import REQUEST_START_SECONDS
-from towline.cases.backlog import MAX_COUNTED, Backlog, VesselState, count_waiting
+from towline.cases.backlog import MAX_COUNTED, Backlog, OutboxState, VesselState, count_waiting
 from towline.cases.counts import DEAD_LETTERS, counts_in, markers_in
 from towline.cases.messages import DeadLetter, read_message
 from towline.cases.model import Acted, Action, Case, CaseFilter, CaseQuery, CaseStatus, CaseSummary, Replay
@@ -48,7 +48,9 @@ class CaseService:
         waiting_states: Sequence[str] = (),
         vessels: Callable[[], list[VesselState]] = list,
         other_audited: Sequence[Table] = (),
+        outboxes: Callable[[], list[OutboxState]] = list,
     ) -> None:
+        self._outboxes = outboxes
         self.store, self._table, self._clock = store, store.table, store.table.clock
         self._replayers, self._waiting_states, self._vessels = replayers, waiting_states, vessels
         self._audited = (store.table, *other_audited)
@@ -60,6 +62,7 @@ class CaseService:
             causes=causes,
             dead_letter_cases=dead_letters,
             vessels=self._vessels(),
+            outboxes=self._outboxes(),
         )
 
     def causes(self, wanted: CaseFilter, caller: Caller) -> list[Cause]:

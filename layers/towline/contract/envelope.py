@@ -6,8 +6,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-import rfc8785
 from pydantic import Field, model_validator
+lazy import rfc8785  # only the shore has it, and only the shore hashes
 
 from towline import exact_json
 from towline.contract.codes import Code

@@ -25,8 +25,12 @@ def exact_number(value: Any, whole_digits: int = MAX_WHOLE_DIGITS) -> Decimal:
     return number or Decimal(0)
 
 
+def is_currency(code: str) -> bool:
+    return code in _DECIMALS
+
+
 def _currency(code: str) -> str:
-    if code not in _DECIMALS:
+    if not is_currency(code):
         raise ValueError("must be the ISO 4217 code of a currency, in capitals, such as CNY")
     return code
 

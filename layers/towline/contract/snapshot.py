@@ -77,6 +77,9 @@ class Undelivered(Model):
     damaged: int = 0
     cut_short: bool = False
     index_behind: bool = False
+    refused_rows: int = 0
+    unsettled_tables: int = 0
+    """Outbox tables in the teams' own databases that have not lately been reported empty."""
 
 
 class Snapshots(Protocol):

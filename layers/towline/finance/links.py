@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from towline.cases.links import Link, Ref
+from towline.cases.links import Link, Ref, named_id
 from towline.cases.model import Evidence
 from towline.cases.store import CaseStore
 from towline.contract.envelope import Event, EventType, stored_event
 from towline.finance.inbox_record import InboxRecord
-from towline.model import MAX_ID_BYTES, Record
+from towline.model import Record
 
 
 def links_to_event(event: Event, trace_id: str, accepted: bool, foreign: bool) -> Iterator[Link]:
@@ -24,9 +24,8 @@ def links_to_event(event: Event, trace_id: str, accepted: bool, foreign: bool) -
 def links_to_case(body: Evidence, subject: str, tenant_id: str | None) -> Iterator[Link]:
     """A body that is no valid envelope may still name its fee."""
     payload = body.fields.get("payload")
-    fee_id = payload.get("feeId") if isinstance(payload, dict) else None
-    if isinstance(fee_id, str | int) and str(fee_id).isprintable() and 0 < len(str(fee_id).encode()) <= MAX_ID_BYTES:
-        yield Link(kind="fee", id=str(fee_id), to=Ref(kind="event", id=subject), tenant_id=tenant_id)
+    if isinstance(payload, dict) and (fee_id := named_id(payload.get("feeId"))):
+        yield Link(kind="fee", id=fee_id, to=Ref(kind="event", id=subject), tenant_id=tenant_id)
 
 
 def add_links(cases: CaseStore, foreign: bool, records: Sequence[Record]) -> None:

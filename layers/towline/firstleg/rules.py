@@ -60,7 +60,8 @@ def save_draft(fee: Fee | None, address: FeeAddress, draft: Draft) -> Fee:
     _must_keep_parent(fee, address)
     _must_keep_tenant(fee, draft)
     if fee.version and draft != fee.draft:
-        raise _outdated(f"The fee is approved and at version {fee.version}; adjust it instead.")
+        other = ", ".join(name for name, value in draft.fields().items() if value != fee.draft.fields()[name])
+        raise _outdated(f"The fee is approved and at version {fee.version}; adjust it instead. It has another {other}.")
     _changes_must_be_plain(fee.draft, draft)
     return fee.but(draft=draft)
 
@@ -85,7 +86,8 @@ def adjust(fee: Fee, base: Version | None, following: Version | None, command: A
         return Publication(adjusted, EventType.ADJUSTED)
     if following.terms == terms and following.published.reason == command.reason:
         return Publication(following, EventType.ADJUSTED, repeat=True)
-    raise _not_at(fee, command.from_version)
+    taken = f"Version {following.fee.fee_version} exists, with other content or another reason."
+    raise _outdated(f"{_not_at(fee, command.from_version)} {taken}")
 
 
 def void(fee: Fee, version: Version | None, command: Voiding, act: Act) -> Publication:

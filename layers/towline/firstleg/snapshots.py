@@ -10,8 +10,10 @@ from towline.cases.model import Case
 from towline.cases.store import cases_partition
 from towline.contract.snapshot import MAX_EXAMPLES, Lookup, SnapshotAnswer, Undelivered
 from towline.errors import Damaged
+from towline.firstleg.changes import ROW_REFUSED
 from towline.firstleg.model import Version
 from towline.firstleg.outbox import WAITING, OutboxItem
+from towline.firstleg.outbox_tables import OutboxTables
 from towline.firstleg.store import outbox_key, version_key
 from towline.store.index_probe import index_caught_up
 from towline.store.records import DamagedItem, Item, from_item, shards
@@ -34,15 +36,19 @@ class OwnSnapshots:
         return [answer.but(acknowledged_at=delivered.get(asked)) if asked else answer for asked, answer in answers]
 
     def undelivered(self, tenant_id: str | None, through: date) -> Undelivered:
+        unsettled = OutboxTables(self._table).not_known_empty(tenant_id)  # first, since their rows move on from there
         caught_up, deadline = index_caught_up(self._table), self._table.clock.after(OUTBOX_COUNT_SECONDS)
         event_ids: dict[str, None] = {}
-        damaged, cut_short = list[object](), False
-        for items in self._unfinished(damaged):
+        damaged, refused, cut_short = list[object](), list[Case](), False
+        for items in self._unfinished(damaged, refused):
             if cut_short := self._table.clock.now() >= deadline:
                 break
             own = [item for item in items if tenant_id in (None, item.tenant_id)]
             event_ids |= dict.fromkeys(self._concerning(own, through))
+        rows = [case for case in refused if None in (tenant_id, case.tenant_id) or case.tenant_id == tenant_id]
         return Undelivered(
+            refused_rows=len(rows),
+            unsettled_tables=len(unsettled),
             count=len(event_ids),
             examples=list(event_ids)[:MAX_EXAMPLES],
             damaged=len(damaged),
@@ -50,7 +56,7 @@ class OwnSnapshots:
             index_behind=not caught_up,
         )
 
-    def _unfinished(self, damaged: list[object]) -> Iterator[list[OutboxItem]]:
+    def _unfinished(self, damaged: list[object], refused: list[Case]) -> Iterator[list[OutboxItem]]:
         """Those that wait, and then those that have a case, since that is the way they move."""
         yield from batched(
             self._table.index(OutboxItem, shards(*WAITING), _LARGE_PAGES, damaged.append), EVENTS_PER_READ
@@ -58,6 +64,7 @@ class OwnSnapshots:
         open_cases = self._table.index(Case, [cases_partition("OPEN")], _LARGE_PAGES, damaged.append)
         for cases in batched(open_cases, EVENTS_PER_READ):
             damaged += (case for case in cases if case.code == Damaged.code)
+            refused += (case for case in cases if case.kind == ROW_REFUSED)
             keys = (outbox_key(case.subject) for case in cases if case.kind.startswith("OUTBOX"))
             yield list(self._table.get_many(OutboxItem, keys).values())
 

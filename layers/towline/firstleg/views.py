@@ -1,10 +1,11 @@
 """What Firstleg's routes return."""
 
-from typing import Any
+from typing import Any, Literal
 
 from towline.contract.envelope import SourceType
+from towline.contract.snapshot import Direction
 from towline.firstleg.outbox import Status
-from towline.model import Instant, Model
+from towline.model import Day, Instant, Model
 
 
 class SavedDraft(Model):
@@ -41,3 +42,28 @@ class PublicationState(Model):
     fee_version: int | None
     review_status: str
     publication_status: str
+
+
+FeeState = Literal["DRAFT", Status, "MISSING"]
+
+
+class FeeRow(Model):
+    """A draft, or a fee at its latest version."""
+
+    source_type: SourceType
+    parent_id: str
+    fee_id: str
+    fee_version: int | None
+    publication_status: str
+    state: FeeState
+    """How far its latest event has got. MISSING: the table has lost it."""
+    code: str | None
+    """Finance's answer to that event."""
+    tenant_id: str
+    customer_id: str
+    customer_name: str
+    fee_item_name: str
+    direction: Direction
+    business_date: Day
+    currency: str
+    total_amount: str

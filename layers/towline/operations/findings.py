@@ -23,14 +23,14 @@ _BY_HAND = {
 }
 
 
-class Row(Difference):
+class DifferenceRow(Difference):
     verdict: Verdict
     next_step: str | None
     repairable: bool
     """A repair may mend it."""
 
 
-class RunView(Model):
+class ReconciliationView(Model):
     run_id: str
     status: Literal["RUNNING", "DONE", "FAILED"]
     repair: bool
@@ -53,16 +53,16 @@ class RunView(Model):
 class Findings(Model):
     checked: int
     """Fees, bills and packets. Add it up over the replies."""
-    differences: list[Row]
-    accepted: list[Row]
+    differences: list[DifferenceRow]
+    accepted: list[DifferenceRow]
     """They ring no alarm."""
     notes: list[str]
     """What could not be checked, and what is not listed."""
     next_cursor: str | None = None
-    run: RunView | None = None
+    run: ReconciliationView | None = None
 
 
-def row_of(found: Difference, repaired: bool) -> Row:
+def row_of(found: Difference, repaired: bool) -> DifferenceRow:
     verdict: Verdict = "OPEN"
     repairable = found.kind in (*_REPAIRABLE, *_AUDIT) and not found.by_hand
     next_step: str | None = _BY_HAND.get(found.kind, "Follow the next step of its case.")
@@ -74,10 +74,10 @@ def row_of(found: Difference, repaired: bool) -> Row:
         verdict = "NOT_MENDED"
     elif repairable:
         next_step = "Repair it."
-    return Row(**dict(found), verdict=verdict, next_step=next_step, repairable=repairable)
+    return DifferenceRow(**dict(found), verdict=verdict, next_step=next_step, repairable=repairable)
 
 
-def findings_of(rows: list[Row], checked: int, notes: list[str]) -> Findings:
+def findings_of(rows: list[DifferenceRow], checked: int, notes: list[str]) -> Findings:
     return Findings(
         checked=checked,
         differences=[row for row in rows if row.verdict != "ACCEPTED"],

@@ -14,7 +14,7 @@ from towline.errors import Invalid, NotFound, Unavailable
 from towline.jobs.runner import Runner
 from towline.model import MAX_PAGE_ITEMS, Input, Model, Page, Paging, iso
 from towline.operations.fee_checks import FeeChecks, ForeignOutbox
-from towline.operations.findings import Findings, Row, RunView, findings_of, row_of
+from towline.operations.findings import DifferenceRow, Findings, ReconciliationView, findings_of, row_of
 from towline.operations.owners import Inspector
 from towline.operations.run_worker import RECONCILE_EVERY_SECONDS, STAGES
 from towline.operations.runs import (
@@ -43,9 +43,9 @@ class ReconcileRequest(Input):
 
 
 class LatestRuns(Model):
-    unfinished: RunView | None
+    unfinished: ReconciliationView | None
     """One that started later, and is running or has failed."""
-    last: RunView | None
+    last: ReconciliationView | None
 
 
 class Reconciliation:
@@ -77,7 +77,7 @@ class Reconciliation:
             unfinished=_view(started) if started and not started.ended_at else None, last=_view(last) if last else None
         )
 
-    def rows(self, run_id: str, accepted: bool, paging: Paging) -> Page[Row]:
+    def rows(self, run_id: str, accepted: bool, paging: Paging) -> Page[DifferenceRow]:
         if (run := self._table.get(Run, run_key(run_id))) is None or run.ended_at is None:
             raise NotFound("No reconciliation of this ID has ended in the last week.")
         return self._rows(run, (ACCEPTED,) if accepted else (LEFT, MENDED), paging)
@@ -120,7 +120,7 @@ class Reconciliation:
             raise Unavailable(f"The reconciliation was interrupted. {outlook} The cause: {after.failures[-1].message}")
         return after
 
-    def _rows(self, run: Run, lists: Sequence[str], paging: Paging) -> Page[Row]:
+    def _rows(self, run: Run, lists: Sequence[str], paging: Paging) -> Page[DifferenceRow]:
         done = position_of(paging) or "0"
         if not (done.isascii() and done.isdecimal()):
             raise Invalid(BAD_CURSOR)
@@ -134,13 +134,13 @@ class Reconciliation:
             skip = max(skip - min(run.count(kind), MAX_LISTED), 0)
 
 
-def _view(run: Run) -> RunView:
+def _view(run: Run) -> ReconciliationView:
     cut = [
         f"Of the {run.count(kind):,} differences that are {kind}, only the first {MAX_LISTED:,} are listed."
         for kind in LISTS
         if run.count(kind) > MAX_LISTED
     ]
-    view = RunView(
+    view = ReconciliationView(
         run_id=run.run_id,
         status="RUNNING" if run.due else "FAILED",
         repair=run.repair,

@@ -12,7 +12,7 @@ from towline.cases.views import CaseDetail, Cause
 from towline.model import Id, Input, Model, Page, Paging, Subject
 from towline.operations.bulk import BulkRequest, BulkView, RunningBulk
 from towline.operations.fee_checks import ForeignOutbox
-from towline.operations.findings import Findings, Row
+from towline.operations.findings import DifferenceRow, Findings
 from towline.operations.reconciliation import LatestRuns, ReconcileRequest
 from towline.operations.service import Operations, Status, Verification
 from towline.operations.stages import MAX_CURSOR_BYTES
@@ -180,7 +180,7 @@ def latest_reconciliation(service: Operations) -> LatestRuns:
 
 
 @ROUTES.add("GET", "/ops/v1/reconciliations/{runId}/differences", "operator", shared=True)
-def differences(service: Operations, params: RunParams) -> Page[Row]:
+def differences(service: Operations, params: RunParams) -> Page[DifferenceRow]:
     """What a reconciliation of the last week left, and then what it mended; or what is `accepted`."""
     return service.reconciliation.rows(params.run_id, params.accepted, params)
 

@@ -11,7 +11,7 @@ from towline.audit.store import merged_audit
 from towline.aws.alarms import Alarm, Alarms
 from towline.aws.metrics import Charts
 from towline.aws.queue import Queue
-from towline.cases.backlog import VesselState, Waiting
+from towline.cases.backlog import OutboxState, VesselState, Waiting
 from towline.cases.inspection import Difference
 from towline.cases.model import Action, CaseFilter, CaseQuery, CaseSummary, Replay
 from towline.cases.service import NO_CASE
@@ -50,6 +50,7 @@ class Status(Model):
     waiting: list[Waiting]
     causes: list[Cause]
     vessels: list[VesselState]
+    outboxes: list[OutboxState]
     alarms: list[Alarm]
 
 
@@ -103,7 +104,13 @@ class Operations:
     def status(self) -> Status:
         """Without the alarms, which the sweep has no use for."""
         backlogs = self._ask_all(lambda owner: owner.backlog())
+        outboxes = [each for backlog in backlogs for each in backlog.outboxes]
         waiting = [each for backlog in backlogs for each in backlog.waiting]
+        waiting += (
+            Waiting(state="IN_A_DATABASE", count=each.rows, oldest_since=each.oldest_since)
+            for each in outboxes
+            if each.rows
+        )
         causes = _largest_first(backlog.causes for backlog in backlogs)
         retrying = sum(each.count for each in waiting if each.state == "RETRYING")
         return Status(
@@ -116,6 +123,7 @@ class Operations:
             waiting=waiting,
             causes=causes,
             vessels=[vessel for backlog in backlogs for vessel in backlog.vessels],
+            outboxes=outboxes,
             alarms=[],
         )
 

@@ -41,4 +41,9 @@ class Sweeper:
             "DeadLetters": status.dead_letters.fees + status.dead_letters.vessel,
             "OldestWaitingSeconds": status.oldest.age_seconds if status.oldest else 0,
             "LongestSilenceSeconds": max(-self._clock.until(min(heard)), 0) if heard else 0,
-        }
+        } | self._of_relays(status)
+
+    def _of_relays(self, status: Status) -> dict[str, float]:
+        """A stack with no relay pays for no such metric."""
+        reported = [each.reported_at for each in status.outboxes]
+        return {"RelaySilenceSeconds": max(-self._clock.until(min(reported)), 0)} if reported else {}

@@ -3,11 +3,14 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 
 from openpyxl.styles.numbers import is_date_format
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 from towline.errors import Fault, TooLarge
 from towline.sheets.grid import MAX_CELLS, Cell, Row, text_cell
@@ -43,9 +46,17 @@ def stored_text(text: str, number_format: str) -> Cell | None:
     return replace(cell, is_as_shown=False) if cell and is_decorated and "@" in number_format else cell
 
 
-def stored_number(value: str, number_format: str) -> Cell:
+def stored_date(serial: str, from_1904: bool) -> Cell:
+    """A time of day alone has no `day`."""
+    with suppress(ValueError, OverflowError):
+        if isinstance(moment := from_excel(float(serial), MAC_EPOCH if from_1904 else WINDOWS_EPOCH), datetime):
+            return Cell(serial, fault=DATE, day=moment.date())
+    return Cell(serial, fault=DATE)
+
+
+def stored_number(value: str, number_format: str, from_1904: bool = False) -> Cell:
     if _is_date(number_format):
-        return Cell(value, fault=DATE)
+        return stored_date(value, from_1904)
     # Excel keeps 15 digits; any beyond them are the noise of binary fractions.
     number = Decimal(value if re.fullmatch(r"-?[0-9]{1,100}", value) else f"{float(value):.15g}")
     text, parts = f"{number:f}", _sections(number_format)[0]

@@ -9,7 +9,7 @@ from towline.document_lines import FINANCIAL, FINANCIAL_FIELD, NOT_FINANCIAL
 from towline.errors import Invalid, Refused
 from towline.model import Model
 from towline.sheets.grid import Row, quoted
-from towline.sheets.headers import OF_LINES, key
+from towline.sheets.headers import OF_LINES, Headings, key
 
 IGNORED = "ignore"
 MAX_COLUMNS = 200
@@ -34,7 +34,9 @@ class Column(Model):
         return quoted(self.heading) if self.heading else f"number {self.number}"
 
 
-def columns_of(header: Row, rows: list[Row], fields: Collection[str], meanings: Mapping[str, str]) -> list[Column]:
+def columns_of(
+    header: Row, rows: list[Row], fields: Collection[str], meanings: Mapping[str, str], headings: Headings = OF_LINES
+) -> list[Column]:
     """Those with data, or with a heading that no other has. `meanings` are a person's, by heading or by number."""
     held: dict[int, list[str]] = {at: [] for at in header.cells}
     for row in rows:
@@ -45,14 +47,14 @@ def columns_of(header: Row, rows: list[Row], fields: Collection[str], meanings: 
     chosen, columns = {key(name) or name: meaning for name, meaning in meanings.items()}, []
     for at, texts in sorted(held.items()):
         heading = header.cells[at].text if at in header.cells else ""
-        meaning = chosen.get(str(at + 1)) or chosen.get(key(heading) or heading) or OF_LINES.field_named(heading)
+        meaning = chosen.get(str(at + 1)) or chosen.get(key(heading) or heading) or headings.field_named(heading)
         column = Column(number=at + 1, heading=heading, example=texts[0][:60] if texts else "")
         if meaning in fields:
             columns.append(column.but(field=meaning))
         elif texts:
             columns.append(column.but(left_out=meaning and ("ignored" if meaning == IGNORED else "notTaken")))
     taken = {each.field for each in columns if each.example}
-    has_ids, first = "itemId" in taken, min(filled, default=0) + 1
+    has_ids, first = bool({"itemId", "feeId"} & taken), min(filled, default=0) + 1
 
     def settled(column: Column) -> Column:
         if column.field or column.left_out or not (column.heading or column.number == first):
@@ -75,6 +77,15 @@ def _numbers_rows(column: Column, texts: list[str], has_ids: bool) -> bool:
     return has_ids or (counts_up and (starts_low or (len(counts) > 1 and not name.startswith("item"))))
 
 
+def places_of(columns: list[Column]) -> dict[str, int]:
+    return {each.field: each.number - 1 for each in columns if each.field}
+
+
+def must_name_fields(meanings: Mapping[str, str], fields: Collection[str]) -> None:
+    if wrong := next((each for each in meanings.values() if each not in (*fields, IGNORED)), None):
+        raise Invalid(f"A column cannot hold {quoted(wrong)}. The fields are: {', '.join(fields)}.")
+
+
 def must_not_be_financial(header: Row) -> None:
     for cell in header.cells.values():
         if FINANCIAL.search(cell.text):
@@ -82,7 +93,7 @@ def must_not_be_financial(header: Row) -> None:
             raise Refused(message, code=FINANCIAL_FIELD).because("financialColumn", heading=cell.text)
 
 
-def must_be_clear(columns: list[Column], fields: Mapping[str, bool]) -> None:
+def must_be_clear(columns: list[Column], fields: Mapping[str, bool], headings: Headings = OF_LINES) -> None:
     """`fields` says which are required."""
     asked, by_field = {"columns": columns, "fields": list(fields)}, dict[str, Column]()
     fix = f"Say what it is with --column {{0}}=FIELD, where FIELD is one of {', '.join(fields)}"
@@ -102,5 +113,5 @@ def must_be_clear(columns: list[Column], fields: Mapping[str, bool]) -> None:
                 f"or leave it out with --ignore-column {name}.{hint}"
             ).because("unknownColumn", column=each.heading or each.number, **asked)
     if missing := [field for field, required in fields.items() if required and field not in by_field]:
-        message = f"The header has no column for: {OF_LINES.spelled(missing)}. Add it."
+        message = f"The header has no column for: {headings.spelled(missing)}. Add it."
         raise Invalid(message).because("missingColumn", field=missing[0], **asked)

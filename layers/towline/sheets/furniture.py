@@ -22,7 +22,7 @@ _WITH_UNIT = re.compile(r"(?!(?:19|20)\d\d ?[г年])\d+(?:[.,]\d+)? ?[^\W\d]{1,8
 _SIGNATURE = re.compile(
     r"___|\b(?:signature|signed|approved|prepared by|requested by|checked by|counted by|chief (?:engineer|officer|mate)"
     r"|master *(?:$|:)|captain|подпись|утверждаю|согласовано|составил|проверил|капитан|стармех|старпом"
-    r"|(?:старший|ст\.) *(?:механик|помощник)|м\. ?п\.)(?!\w)|签[字名]|船长|轮机长|审[批核]",
+    r"|(?:старший|ст\.) *(?:механик|помощник)|м\. ?п\.)(?!\w)|签[字名]|制表|经办|复核|船长|轮机长|审[批核]",
     re.IGNORECASE,
 )
 

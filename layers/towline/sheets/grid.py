@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 from unicodedata import normalize
@@ -23,6 +24,8 @@ class Cell:
     """Set where the file stores a number, which no locale can misread."""
     fault: Fault | None = None
     """Why the cell cannot be taken as a value, and the fix."""
+    day: date | None = None
+    """Set where the file stores a date."""
     is_as_shown: bool = True
     """False where a number format shows the cell in a way that `text` does not repeat."""
 

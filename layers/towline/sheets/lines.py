@@ -7,7 +7,15 @@ from towline.document_lines import BAD_DOCUMENT, OVER_LIMIT, RequisitionLine, St
 from towline.errors import Invalid, TooLarge
 from towline.model import Input, Model
 from towline.sheets import furniture, values
-from towline.sheets.columns import IGNORED, Column, columns_of, must_be_clear, must_not_be_financial
+from towline.sheets.columns import (
+    IGNORED,
+    Column,
+    columns_of,
+    must_be_clear,
+    must_name_fields,
+    must_not_be_financial,
+    places_of,
+)
 from towline.sheets.furniture import LeftOutRow
 from towline.sheets.grid import Cell, Row, quoted
 from towline.sheets.headers import OF_LINES
@@ -61,12 +69,11 @@ def read_sheet(
 
 def _reading(table: list[Row], model: type[Input], mark: str | None, meanings: Mapping[str, str]) -> Reading:
     fields = {info.alias or name: info.is_required() for name, info in model.model_fields.items()}
-    if wrong := next((each for each in meanings.values() if each not in (*fields, IGNORED)), None):
-        raise Invalid(f"A column cannot hold {quoted(wrong)}. The fields are: {', '.join(fields)}.")
+    must_name_fields(meanings, fields)
     header, rows = _header_and_rows(table)
     if model is RequisitionLine:
         must_not_be_financial(header)
-    rows, left_out = furniture.split(header, rows, _places(columns_of(header, rows, fields, meanings)))
+    rows, left_out = furniture.split(header, rows, places_of(columns_of(header, rows, fields, meanings)))
     columns = columns_of(header, rows, fields, meanings)
     if not any(each.field for each in columns) and rows:
         start = f"Row {table[0].number} starts with {quoted(next(iter(table[0].cells.values())).text)}"
@@ -80,7 +87,7 @@ def _reading(table: list[Row], model: type[Input], mark: str | None, meanings: M
     first = header.number or rows[0].number
     titles = [LeftOutRow.of(row, "title") for row in table if row.number < first]
     try:
-        lines = _lines(rows, _places(columns), model, mark)
+        lines = _lines(rows, places_of(columns), model, mark)
     except Invalid as error:  # a column may have been misread, so a page offers them again
         error.problems[0].details.update(columns=columns, fields=list(fields))
         raise
@@ -100,10 +107,6 @@ def _header_and_rows(table: list[Row]) -> tuple[Row, list[Row]]:
             return _NO_HEADER, [row for row in table if row.number >= start.number]
         header = start
     return header, [row for row in table if row.number > header.number]
-
-
-def _places(columns: list[Column]) -> dict[str, int]:
-    return {each.field: each.number - 1 for each in columns if each.field}
 
 
 def _lines(rows: list[Row], places: dict[str, int], model: type[Input], mark: str | None) -> list[dict[str, Any]]:

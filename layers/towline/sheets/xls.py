@@ -27,8 +27,10 @@ def _cell(book: Any, cell: Any) -> Cell | None:
         return None
     if cell.ctype == xlrd.XL_CELL_ERROR:
         return Cell(xlrd.error_text_from_code.get(cell.value, "#N/A"), fault=cells.ERROR)
-    if fault := {xlrd.XL_CELL_BOOLEAN: cells.TRUTH, xlrd.XL_CELL_DATE: cells.DATE}.get(cell.ctype):
-        return Cell(str(cell.value), fault=fault)
+    if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+        return Cell(str(cell.value), fault=cells.TRUTH)
+    if cell.ctype == xlrd.XL_CELL_DATE:
+        return cells.stored_date(str(cell.value), bool(book.datemode))
     known = book.format_map.get(book.xf_list[cell.xf_index].format_key)
     read = cells.stored_text if cell.ctype == xlrd.XL_CELL_TEXT else cells.stored_number
     return read(str(cell.value), (known and known.format_str) or "General")

@@ -55,6 +55,7 @@ class _Workbook:
         self._formats = self._formats_in(parts.get("styles", ""))
         asks = (each.get("fullCalcOnLoad") for each in self._elements(book, "calcPr"))
         self._is_uncalculated = any(each in ("1", "true") for each in asks)
+        self._from_1904 = any(each.get("date1904") in ("1", "true") for each in self._elements(book, "workbookPr"))
         self.sheets = []
         for sheet in self._elements(book, "sheet"):
             fields = {_local(name): value for name, value in sheet.items()}
@@ -129,7 +130,7 @@ class _Workbook:
         if "f" in parts and value == "0" and self._is_uncalculated:  # a program that cannot calculate wrote it
             return Cell(f"={parts['f'].text or ''}", fault=cells.UNSAVED)
         if kind == "n":
-            return cells.stored_number(value, number_format)
+            return cells.stored_number(value, number_format, self._from_1904)
         if fault := {"b": cells.TRUTH, "d": cells.DATE, "e": cells.ERROR}.get(kind):
             return Cell(value, fault=fault)
         return cells.stored_text(self._strings[int(value)] if kind == "s" else unescape(value), number_format)

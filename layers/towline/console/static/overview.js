@@ -17,14 +17,21 @@ const ALARMS = [
   ["alarm", (alarm) => html`<${Badge} tone="bad">${alarm.state}<//> ${alarm.name}`],
   ["meaning", (alarm) => alarm.description],
 ];
+const OUTBOXES = [
+  ["field.name", (each) => html`${each.name}<small>${each.tenantId}</small>`],
+  ["lastContact", (each) => html`<${Ago} at=${each.reportedAt} />`],
+  ["metric.Pending", (each) => count(each.rows), "number"],
+  ["oldestWaiting", (each) => html`<${Ago} at=${each.oldestSince} /><small lang="en">${each.why}</small>`],
+];
 
-function verdict({ openCases, retrying }, ringing) {
+function verdict({ openCases, retrying, outboxes }, ringing) {
   const trouble = [
     openCases && t("casesWaiting", { count: count(openCases) }),
     ringing.length && t("alarmsRinging", { count: count(ringing.length) }),
   ].filter(Boolean);
   if (trouble.length) return ["bad", trouble.join(" ")];
   if (retrying) return ["warn", t("isRetrying", { count: count(retrying) })];
+  if (outboxes.some((each) => each.why || each.silent)) return ["warn", t("outboxNeedsALook")];
   return ["good", t("nothingStuck")];
 }
 
@@ -54,6 +61,8 @@ function Health({ status, at }) {
   const [tone, words] = verdict(status, ringing);
   const atLeast = status.capped ? `${t("atLeast")} ` : "";
   const traceIt = (id) => html`<a href=${link("trace", { id })}>${t("trace")}</a>`;
+  const outboxes = html`
+    <${Card} title=${t("outboxTables")}><${Rows} rows=${status.outboxes} columns=${OUTBOXES} /><//>`;
   const alarms = html`
     <${Card} title=${t("ringingAlarms")}><${Rows} rows=${ringing} columns=${ALARMS} id=${(alarm) => alarm.name} /><//>`;
   return html`
@@ -73,6 +82,7 @@ function Health({ status, at }) {
         hint=${html`<a href=${link("fleet")}>${t("vessels")}: ${count(vessels.length)}</a>`} />
     </div>
     <${Causes} />
+    ${status.outboxes.length > 0 && outboxes}
     ${ringing.length > 0 && alarms}`;
 }
 
