@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone
 from hashlib import sha256
 from typing import Annotated, Any, Self, TypeVar
 
@@ -28,7 +28,10 @@ MAX_PAGE_ITEMS = 1000
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 UNSEEN_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")  # all but a tab and a line's end
 _LEAP_SECOND = re.compile(r"(.{11}[0-9]{2}:[0-9]{2}:)60(?:\.[0-9]+)?(Z|[+-].*)")
-_BAD_OFFSET = re.compile(r"(?<=.{13})[+-][0-9]{2}(:?[0-9]{2})?:?[6-9][0-9](\.[0-9]+)?$")
+_MISSPELT_TIME = re.compile(
+    r"(?P<day>[0-9]{4}-?[0-9]{2}-?[0-9]{2}.)(?P<clock>[0-9]{2}(:?[0-9]{2}){0,2})([.,:](?P<fraction>[0-9]*))? ?"
+    r"(?P<zone>Z|(?P<sign>[+-])(?P<hours>[0-9]{2})(:?(?P<minutes>[0-9]{2}))?(:?(?P<seconds>[0-9]{2})(\.[0-9]+)?)?)?"
+)
 BAD_TIME = "must be a time with a valid offset, such as 2026-08-10T10:20:30+08:00"
 
 
@@ -108,7 +111,7 @@ def _day(value: Any) -> Any:
     raise ValueError("must be a date written as YYYY-MM-DD")
 
 
-def lenient_time(text: str) -> datetime:
+def _iso_time(text: str) -> datetime:
     """ISO 8601, and RFC 3339's lower-case letters and leap second, which counts as the end of the second before."""
     if (leap := _LEAP_SECOND.fullmatch(text := text.upper())) is None:
         return datetime.fromisoformat(text)
@@ -118,15 +121,30 @@ def lenient_time(text: str) -> datetime:
     return instant
 
 
-def has_bad_offset(text: str) -> bool:
-    """Python reads +10:60 as +11:00, and so did 0.1.0, which may have stored one."""
-    return bool(_BAD_OFFSET.search(text))
+def is_misspelt_time(text: str) -> bool:
+    """New input may not be, but 0.1.0 took such times as 10:20:30+10:60 and 10:20:30.Z, and may have stored one."""
+    try:
+        _iso_time(text)
+    except ValueError:
+        return True
+    return False
+
+
+def lenient_time(text: str) -> datetime:
+    """Reads a misspelt time as 0.1.0 did, and any other as ISO 8601."""
+    if not (is_misspelt_time(text) and (parts := _MISSPELT_TIME.fullmatch(text.upper()))):
+        return _iso_time(text)
+    offset = timedelta(**{unit: int(parts[unit] or 0) for unit in ("hours", "minutes", "seconds")})
+    return datetime.fromisoformat(parts["day"] + parts["clock"]).replace(
+        microsecond=int((parts["fraction"] or "").ljust(6, "0")[:6]),
+        tzinfo=timezone(-offset if parts["sign"] == "-" else offset) if parts["zone"] else None,
+    )
 
 
 def _instant(value: Any, lenient: bool = False) -> datetime:
     try:
         instant = value if isinstance(value, datetime) else lenient_time(value)
-        if instant.tzinfo is not None and (lenient or instant is value or not has_bad_offset(value)):
+        if instant.tzinfo is not None and (lenient or instant is value or not is_misspelt_time(value)):
             return instant.astimezone(UTC)
     except AttributeError, TypeError, ValueError, OverflowError:
         pass

@@ -80,7 +80,7 @@ def test_a_role_is_offered_only_what_it_may_do(page, stack, role, tenant, views)
         expect(page.locator("h1")).to_have_text(view)
         expect(page.get_by_text("Loading…")).to_have_count(0)
         expect(page.get_by_role("alert")).to_have_count(0)
-    expect(button(page, "Add vessel")).to_have_count(int(role == "operator"))
+        expect(button(page, "Add vessel")).to_have_count(int((role, view) == ("operator", "Fleet")))
 
 
 def test_a_conflict_stands_side_by_side_and_a_refresh_keeps_the_reason_being_typed(page, stack):

@@ -18,6 +18,7 @@ from tests.support.fees import (
 )
 from tests.support.refusals import refused
 from tests.support.world import SERVICE, World
+from towline.model import lenient_time
 from towline_cli.api import path
 
 UNSEEN_IN_AN_ID = [
@@ -141,10 +142,21 @@ def test_times_follow_rfc_3339(foreign, time, taken):
     assert filtered.json_object()["code"] == ("200" if taken else "INVALID")
 
 
-def test_an_event_that_was_stored_with_a_bad_offset_goes_on(foreign, monkeypatch):
-    sent, foreign.peer.answer = event(occurredAt="2026-08-10T10:20:30+10:60"), {"code": "404"}
+@pytest.mark.parametrize(
+    ("time", "as_released"),
+    [
+        ("10:20:30+10:60", "10:20:30+11:00"),
+        ("10:20:30-1099", "10:20:30-11:39"),
+        ("10:20:30.Z", "10:20:30+00:00"),
+        ("10:20.5Z", "10:20:00.500000+00:00"),
+        ("10:20:30:123+08:00", "10:20:30.123000+08:00"),
+    ],
+)
+def test_an_event_that_was_stored_with_a_misspelt_time_goes_on(foreign, monkeypatch, time, as_released):
+    assert lenient_time(f"2026-08-10T{time}").isoformat() == f"2026-08-10T{as_released}"
+    sent, foreign.peer.answer = event(occurredAt=f"2026-08-10T{time}"), {"code": "404"}
     with monkeypatch.context() as patch:
-        patch.setattr("towline.contract.envelope.has_bad_offset", lambda _: False)
+        patch.setattr("towline.contract.envelope.is_misspelt_time", lambda _: False)
         foreign.send(sent)
     foreign.peer.answer = snapshot()
     foreign.run(after=11)

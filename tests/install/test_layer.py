@@ -41,7 +41,9 @@ def test_every_native_library_is_for_lambdas_processor_and_python(files):
     for library in libraries:
         header = library.read_bytes()[:20]
         assert (header[:4], header[18:]) == (b"\x7fELF", ELF_AARCH64), library
-        assert library.name.endswith((".cpython-315-aarch64-linux-gnu.so", ".abi3.so")), library
+        assert library.name.endswith(
+            (".cpython-315-aarch64-linux-gnu.so", ".abi3.so", ".abi3t-aarch64-linux-gnu.so")
+        ), library
 
 
 def test_all_that_the_functions_import_is_there(importable):

@@ -356,7 +356,9 @@ class Aws:
     def restore(self, _, request):
         assert request["RestoreDateTime"] == self.time
         self.changing.add(request["TargetTableName"])
-        return self.client.restore_table_from_backup(TargetTableName=request["TargetTableName"], BackupArn=self.arn)
+        made = self.client.restore_table_from_backup(TargetTableName=request["TargetTableName"], BackupArn=self.arn)
+        self.client.get_waiter("table_exists").wait(TableName=request["TargetTableName"], WaiterConfig={"Delay": 0.1})
+        return made
 
     def table(self, call, request):
         return {"Table": call()["Table"] | self._once(request["TableName"], {"TableStatus": "CREATING"})}

@@ -12,7 +12,7 @@ lazy import rfc8785  # only the shore has it, and only the shore hashes
 from towline import exact_json
 from towline.contract.codes import Code
 from towline.errors import Invalid
-from towline.model import EventId, Id, LenientInstant, Model, Text, digest, has_bad_offset
+from towline.model import EventId, Id, LenientInstant, Model, Text, digest, is_misspelt_time
 
 EVENT_VERSION = 1
 MAX_EVENT_BYTES = 256 * 1024
@@ -102,7 +102,7 @@ class Event:
     text: str
     envelope: Envelope
     true_hash: str
-    bad_offset: bool
+    has_misspelt_time: bool
     """Of `occurredAt`. It refuses a new event, and not one that is stored."""
 
     @property
@@ -167,7 +167,7 @@ def read_event(body: bytes) -> Event | Malformed:
             message = f"eventVersion: only version {EVENT_VERSION} is supported"
             return Malformed(Code.UNSUPPORTED_VERSION, message, _readable_id(value))
         return Event(
-            body.decode(), Envelope.read(value), canonical_hash(value["payload"]), has_bad_offset(value["occurredAt"])
+            body.decode(), Envelope.read(value), canonical_hash(value["payload"]), is_misspelt_time(value["occurredAt"])
         )
     except Invalid as error:
         return Malformed(Code.BAD_ENVELOPE, str(error), _readable_id(value))

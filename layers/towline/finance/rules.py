@@ -87,7 +87,7 @@ def decide(event: Event | Malformed, facts: Facts) -> Verdict | Duplicate | Need
             pass
         elif known.status == "ACCEPTED" or not (facts.replaying or known.status == "PENDING_SOURCE"):
             return Duplicate(known)
-    if event.bad_offset and not (known and is_copy_of(event, known)):
+    if event.has_misspelt_time and not (known and is_copy_of(event, known)):
         return Verdict(3, "REJECTED", Code.BAD_ENVELOPE, f"occurredAt: {BAD_TIME}", takes_id=False)
     if event.claimed_hash != event.true_hash:
         message = f"payloadHash: does not match the payload, whose RFC 8785 form hashes to {event.true_hash}"

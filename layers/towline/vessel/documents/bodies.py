@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from towline.contract.money import Currency
 from towline.document_lines import Count, Label, Quantity, Reading, RequisitionLine, StockLine
 from towline.errors import Fault
-from towline.model import FailFast, Id, Input, Name, Reason, Text, has_bad_offset, lenient_time
+from towline.model import FailFast, Id, Input, Name, Reason, Text, is_misspelt_time, lenient_time
 from towline.sameness import folded
 
 URGENT_PRIORITIES = ("high", "urgent", "critical", "emergency")
@@ -25,7 +25,7 @@ def moment(text: str) -> datetime:
 
 def _when(text: str) -> str:
     try:
-        if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text) and moment(text) and not has_bad_offset(text):
+        if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text) and moment(text) and not is_misspelt_time(text):
             return text
     except ValueError, OverflowError:
         pass
