@@ -17,6 +17,8 @@ from towline.outbox.table import OutboxTable
 
 FEES = 3000
 FEES_PER_INBOUND = 5
+ROUND_TRIP_SECONDS = 0.05
+"""Assumed from a company's server through API Gateway. On loopback a call costs next to nothing."""
 NAME = "Outbox table, 3,000 fees"
 
 
@@ -43,8 +45,10 @@ def _drained(fees, **options):
 
 
 def measures():
-    (seconds, calls), (one_by_one, _) = _drained(FEES), _drained(FEES, rows_per_call=1)
+    (seconds, calls), (one_by_one, single_calls) = _drained(FEES), _drained(FEES, rows_per_call=1)
+    afar = seconds + calls * ROUND_TRIP_SECONDS, one_by_one + single_calls * ROUND_TRIP_SECONDS
     return [
         Measure(f"{NAME}, against a draft and an approval for each", "HTTP calls", calls, 2 * FEES, 40),
         Measure(f"{NAME}, against one row a call, on the local stack", "seconds", seconds, one_by_one, 10),
+        Measure(f"{NAME}, against one row a call, 50 ms away", "seconds", *afar, 10, modelled=True),
     ]
