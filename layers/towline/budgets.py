@@ -47,6 +47,7 @@ CATALOGUE_CATCH_UP_SECONDS = 10  # for the merging that must come before the cat
 UPGRADE_REQUEST_SECONDS = 5  # for a request to index what an earlier release stored
 CHANGES_REQUEST_SECONDS = 15  # after which a batch starts on no further changes
 TRACE_SECONDS = 10  # after which a trace follows no further ID
+FILL_REPLY_SECONDS = 10  # after which the reply to a ship takes no more, on top of its long poll
 FEED_SECONDS = 10  # after which the feed answers with what it has, and says that there is more
 JOURNAL_REQUEST_SECONDS = 5  # after which a request starts no further step on a journal
 INDEX_WAIT_SECONDS = 2  # for an index to catch up, where an answer must miss nothing

@@ -33,15 +33,15 @@ def read_object(file: IO[bytes]) -> dict[str, Any]:
 
 
 @contextmanager
-def replacing(path: Path, sparing: Path | None = None) -> Iterator[IO[bytes]]:
-    """Writes a file whole or not at all, for its owner's eyes only. `sparing` is one that must not be overwritten."""
+def replacing(path: Path, sparing: Path | None = None, mode: int = 0o600) -> Iterator[IO[bytes]]:
+    """Writes a file whole or not at all, by default for its owner's eyes only. `sparing` must not be overwritten."""
     if sparing and path.exists() and path.samefile(sparing):
         raise Invalid(f"{path} is the database itself. Choose another name.")
     if not path.parent.is_dir():
         raise Invalid(f"There is no folder {path.parent} to write {path.name} into.")
     with TemporaryDirectory(prefix=".towline-", dir=path.parent) as folder:
         draft = Path(folder, "draft")
-        draft.touch(0o600)
+        draft.touch(mode)
         with draft.open("wb") as file:
             yield file
         draft.replace(path)

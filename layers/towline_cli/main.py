@@ -24,7 +24,7 @@ COMMANDS = {
     "supplier": ("period", "Keep Finance's copy of the supplier directory."),
     "period": ("period", "Check and close the accounting period."),
     "tenants": ("period", "List the tenants that have a source."),
-    "ship": ("serve", "Work with a ship's own database, with or without a link."),
+    "ship": ("ship", "Work with a ship's own database, with or without a link."),
     "vessel": ("office", "Manage the fleet, and read what its ships sent."),
     "status": ("operations", "Show what waits, what needs a person, and the alarms."),
     "cases": ("cases", "Show, replay and dismiss what needs a person."),

@@ -16,7 +16,7 @@ from towline_cli.exports import save
 from towline_cli.files import replacing
 from towline_cli.options import A_DAY, A_FILE, Command
 from towline_cli.output import as_text, fields, json_option, say, show, show_list, table
-from towline_cli.ship import show_stock
+from towline_cli.ship.documents import show_stock
 from towline_cli.vessels import vessel
 
 __all__ = ["vessel"]

@@ -1,17 +1,20 @@
 """The fleet's commands, ashore."""
 
 from collections.abc import Callable, Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
 import click
 
 from towline import exact_json
+from towline.clock import Clock
 from towline.errors import Refused
 from towline.vessel.protocol import frames
-from towline.vessel.protocol.messages import PATH
+from towline.vessel.protocol.messages import HEADERS, PATH, Request
 from towline_cli.api import Api, connect, path
 from towline_cli.files import replacing
+from towline_cli.folders import Folders, folder_options
 from towline_cli.options import A_FILE
 from towline_cli.output import json_option, progress, say, show, show_list
 
@@ -105,13 +108,14 @@ def revoke(vessel_id: str, reason: str | None) -> None:
     show(_act(vessel_id, "revoke", {"reason": reason}))
 
 
-def _answers(api: Api, file: IO[bytes], report: Callable[[int, int | None], None]) -> Iterator[bytes]:
+def _answers(api: Api, file: IO[bytes], report: Callable[[int, int | None], None] | None = None) -> Iterator[bytes]:
     for number, frame in enumerate(frames.read_file(file), 1):
-        answer = api.raw("POST", PATH, frame, {"Content-Type": "application/octet-stream"})
+        answer = api.raw("POST", PATH, frame, HEADERS)
         if answer.status != 200 or answer.json_object() is not None:
             api.data(answer)
         yield answer.body
-        report(number, None)
+        if report:
+            report(number, None)
 
 
 @vessel.command()
@@ -123,6 +127,22 @@ def exchange(file: IO[bytes], out: Path) -> None:
     with replacing(out) as answer, progress("Parts sent") as report:
         size = frames.write_file(answer, _answers(connect(), file, report))
     show({"file": str(out), "bytes": size})
+
+
+@vessel.command()
+@folder_options
+def watch(folders: Folders) -> None:
+    """Answer the ships' files that a mail client saves. Each answer goes into a folder named by its vessel's ID."""
+    api = connect()
+
+    def answer(path: Path, file: IO[bytes]) -> None:
+        vessel_id = frames.Frame.of(next(frames.read_file(file)), Request).vessel_id
+        file.seek(0)
+        frames.write_file(content := BytesIO(), _answers(api, file))
+        name = f"{path.stem[:100]}-answer-{Clock().random_id(2)}.tl"  # a mailer may give two files one name
+        folders.send(Path(vessel_id, name), content.getvalue())
+
+    folders.watch(answer)
 
 
 @vessel.command()

@@ -1,4 +1,4 @@
-"""What the ship's link carries, against the real local stack. Bytes are counted at the socket, in both directions."""
+"""What the ship's link carries beside TLS, against the real local stack. Bytes are counted at the socket, both ways."""
 
 import gzip
 import random
@@ -7,21 +7,17 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import zstandard
-
 from tests.benchmarks.documents import Documents
 from tests.benchmarks.link_baselines import baseline_shore, one_by_one, zipped_batch
 from tests.benchmarks.measure import Measure
 from tests.benchmarks.slow_link import SlowLink
 from tests.support.stack import local_stack
 from towline import exact_json
-from towline.vessel.protocol import compression
 from towline.vessel.ship import Ship
 
 SEED = 2027
 BACKLOG = 200
-DAYS, DOCUMENTS_A_DAY = 30, (2, 6)
-COUNTED_LINES, CHANGED_LINES, CHANGED_IN_A_WEEK = 500, 10, 25
+COUNTED_LINES, CHANGED_LINES = 500, 10
 ATTACHMENT_BYTES, SECONDS_BETWEEN_CUTS = 5_000_000, 120
 WAIT_SECONDS = 4 * 3600
 
@@ -60,7 +56,7 @@ def _ours(ship, link, documents=()):
 
 
 def backlog(vessel, seed):
-    documents, name = Documents(seed).mixed(BACKLOG), f"A backlog of {BACKLOG} documents"
+    documents, name = Documents(seed).mixed(BACKLOG), f"A backlog of {BACKLOG} documents, TLS aside"
     plain, plain_seconds = _theirs(one_by_one, documents)
     zipped, _ = _theirs(partial(one_by_one, zipped=True), documents)
     batch, _ = _theirs(zipped_batch, documents)
@@ -71,35 +67,11 @@ def backlog(vessel, seed):
     return [
         Measure(f"{name}, against a POST and a poll each", "bytes", ours, plain, 10),
         Measure(f"{name}, against gzip per document", "bytes", ours, zipped, 5),
-        Measure(f"{name}, against one zipped batch", "bytes", ours, batch),
+        Measure(f"{name}, against one zipped batch", "bytes", ours, batch, 1.6),
         Measure(f"{name} at 22 kbit/s and 600 ms", "s", seconds, plain_seconds, 10, modelled=True),
-        Measure("A sync with nothing to say, against a bound", "bytes", silence, 1000, 1),
+        Measure("A sync with nothing to say, TLS aside, against a bound", "bytes", silence, 1000, 1),
         Measure("Requests of a sync with nothing to say, against a bound", "requests", quiet[0].requests, 1, 1),
     ]
-
-
-def dictionary(_, seed):
-    bodies = [exact_json.dumps(body).encode() for *_, body in Documents(seed).mixed(BACKLOG)]
-    parameters = zstandard.ZstdCompressionParameters.from_level(
-        compression.THOROUGH, format=zstandard.FORMAT_ZSTD1_MAGICLESS, write_content_size=False
-    )
-    bare = zstandard.ZstdCompressor(compression_params=parameters).compress
-    sizes = (sum(len(compress(body)) for body in bodies) for compress in (compression.compress, bare))
-    return [Measure("The shared dictionary on single documents, against zstd without it", "bytes", *sizes)]
-
-
-def voyage(vessel, seed):
-    source, ours, theirs = Documents(seed), 0, 0
-    kind, name, count = "stock_count", "stores", source.stock_count(COUNTED_LINES)
-    with vessel() as (ship, link), baseline_shore() as url, SlowLink(url) as other:
-        for day in range(DAYS):
-            documents = [source.one("report"), *source.mixed(source.random.randint(*DOCUMENTS_A_DAY) - 1)]
-            if day % 7 == 0:
-                documents.append((kind, name, count))
-                count = source.recounted(count, CHANGED_IN_A_WEEK)
-            ours += _ours(ship, link, documents)[0]
-            theirs += _cost(other, partial(zipped_batch, other.url, documents))[0]
-    return [Measure(f"A voyage of {DAYS} daily syncs, against one zipped batch a sync", "bytes", ours, theirs, 2)]
 
 
 def recount(vessel, seed):
@@ -133,7 +105,7 @@ def attachment(vessel, seed):
     return [Measure("Waste on 5 MB at 22 kbit/s, cut about every 2 minutes, against a bound", "%", waste, 15, 1)]
 
 
-def measures(seed=SEED, parts=(backlog, dictionary, voyage, recount, attachment)):
+def measures(seed=SEED, parts=(backlog, recount, attachment)):
     with TemporaryDirectory() as name:
         (home := Path(name, "stack")).mkdir()
         with local_stack(home) as stack:

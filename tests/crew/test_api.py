@@ -3,7 +3,7 @@ import pytest
 from tests.support.vessels import Voyage, defect, flip, report, requisition
 from towline.errors import Refused, TooManyAttempts
 from towline.vessel.crew.app import create_app
-from towline.vessel.crew.background import BackgroundSync, pause_after
+from towline.vessel.crew.background import BackgroundSync
 from towline.vessel.crew.guard import Attempts
 from towline.vessel.crew.server import CrewServer
 from towline.vessel.ship import Ship
@@ -63,7 +63,7 @@ def test_the_sync_outlives_any_error_and_backs_off(ship, monkeypatch):
     sync = BackgroundSync(ship.db.path, None, 900)
     pauses = [sync.attempt() for _ in range(12)]
     assert sync.link.state == "stopped"
-    assert pauses[0] < pauses[3] < pauses[-1] <= 300 < pause_after(50, False, 900)
+    assert pauses[0] < pauses[3] < pauses[-1] <= 300
 
 
 def test_lines_come_from_a_sheet(ship):

@@ -15,7 +15,7 @@ import httpx
 
 from tests.simulation.checker import vessels as checker
 from tests.simulation.play import Play
-from tests.support.vessels import flip
+from tests.support.vessels import LinkThrough, flip
 from tests.support.wires import Crash, http_client
 from towline.errors import NotFound, Refused, Unauthenticated
 from towline.vessel.protocol import frames
@@ -223,7 +223,7 @@ class Vessels(Play):
     def sync(self, ship=None, wait=None):
         ship = ship or self.random.choice(self.live)
         with suppress(Refused):
-            ship.sync(client=self.link, wait=wait, max_bytes=2500 if self.scheduler.happens(0.2) else None)
+            ship.sync(link=LinkThrough(self.link), wait=wait, max_bytes=2500 if self.scheduler.happens(0.2) else None)
         for document in ship.documents("report"):
             if document.receipt:
                 self.history.append(
@@ -313,7 +313,7 @@ class Vessels(Play):
         self.enrolment = self.ask("POST", f"/ops/v1/vessels/{self.enrolment['vesselId']}/replace")["data"]
         self.history.append({"operation": "ship restored", "givenUp": True})
         with suppress(Refused):
-            lost.sync(client=self.link)
+            lost.sync(link=LinkThrough(self.link))
             self.history.append({"operation": "the lost disk was let in"})
         self.live = [self.aboard(Ship.create, self.enrolment, writes=())]
         if self.random.random() < 0.5:

@@ -2,9 +2,11 @@
 
 import json
 import os
+import secrets
 import subprocess
 import sys
 import threading
+import uuid
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -59,3 +61,19 @@ def loopback_server(handle):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def send_as_the_gateway(request, content, content_type):
+    """Answers on a `loopback_server`, with headers of the size of API Gateway's, and keeps the connection."""
+    request.close_connection = False
+    headers = {
+        "Date": request.date_time_string(),
+        "Content-Type": content_type,
+        "Content-Length": len(content),
+        "Connection": "keep-alive",
+        "x-amzn-RequestId": uuid.uuid4(),
+        "x-amz-apigw-id": secrets.token_urlsafe(12),
+        "X-Amzn-Trace-Id": f"Root=1-{secrets.token_hex(4)}-{secrets.token_hex(12)};Sampled=0",
+    }
+    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    request.wfile.write(f"HTTP/1.1 200 OK\r\n{head}\r\n".encode() + content)

@@ -1,15 +1,19 @@
 """A ship beside a world, with a link between them that tests can break."""
 
 import io
+from contextlib import contextmanager
 
 import httpx
 
+from tests.support.stack import loopback_server, send_as_the_gateway
 from tests.support.wires import http_client
+from towline.outbound import call
 from towline.vessel.protocol import frames, packet
 from towline.vessel.protocol.blobs import Blob, Chunk
-from towline.vessel.protocol.messages import PATH, Reply, Request
+from towline.vessel.protocol.messages import HEADERS, PATH, Reply, Request
 from towline.vessel.protocol.names import checksum_of
 from towline.vessel.ship import Ship
+from towline.vessel.ship.link import Link
 from towline_cli.api import path
 
 LOST = httpx.ReadError("")
@@ -64,6 +68,23 @@ def zero_page(ship, page):
         file.write(bytes(size))
 
 
+class LinkThrough(Link):
+    """The ship's link over an httpx client that a test controls. It counts bodies alone."""
+
+    def __init__(self, client):
+        super().__init__()
+        self._client = client
+
+    def use(self, url):
+        self._target = url + PATH
+
+    def post(self, frame, timeouts, most_bytes):
+        self.meter.sent += len(frame)
+        answer = call(self._client, "POST", self._target, HEADERS, timeouts, frame, frames.MAX_FRAME_BYTES)
+        self.meter.received += len(answer.body)
+        return answer
+
+
 class Voyage:
     def __init__(self, world, folder, name="Полярная звезда"):
         self.world, self.folder, self.api = world, folder, world.api
@@ -101,7 +122,7 @@ class Voyage:
             ship.close()
 
     def sync(self, ship=None, wait=60, **options):
-        return (ship or self.ship).sync(client=self.link, wait=wait, **options)
+        return (ship or self.ship).sync(link=LinkThrough(self.link), wait=wait, **options)
 
     def document_path(self, kind, name):
         return path("/erp/v1/vessels/{}/documents/{}/{}", self.id, kind, name)
@@ -170,3 +191,16 @@ class Voyage:
 
     def receipts(self):
         return {entry.receipt.packet: entry.receipt for entry in self.post().log.entries if entry.receipt}
+
+
+@contextmanager
+def served(voyage):
+    """The URL at which the voyage's shore answers real HTTP, with the headers that API Gateway adds."""
+
+    def answer(request):
+        body = request.rfile.read(int(request.headers["Content-Length"]))
+        content = voyage.link.post(voyage.enrolment["url"] + PATH, content=body).content
+        send_as_the_gateway(request, content, "application/octet-stream")
+
+    with loopback_server(answer) as url:
+        yield url

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from tests.support.refusals import refused
-from tests.support.vessels import LOST, defect, report, requisition
+from tests.support.vessels import LOST, LinkThrough, defect, report, requisition
 from towline.vessel.protocol import frames
 from towline.vessel.protocol.blobs import Chunk
 
@@ -96,7 +96,7 @@ def test_a_link_that_carries_little_between_cuts_still_gets_everything_through(v
 
     ship.put("report", "r", report(noise(20_000).hex()))
     client = httpx.Client(transport=httpx.MockTransport(narrow))
-    assert any(ship.sync(client=client).done for _ in range(40))
+    assert any(ship.sync(link=LinkThrough(client)).done for _ in range(40))
     assert "r" in voyage.all_ashore()
 
 

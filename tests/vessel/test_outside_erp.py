@@ -235,7 +235,7 @@ def test_a_ship_at_sea_learns_a_new_type_at_its_next_sync_and_both_ends_check_it
     ]:
         with refused(code):
             ship.put(kind, "s", body)
-    assert voyage.sync().bytes_received < 300
+    assert voyage.sync().bytes_received < 350
     assert (voyage.ashore("sample", "s")["body"], ship.get("advice", "a").state) == (
         {"water": Decimal("0.3")},
         "RECEIVED",

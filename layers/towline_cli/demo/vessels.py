@@ -6,7 +6,7 @@ from towline_cli.checks import expect
 from towline_cli.demo.link import Link
 from towline_cli.demo.stage import Stage
 from towline_cli.output import say, table
-from towline_cli.ship import DOCUMENT_COLUMNS, summary
+from towline_cli.ship.documents import DOCUMENT_COLUMNS, summary
 
 REQUISITION = {
     "lines": [{"description": "Торцевое уплотнение насоса забортной воды", "quantity": 2, "unit": "шт"}],

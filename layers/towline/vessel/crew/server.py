@@ -19,7 +19,7 @@ THREADS = 8
 
 class CrewServer:
     def __init__(
-        self, path: Path, host: str, port: int, url: str | None, interval: float, password: str | None = None
+        self, path: Path, host: str, port: int, url: str | None, interval: float | None, password: str | None = None
     ) -> None:
         if not password and not is_loopback(host):
             raise Refused(f"Listening on {host} needs a password. Give --password-file, or set TOWLINE_SHIP_PASSWORD.")

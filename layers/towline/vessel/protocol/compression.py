@@ -24,8 +24,12 @@ def _shared() -> bytes:
     return files(__package__).joinpath("dictionary-1.txt").read_bytes()
 
 
+def primer_with(known: Sequence[bytes]) -> bytes:
+    return b"\n".join((_shared(), *known))
+
+
 def _dictionary(known: Sequence[bytes]) -> zstandard.ZstdCompressionDict:
-    return zstandard.ZstdCompressionDict(b"\n".join((_shared(), *known)), dict_type=zstandard.DICT_TYPE_RAWCONTENT)
+    return zstandard.ZstdCompressionDict(primer_with(known), dict_type=zstandard.DICT_TYPE_RAWCONTENT)
 
 
 def compress(data: bytes, known: Sequence[bytes] = (), checked: bool = False) -> bytes:

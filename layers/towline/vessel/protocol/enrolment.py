@@ -7,6 +7,7 @@ from pydantic import Field
 from towline.model import Model
 from towline.settings import BaseUrl, FleetType
 from towline.vessel.protocol.names import PartyId
+from towline.vessel.protocol.packet import FIRST_VERSION
 
 
 class Enrolment(Model):
@@ -16,3 +17,5 @@ class Enrolment(Model):
     key: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{43}=$", repr=False)]
     url: BaseUrl
     types: dict[str, FleetType] = Field(default_factory=dict)
+    reads: int = FIRST_VERSION
+    """The latest contract version of packets that the shore reads."""

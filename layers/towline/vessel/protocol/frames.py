@@ -24,18 +24,22 @@ from towline.vessel.protocol.names import name_bytes
 FRAME_VERSION = FILE_VERSION = 1
 MAX_FRAME_BYTES = 4 * 1024 * 1024
 MAX_MESSAGE_BYTES = 6 * 1024 * 1024
+MAX_TRAILING_BYTES = 64
 KEY_BYTES = 32
 NONCE_BYTES = 12
-_MAGIC, _FILE_MAGIC = b"TL", b"TLF"
+MAGIC, _FILE_MAGIC = b"TL", b"TLF"
 _DIRECTIONS: dict[type[Message], bytes] = {Request: b">", Reply: b"<"}
 
 
-def seal(message: Message, vessel_id: str, key: str) -> bytes:
-    header = _MAGIC + bytes([FRAME_VERSION]) + _DIRECTIONS[type(message)] + bytes([len(vessel_id)]) + vessel_id.encode()
+def compressed(message: Message) -> bytes:
     line = message.model_dump_json(exclude_defaults=True).encode()
-    content = b"".join((line, b"\n", *(chunk.data for chunk in message.chunks)))
+    return compress(b"".join((line, b"\n", *(chunk.data for chunk in message.chunks))))
+
+
+def seal(message: Message, vessel_id: str, key: str) -> bytes:
+    header = MAGIC + bytes([FRAME_VERSION]) + _DIRECTIONS[type(message)] + bytes([len(vessel_id)]) + vessel_id.encode()
     nonce = os.urandom(NONCE_BYTES)
-    return header + nonce + ChaCha20Poly1305(name_bytes(key)).encrypt(nonce, compress(content), header)
+    return header + nonce + ChaCha20Poly1305(name_bytes(key)).encrypt(nonce, compressed(message), header)
 
 
 def _damaged(cause: str) -> Invalid:
@@ -61,7 +65,7 @@ class Frame:
 
     @classmethod
     def of(cls, data: bytes, kind: type[Message]) -> Frame:
-        if len(data) < 5 or not data.startswith(_MAGIC):
+        if len(data) < 5 or not data.startswith(MAGIC):
             raise _damaged("it does not begin as one")
         if data[2] != FRAME_VERSION:
             raise _unknown_version(data[2])
@@ -121,5 +125,6 @@ def read_file(file: IO[bytes]) -> Iterator[bytes]:
         if len(length) < 4 or len(frame := file.read(size)) < size:
             raise _damaged("the file is cut short")
         yield frame
-        if not (length := file.read(4)):
+        length = file.read(4)
+        if not length.strip() and not file.read(MAX_TRAILING_BYTES).strip():  # a mailer may have added line ends
             return

@@ -7,9 +7,12 @@ from towline.settings import FleetType
 from towline.vessel.protocol.blobs import Chunk, Range
 from towline.vessel.protocol.log import LogPage, Progress, Receipt
 from towline.vessel.protocol.names import Checksum, PartyId, Tag
+from towline.vessel.protocol.packet import FIRST_VERSION
 from towline.vessel.protocol.releases import FIRST_RELEASE
 
 PATH = "/vessel/v1/exchange"
+HEADERS = {"Content-Type": "application/octet-stream", "Accept": "application/octet-stream"}
+"""API Gateway decides by these two whether a body is binary."""
 MAX_DATA_BYTES = 3_500_000
 """Of chunks and entries in one message, which keeps its frame under 4 MB."""
 MAX_CHUNKS = 200
@@ -38,6 +41,8 @@ class Request(Message):
     """Receipts for those packets of the ERP in which the ship refused something."""
     room: int = Field(default=0, ge=0, le=MAX_DATA_BYTES)
     """How many bytes of entries and chunks the reply may carry."""
+    fill: bool = False
+    """The reply travels as a file, where a round trip is dear. `room` then counts its bytes after compression."""
     linger: int = Field(default=0, ge=0, le=MAX_LONG_POLL_SECONDS)
     """A long poll: the seconds that the shore may hold its reply for a receipt, which saves a second request."""
     open: int = Field(default=0, ge=0, lt=2**31)
@@ -60,5 +65,9 @@ class Reply(Message):
     """A log that is left out has nothing new."""
     held: FailFast[dict[Checksum, FailFast[tuple[Range, ...]]]] = Field(default_factory=dict)
     """What has arrived of each blob that the request named, unless this reply's entries show it as stored."""
+    held_at: int = 0
+    """When that was so, in milliseconds by the shore's clock. It tells a late file from a new one."""
     damaged: FailFast[tuple[Checksum, ...]] = ()
     types: FailFast[dict[str, FleetType]] | None = None
+    reads: int = FIRST_VERSION
+    """The latest contract version of packets that the shore reads."""

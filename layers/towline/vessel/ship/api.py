@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, Self
-
-lazy import httpx
 
 from towline.clock import Clock
 from towline.errors import Invalid, NotFound, Refused, TowlineError
@@ -16,7 +14,7 @@ from towline.settings import base_url
 from towline.vessel.codes import Code
 from towline.vessel.documents.stock import StockDifference
 from towline.vessel.protocol.enrolment import Enrolment
-from towline.vessel.ship import attachments, backups, health, recovery, restoring, stock
+from towline.vessel.ship import airtime, attachments, backups, health, recovery, restoring, stock
 from towline.vessel.ship.register import Register
 from towline.vessel.ship.store import Store, database
 from towline.vessel.ship.views import (
@@ -29,9 +27,10 @@ from towline.vessel.ship.views import (
     SyncResult,
     Unsent,
 )
+lazy from towline.vessel.ship import files
 lazy from towline.vessel.ship.exchange import Exchange
-lazy from towline.vessel.ship.files import read_replies, write_requests
-lazy from towline.vessel.ship.sync import Sync, link_client
+lazy from towline.vessel.ship.link import Link
+lazy from towline.vessel.ship.sync import Sync
 
 AnyPath = str | PathLike[str]
 QUICK_CHECK_BYTES = 2 * 1024 * 1024
@@ -68,7 +67,6 @@ class Ship:
 
     @cached_property
     def exchange(self) -> Exchange:
-
         return Exchange(self.db)
 
     def put(
@@ -133,10 +131,10 @@ class Ship:
     def _attachment(self, type: str, id: str, name: str, revision_id: str | None = None) -> AttachmentState:
         self.shown(type, id)  # mends it, if it is damaged
         with self.db.transaction(write=False):
-            files = {each.name: each for each in self.register.get(type, id, revision_id).attachments}
-        if name not in files:
-            raise NotFound(f"{type} {id} has no attachment {name!r}. It has: {', '.join(files) or 'none'}.")
-        return files[name]
+            named = {each.name: each for each in self.register.get(type, id, revision_id).attachments}
+        if name not in named:
+            raise NotFound(f"{type} {id} has no attachment {name!r}. It has: {', '.join(named) or 'none'}.")
+        return named[name]
 
     def get(self, type: str, id: str) -> Document:
         """Raises for a damaged document that cannot be mended aboard."""
@@ -232,6 +230,9 @@ class Ship:
                 last_contact=self.db.setting("lastContact"),
                 bytes_sent=self.db.setting("bytesSent") or 0,
                 bytes_received=self.db.setting("bytesReceived") or 0,
+                bytes_this_month=airtime.used_this_month(self.db),
+                monthly_cap=self.db.setting("monthlyCap"),
+                held_back=airtime.allowed(self.db).held_back,
                 last_check=self.db.setting("lastCheck"),
                 alerts=list(dict.fromkeys(each.alert for each in troubles if each.alert)),
                 troubles=[each.text for each in troubles[:MAX_TROUBLES]]
@@ -244,38 +245,33 @@ class Ship:
         *,
         wait: float | None = None,
         max_bytes: int | None = None,
-        client: httpx.Client | None = None,
+        link: Link | None = None,
         report: Callable[[int, int | None], object] = lambda done, total: None,
     ) -> SyncResult:
         """Exchanges until the shore has everything. With `wait` it also outlasts a failing link, and stays for the
-        receipts, for so many seconds. A link that is down is a result, not an error."""
+        receipts, for so many seconds. A link that is down is a result, not an error. A `link` that is given stays
+        connected for the next sync."""
+        with self.db.noting_damage(), nullcontext(link) if link else Link() as connection:
+            return Sync(self.db, connection, shore_url(url or self.db.enrolment.url), wait, max_bytes).run(report)
 
-        with self.db.noting_damage():
-            url = shore_url(url or self.db.enrolment.url)
-            with nullcontext(client) if client else closing(link_client(url)) as link:
-                sync = Sync(self.exchange, link, url, wait, max_bytes)
-                cause = sync.run(report)
-            unclosed, rejected, conflicts = self.db.revisions.counts()
-        return SyncResult(
-            done=cause is None,
-            cause=cause,
-            requests=sync.requests,
-            bytes_sent=sync.bytes_sent,
-            bytes_received=sync.bytes_received,
-            open=unclosed,
-            rejected=rejected,
-            conflicts=conflicts,
-        )
+    def set_monthly_cap(self, most_bytes: int | None) -> None:
+        """Near the cap, attachments wait, then routine documents, and at last urgent ones."""
+        with self.db.transaction():
+            airtime.set_cap(self.db, most_bytes)
 
     def send_file(self, into: IO[bytes], max_bytes: int | None = None) -> int:
         """Writes all that the shore has not confirmed. Returns the bytes written."""
+        return files.write_requests(self.exchange, into, max_bytes)
 
-        return write_requests(self.exchange, into, max_bytes)
+    def send_files(self, max_bytes: int) -> Iterator[bytes]:
+        """The same, as the contents of files of at most that size. They may arrive in any order, or not at all."""
+        files.check_size(max_bytes)
+        files.pack_everything(self.exchange)
+        return files.split_requests(self.exchange, max_bytes, {})
 
     def receive_file(self, file: IO[bytes]) -> None:
         """Takes in the shore's answer. A file may come twice, late or out of order."""
-
-        read_replies(self.exchange, file)
+        files.read_replies(self.exchange, file)
 
     def backup(self, target: AnyPath) -> None:
         """A verified copy. If anything is damaged, it raises and leaves no file."""

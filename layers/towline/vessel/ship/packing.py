@@ -67,7 +67,10 @@ def _form(db: Store, rows: list[RevisionRow], bases: dict[Base, str], priority: 
     revisions = [as_sent(row, replaced_by(db, row)) for row in rows]
     manifest = packet.Manifest(sender=db.id, recipient=SHORE, number=db.setting("lastPacket"), revisions=revisions)
     version = packet.CONTRACT_VERSION if any(row.cancelled for row in rows) else packet.FIRST_VERSION
-    data = packet.form(packet.Packet(manifest, [row.body for row in rows]), bases, version=version)
+    content = packet.Packet(manifest, [row.body for row in rows])
+    data = packet.form(content, bases, version=version)
+    if (db.setting("shoreReads") or db.enrolment.reads) >= packet.CONTRACT_VERSION:
+        data = min(data, packet.form_with_ppmd(content, bases) or data, key=len)  # zstd does better on differences
     blob = Blob(checksum=checksum_of(data), size=len(data), database=db.id, number=manifest.number)
     seq = db.blobs.add(blob, "ship", priority, BlobState.WHOLE, data)
     for slot, row in enumerate(rows):

@@ -11,6 +11,9 @@ from towline.vessel.protocol.packet import Attachment
 Alert = Literal["FILE_DAMAGED", "SHORE_REFUSES", "NOT_RECOVERED", "COPY_LOST", "COPY_DAMAGED", "BACKUP_FAILED"]
 """The worst first. The file needs a restore; the shore refuses the key or the database; a file that a restore kept
 holds work; something must be written again; the shore has the sound copy; the daily backup failed."""
+Obstacle = Literal["LINK_DOWN", "LOGIN_PAGE", "MONTHLY_CAP"]
+HeldBack = Literal["attachments", "routine", "everything"]
+"""What the monthly cap holds back: attachments; those and routine documents; or urgent ones too."""
 DAMAGE: tuple[Alert, ...] = ("FILE_DAMAGED", "COPY_LOST", "COPY_DAMAGED")
 
 
@@ -68,6 +71,11 @@ class Status(Model):
     last_contact: str | None
     bytes_sent: int
     bytes_received: int
+    """These two count all that ever crossed: on the link with HTTP, TLS and failed tries, and as files."""
+    bytes_this_month: int
+    """On the link, in both directions."""
+    monthly_cap: int | None
+    held_back: HeldBack | None
     last_check: str | None
     """When `check` or a backup last read the whole file."""
     alerts: list[Alert]
@@ -78,6 +86,7 @@ class SyncResult(Model):
     done: bool
     cause: str | None = None
     """Why work is left."""
+    obstacle: Obstacle | None = None
     requests: int
     bytes_sent: int
     bytes_received: int

@@ -21,6 +21,7 @@ from towline.vessel.codes import Code
 from towline.vessel.protocol.enrolment import Enrolment
 from towline.vessel.protocol.frames import KEY_BYTES
 from towline.vessel.protocol.names import as_name
+from towline.vessel.protocol.packet import CONTRACT_VERSION
 
 VESSELS = "vessels"
 VESSEL_ID_BYTES = 5
@@ -173,5 +174,10 @@ class Fleet:
 
     def _enrolment(self, vessel: Vessel) -> Enrolment:
         return Enrolment(
-            vessel_id=vessel.vessel_id, name=vessel.name, key=vessel.issued[0].key, url=self._url, types=self.types
+            vessel_id=vessel.vessel_id,
+            name=vessel.name,
+            key=vessel.issued[0].key,
+            url=self._url,
+            types=self.types,
+            reads=CONTRACT_VERSION,
         )

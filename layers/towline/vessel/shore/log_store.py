@@ -19,7 +19,10 @@ from towline.vessel.protocol.releases import FIRST_RELEASE, version_read_by
 CATALOGUE = "catalogue"
 FEED = "feed"
 FEED_LOGS = shards(FEED)
-MAX_ENTRIES_PER_REPLY = 1000
+CHUNK_HEADER_BYTES = 60
+SMALL_PACKET_BYTES = 2000
+"""Such a packet of the ERP's travels with its entry, since asking for it would cost as much again."""
+USUAL_ENTRY_BYTES = 300
 
 
 class LogHead(Record):
@@ -151,17 +154,23 @@ def entries_after(table: Table, log: str, position: int, fetch: int = 100) -> It
 def page_after(
     table: Table, log: str, cursor: Cursor, gaps: Sequence[int], room: int, version: int
 ) -> tuple[LogPage | None, int]:
-    """As many gaps and entries as fit, and one at least if there is any room. Also returns the room that is left."""
+    """As many gaps and entries as fit beside their small packets, and one at least if there is any room. Also returns
+    the room that is left beside those."""
     withheld = table.get_many(LogEntry, (entry_key(log, position) for position in gaps))
-    records = chain(map(withheld.__getitem__, sorted(withheld)), entries_after(table, log, cursor.position))
+    later = entries_after(table, log, cursor.position, fetch=min(max(room // USUAL_ENTRY_BYTES, 10), 1000))
     taken: dict[int, Entry] = {}
     more = False
-    for record in records:
-        size = len((entry := record.as_read_in(version)).model_dump_json(exclude_defaults=True))
-        if more := room <= 0 or (bool(taken) and size > room) or len(taken) == MAX_ENTRIES_PER_REPLY:
+    for record in chain(map(withheld.__getitem__, sorted(withheld)), later):
+        entry = record.as_read_in(version)
+        size = len(entry.model_dump_json(exclude_defaults=True)) + (reserved_for(entry.erp) if entry.erp else 0)
+        if more := room <= 0 or (bool(taken) and size > room):
             break
         taken[record.position] = entry
         room -= size
     filled = {position: entry for position, entry in taken.items() if position <= cursor.position}
     entries = tuple(entry for position, entry in taken.items() if position > cursor.position)
     return LogPage(after=cursor, entries=entries, filled=filled, more=more) if taken or more else None, room
+
+
+def reserved_for(packet: Blob) -> int:
+    return packet.size + CHUNK_HEADER_BYTES if packet.size <= SMALL_PACKET_BYTES else 0

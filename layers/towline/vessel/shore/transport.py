@@ -1,8 +1,7 @@
 """The transport only stores. It checks the sender and each checksum, and applies nothing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import batched
 
 from towline import telemetry
 from towline.cases.store import MAX_EVIDENCE_BYTES
@@ -13,11 +12,9 @@ from towline.vessel.codes import Code
 from towline.vessel.documents.fleet_types import fingerprint
 from towline.vessel.protocol import frames
 from towline.vessel.protocol.blobs import Chunk, Range
-from towline.vessel.protocol.log import Cursor, LogPage, Progress
-from towline.vessel.protocol.messages import Refusal, Reply, Request, Want
+from towline.vessel.protocol.messages import Refusal, Reply, Request
 from towline.vessel.protocol.names import checksum_of
 from towline.vessel.protocol.packet import CONTRACT_VERSION
-from towline.vessel.protocol.releases import version_read_by
 from towline.vessel.shore import log_store
 from towline.vessel.shore.blob_store import (
     BlobStore,
@@ -31,18 +28,16 @@ from towline.vessel.shore.catalogue_layers import CatalogueLayers
 from towline.vessel.shore.fleet import Fleet, Vessel
 from towline.vessel.shore.handshake import Handshake
 from towline.vessel.shore.jobs import ShoreJob, ShoreJobs, job_key
-from towline.vessel.shore.log_store import CATALOGUE, LogHead, head_key
+from towline.vessel.shore.log_store import LogHead, head_key
+from towline.vessel.shore.news import News
 
 REQUEST_ID_BYTES = 4
 FIRST_LOOK_SECONDS, LONGEST_LOOK_SECONDS = 0.03, 0.5
-CHUNK_HEADER_BYTES = 60
-BLOBS_PER_READ = 25
-MAX_CHUNKS_PER_REPLY = 1000
 
 
 class Transport:
     def __init__(self, fleet: Fleet, blobs: BlobStore, jobs: ShoreJobs, layers: CatalogueLayers) -> None:
-        self._fleet, self._blobs, self._jobs, self._layers = fleet, blobs, jobs, layers
+        self._fleet, self._blobs, self._jobs, self._news = fleet, blobs, jobs, News(blobs, layers)
         self._table, self._clock = blobs.table, blobs.table.clock
 
     def exchange(self, body: bytes) -> bytes:
@@ -56,7 +51,9 @@ class Transport:
             telemetry.count("AuthFailures")
             raise
         assert vessel is not None
-        reply = self._answer(vessel, request).but(request_id=self._clock.random_id(REQUEST_ID_BYTES))
+        reply = self._answer(vessel, request).but(
+            request_id=self._clock.random_id(REQUEST_ID_BYTES), reads=CONTRACT_VERSION
+        )
         about = {"vesselId": vessel.vessel_id, "requestId": reply.request_id, "bytes": len(body)}
         logger.info("exchanged", extra=about | {"blobs": [chunk.checksum for chunk in request.chunks]})
         return frames.seal(reply, vessel.vessel_id, key)
@@ -79,31 +76,14 @@ class Transport:
         taken = self._table.change_each(partial(self._take, vessel_id=vessel_id), request.chunks)
         held = {chunk.checksum: ranges for chunk, (ranges, _) in zip(request.chunks, taken, strict=True)}
         damaged = tuple(chunk.checksum for chunk, (_, bad) in zip(request.chunks, taken, strict=True) if bad)
+        held_at = self._clock.now()
         self._linger(vessel_id, request)
-
-        version, told = version_read_by(request.release), request.log
-        log, room = log_store.page_after(self._table, vessel_id, told.cursor, told.gaps, request.room, version)
-        catalogue, room = self._catalogue_page(request.catalogue, room, version)
-        for entry in log.entries if log else ():
-            held.pop(entry.stored.checksum if entry.stored else "", None)
-        offers = [
-            Want(checksum=blob.checksum, catalogue=page is catalogue)
-            for page in filter(None, (log, catalogue))
-            for blob in page.erp_packets
-        ]
-        chunks = tuple(self._chunks(vessel_id, [*request.wants, *offers][:MAX_CHUNKS_PER_REPLY], room))
         if request.types != fingerprint(self._fleet.types):
             reply = reply.but(types=self._fleet.types)
-        return reply.but(log=log, catalogue=catalogue, chunks=chunks, held=held, damaged=damaged)
-
-    def _catalogue_page(self, told: Progress, room: int, version: int) -> tuple[LogPage | None, int]:
-        """A new ship begins with the catalogue as it stands."""
-        is_new = not told.position and version == CONTRACT_VERSION and room > 0
-        if not (is_new and (snapshot := self._layers.snapshot())):
-            return log_store.page_after(self._table, CATALOGUE, told.cursor, told.gaps, room, version)
-        start, room = Cursor.part_of(snapshot), room - len(snapshot.model_dump_json())
-        page, room = log_store.page_after(self._table, CATALOGUE, start, (), room, version)
-        return (page or LogPage(after=start)).but(snapshot=snapshot), room
+        reply = self._news.added_to(reply.but(damaged=damaged), vessel_id, request)
+        for entry in reply.log.entries if reply.log else ():
+            held.pop(entry.stored.checksum if entry.stored else "", None)
+        return reply.but(held=held, held_at=int(held_at.timestamp() * 1000) if held else 0)
 
     def _take(self, work: UnitOfWork, chunks: Sequence[Chunk], vessel_id: str) -> list[tuple[tuple[Range, ...], bool]]:
         """For each chunk, what is now held of its blob, and whether that came damaged."""
@@ -156,13 +136,3 @@ class Transport:
         while request.linger and self._clock.now() < stop and not ready():
             self._clock.sleep(pause)
             pause = min(pause * 1.5, LONGEST_LOOK_SECONDS)
-
-    def _chunks(self, vessel_id: str, wants: list[Want], room: int) -> Iterator[Chunk]:
-        keys = [blob_key(CATALOGUE if want.catalogue else vessel_id, want.checksum) for want in wants]
-        for part in batched(zip(wants, keys, strict=True), BLOBS_PER_READ):
-            found = self._table.get_many(StoredBlob, (key for _, key in part)) if room > CHUNK_HEADER_BYTES else {}
-            for want, key in part:
-                if (stored := found.get(key)) and want.offset <= stored.blob.size and room > CHUNK_HEADER_BYTES:
-                    data = self._blobs.read(stored, want.offset, want.offset + room - CHUNK_HEADER_BYTES)
-                    room -= len(data) + CHUNK_HEADER_BYTES
-                    yield Chunk.of(stored.blob, want.offset, data)

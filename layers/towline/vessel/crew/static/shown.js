@@ -26,8 +26,8 @@ export function when(text) {
 }
 
 export function size(bytes) {
-  const megabytes = bytes / 1024 / 1024;
-  if (megabytes < 1) return t("kilobytes", { number: Math.ceil(bytes / 1024) });
+  const megabytes = bytes / 1_000_000; // as airtime is billed
+  if (megabytes < 1) return t("kilobytes", { number: Math.ceil(bytes / 1000) });
   return t("megabytes", { number: decimal(megabytes.toFixed(1)) });
 }
 

@@ -15,8 +15,24 @@ function Alert({ name, affected }) {
   </div>`;
 }
 
-export function Status({ link, lastContact, open, bytesToSend, bytesToFetch, rejected, conflicts, ...troubles }) {
-  const { alerts, affected, moreAffected } = troubles;
+function headline({ link, heldBack }) {
+  if (link.obstacle === "LOGIN_PAGE") return t("link.loginPage");
+  if (link.state === "unknown" && !link.syncing && (link.nextAttempt || heldBack)) return t("link.resting");
+  return t(`link.${link.state}`);
+}
+
+function Airtime({ link, bytesThisMonth, monthlyCap }) {
+  const used = { size: size(bytesThisMonth), cap: monthlyCap && size(monthlyCap) };
+  const facts = [
+    link.nextAttempt && !link.syncing && t("nextCheck", { time: when(link.nextAttempt) }),
+    t(monthlyCap ? "usedOfCap" : "usedThisMonth", used),
+  ];
+  return html`<p>${facts.filter(Boolean).join(" · ")}</p>`;
+}
+
+export function Status(status) {
+  const { link, lastContact, open, bytesToSend, bytesToFetch, rejected, conflicts } = status;
+  const { alerts, affected, moreAffected, heldBack } = status;
   const { error, run } = useAction();
   const sync = () => run(() => call("POST", ["sync"]).finally(refreshAll));
   const facts = [
@@ -32,8 +48,13 @@ export function Status({ link, lastContact, open, bytesToSend, bytesToFetch, rej
     ${Number(moreAffected) > 0 && html`<p class="note bad">${t("moreAffected", { count: count(moreAffected) })}</p>`}
     ${notice(rejected, "rejected", "someRejected")}
     ${notice(conflicts, "conflicts", "someInConflict")}
+    ${heldBack && html`<p class="note warn"><b>${t(`heldBack.${heldBack}`)}</b></p>`}
     <div class="note row link ${TONES[link.state]}">
-      <div><b role="status">${t(`link.${link.state}`)}</b><p>${facts.filter(Boolean).join(" · ")}</p></div>
+      <div>
+        <b role="status">${headline(status)}</b>
+        <p>${facts.filter(Boolean).join(" · ")}</p>
+        <${Airtime} ...${status} />
+      </div>
       <button onClick=${sync}>${t(link.syncing ? "sending" : "sendNow")}</button>
     </div>
     <${Problem} error=${error} />`;

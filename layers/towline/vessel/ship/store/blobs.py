@@ -88,13 +88,13 @@ class Blobs:
         rows = self._rows("WHERE checksum = ?", checksum)
         return rows[0] if rows else None
 
-    def unsent(self) -> list[BlobRow]:
+    def unsent(self, lowest_priority: int = ATTACHMENT) -> list[BlobRow]:
         """The ship's own that the log does not show as stored, most urgent first."""
-        return self._rows(f"{_UNSENT} AND state = 'whole' ORDER BY turn, seq")
+        return self._rows(f"{_UNSENT} AND state = 'whole' AND turn <= ? ORDER BY turn, seq", lowest_priority)
 
-    def wanted(self, most: int) -> list[BlobRow]:
-        clauses = f"{UNFINISHED} AND state = 'wanted' AND position IS NOT NULL ORDER BY turn, seq LIMIT ?"
-        return self._rows(clauses, most)
+    def wanted(self, most: int, lowest_priority: int = ATTACHMENT) -> list[BlobRow]:
+        clauses = f"{UNFINISHED} AND state = 'wanted' AND position IS NOT NULL AND turn <= ? ORDER BY turn, seq LIMIT ?"
+        return self._rows(clauses, lowest_priority, most)
 
     def bytes_wanted(self) -> int:
         return int(

@@ -16,6 +16,7 @@ from towline.vessel.protocol.names import REVISION_ID_BYTES, checksum_from, name
 from towline.vessel.protocol.packet import Attachment, Revision
 from towline.vessel.ship.store.database import CHECKSUM, Database, checksum_under
 
+RECENT_REVISIONS = 500
 OPEN = "rank IS NOT NULL AND verdict IS NULL"
 _REJECTED = (  # a cancellation of what the ERP never took leaves the crew nothing to do
     "rank = 0 AND verdict = 'REJECTED' AND (cancelled IS NULL OR EXISTS (SELECT 1 FROM revisions AS earlier"
@@ -303,11 +304,17 @@ class Revisions:
     def in_conflict(self) -> list[tuple[str, str]]:
         return self._db.sql(f"{_IN_CONFLICT} ORDER BY type, id").fetchall()
 
-    def any_open(self, to_pack: bool = False) -> bool:
+    def awaits_decision(self, since: str) -> bool:
+        """A requisition was written since then, and no supply decision has come after it."""
+        latest = f"SELECT type, written_at, seq FROM revisions ORDER BY seq DESC LIMIT {RECENT_REVISIONS}"
+        last = f"FROM ({latest}) WHERE type IN ('requisition', 'supply_decision') ORDER BY seq DESC"
+        return bool(self._db.value(f"SELECT type = 'requisition' AND written_at > ? {last}", since))
+
+    def any_open(self, to_pack: bool = False, only_urgent: bool = False) -> bool:
         """A damaged revision that is in no packet waits for the crew, and is left out."""
         unpacked = f"parcel IS NULL AND {_NOT_MARKED}"
         which = unpacked if to_pack else f"(parcel IS NOT NULL OR {unpacked})"
-        return bool(self._db.value(f"SELECT 1 FROM revisions WHERE {OPEN} AND {which}"))
+        return bool(self._db.value(f"SELECT 1 FROM revisions WHERE {OPEN} AND {which} AND urgent >= ?", only_urgent))
 
     def counts(self) -> tuple[int, int, int]:
         """Documents that are open, rejected, and in conflict."""

@@ -7,7 +7,8 @@ import click
 
 from towline.errors import Invalid
 from towline_cli.output import say, show
-from towline_cli.ship import db_option, db_path, ship
+from towline_cli.ship.group import db_option, db_path, ship
+lazy from towline.vessel.crew.server import CrewServer
 
 
 def _password(file: IO[bytes] | None) -> str | None:
@@ -22,9 +23,6 @@ def _password(file: IO[bytes] | None) -> str | None:
     return password
 
 
-__all__ = ["ship"]  # the group is whole only with this command
-
-
 @ship.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs a password.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8650, show_default=True, help="0 takes a free one.")
@@ -32,17 +30,13 @@ __all__ = ["ship"]  # the group is whole only with this command
 @click.option(
     "--interval",
     type=click.FloatRange(0.1, 86400),
-    default=900,
-    show_default=True,
     metavar="SECONDS",
-    help="The pause between syncs while nothing is waiting, and the longest pause of all.",
+    help="A fixed pause between checks, whatever they cost. Default: within a monthly allowance, and at most 4 hours.",
 )
 @click.option("--password-file", type=click.File("rb"), help="Its first line. Default: $TOWLINE_SHIP_PASSWORD.")
 @db_option
-def serve(host: str, port: int, url: str | None, interval: float, password_file: IO[bytes] | None) -> None:
+def serve(host: str, port: int, url: str | None, interval: float | None, password_file: IO[bytes] | None) -> None:
     """Sync and make daily backups in the background, and serve the crew's page and a local HTTP API."""
-    from towline.vessel.crew.server import CrewServer
-
     with CrewServer(db_path(), host, port, url, interval, _password(password_file)) as server:
         show({"url": server.url}, lambda: say(f"The crew's page is at {server.url}. Ctrl+C stops it."))
         server.run()

@@ -1,0 +1,72 @@
+"""What the link has carried this month, and what the ship's monthly cap still lets through."""
+
+import math
+from typing import NamedTuple
+
+from towline.errors import Invalid
+from towline.model import Model
+from towline.vessel.ship.store.blobs import ATTACHMENT, ROUTINE, URGENT
+from towline.vessel.ship.store.database import Database
+from towline.vessel.ship.views import HeldBack
+
+SETTINGS = ("monthlyCap", "airtime")
+SMALLEST_CAP_BYTES = 200_000
+SHARES = {ATTACHMENT: 0.8, ROUTINE: 0.95, URGENT: 1.0}
+"""Each priority travels until the month has used this much of the cap."""
+ROOM_FOR_A_SYNC_BYTES = 8000
+"""With less than this left of its share, a priority is held back."""
+HELD_BACK: dict[int | None, HeldBack | None] = {
+    ATTACHMENT: None,
+    ROUTINE: "attachments",
+    URGENT: "routine",
+    None: "everything",
+}
+_WORDS = {
+    "attachments": "attachments wait",
+    "routine": "only urgent documents are sent, and all else waits",
+    "everything": "everything waits",
+}
+
+
+class _Use(Model):
+    month: str = ""
+    bytes: int = 0
+
+
+class Allowed(NamedTuple):
+    lowest_priority: int | None
+    """None where nothing may travel."""
+    bytes: float
+
+    @property
+    def held_back(self) -> HeldBack | None:
+        return HELD_BACK[self.lowest_priority]
+
+
+def used_this_month(db: Database) -> int:
+    """Months are those of UTC."""
+    use = _Use.model_validate_json(db.setting("airtime") or "{}")
+    return use.bytes if use.month == db.now()[:7] else 0
+
+
+def count(db: Database, sent: int, received: int) -> None:
+    db.add("bytesSent", sent)
+    db.add("bytesReceived", received)
+    db.set("airtime", _Use(month=db.now()[:7], bytes=used_this_month(db) + sent + received).model_dump_json())
+
+
+def set_cap(db: Database, cap: int | None) -> None:
+    if cap is not None and not SMALLEST_CAP_BYTES <= cap < 2**53:
+        raise Invalid(f"A monthly cap is a number of bytes, and at least {SMALLEST_CAP_BYTES:,}.")
+    db.set("monthlyCap", cap)
+
+
+def allowed(db: Database) -> Allowed:
+    cap, used = db.setting("monthlyCap") or math.inf, used_this_month(db)
+    open_to = (Allowed(priority, cap * share - used) for priority, share in SHARES.items())
+    return next((each for each in open_to if each.bytes >= ROOM_FOR_A_SYNC_BYTES), Allowed(None, 0))
+
+
+def why_held_back(db: Database) -> str:
+    used, cap, what = used_this_month(db), db.setting("monthlyCap"), _WORDS[allowed(db).held_back or "attachments"]
+    return f"This month has used {used:,} of its {cap:,} bytes, so {what} for the next month or a higher cap."
