@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import IO, Any, get_args
+from typing import IO, Any, Literal, get_args
 
 import click
 
-from towline.errors import Invalid, TooLarge, Unavailable
+from towline.errors import Forbidden, Invalid, NotFound, TooLarge, Unavailable
 from towline.firstleg.changes import MAX_CHANGES, FeeChange
 from towline.firstleg.views import FeeState
 from towline_cli.api import Api, connect
@@ -39,7 +39,7 @@ MOST_ROWS_NAMED = 100
 @click.option("--tenant", "tenantId", envvar="TOWLINE_TENANT")
 @click.option("--inbound", "inboundId")
 @click.option("--container", "containerId")
-@click.option("--customer", "customerId", help="A customer's ID.")
+@click.option("--customer", "customerId", help="A customer's ID or whole name.")
 @click.option("--state", type=click.Choice(get_args(FeeState), case_sensitive=False), help="Of the latest event.")
 @json_option
 def list_(**filters: Any) -> None:
@@ -64,6 +64,16 @@ def _faults_in(results: Mapping[int, dict[str, Any]]) -> dict[int, str]:
     return {row: each["message"] for row, each in results.items() if each["status"] in ("REFUSED", "WAITING")}
 
 
+def _in_a_closed_period(api: Api, fees: Mapping[int, FeeChange]) -> dict[int, str]:
+    """Finance would refuse these. A token of Firstleg's cannot ask, and nor can one where Finance is another team's."""
+    try:
+        closed = api.get("/finance/v1/period")["closedThrough"] if fees else None
+    except Forbidden, NotFound:
+        return {}
+    late = (row for row, it in fees.items() if closed and it.fee and it.fee.business_date.isoformat() <= closed)
+    return dict.fromkeys(late, f"its businessDate is in the period that Finance has closed, through {closed}")
+
+
 def _refusal(faults: Mapping[int, str], outcome: str) -> Invalid:
     rows = [{"row": row, "message": message} for row, message in sorted(faults.items())]
     for each in rows[:MOST_ROWS_NAMED]:
@@ -85,6 +95,7 @@ def _totals(fees: Mapping[int, FeeChange]) -> dict[str, str]:
 @click.option("--dry-run", is_flag=True, help="Only check the rows.")
 @click.option("--tenant", envvar="TOWLINE_TENANT", help="The tenant of all rows.")
 @click.option("--field", multiple=True, metavar="NAME=TEXT", help="A value for all rows, such as currency=CNY.")
+@click.option("--hidden-rows", type=click.Choice(["import", "skip"]), help="Needed if a workbook has any.")
 @sheet_options
 @json_option
 def import_(
@@ -93,6 +104,7 @@ def import_(
     dry_run: bool,
     tenant: str | None,
     field: Sequence[str],
+    hidden_rows: Literal["import", "skip"] | None,
     decimal: str | None,
     column: Sequence[str],
     ignore_column: Sequence[str],
@@ -108,14 +120,18 @@ def import_(
             decimal_mark=MARKS.get(decimal or ""),
             meanings=meanings_of(column, ignore_column),
             defaults=defaults,
+            hidden_rows=hidden_rows,
         )
     except (Invalid, TooLarge) as error:
         raise type(error)(f"{name_of(file)}: {error} Nothing was imported.") from None
     for note in left_out_notes(read.left_out_sheets, read.columns, read.left_out_rows):
         click.echo(as_text(note), err=True)
+    if read.skipped_hidden_rows:
+        click.echo(f"Left out: hidden rows ({read.skipped_hidden_rows:,}).", err=True)
     api, fees = connect(), {row: it.but(action="publish" if approve else "draft") for row, it in read.fees.items()}
     results = _sent(api, fees, dry_run=True)
-    if faults := read.faults | _faults_in(results):
+    to_publish = {row: fees[row] for row, it in results.items() if approve and it["status"] == "APPLIED"}
+    if faults := read.faults | _faults_in(results) | _in_a_closed_period(api, to_publish):
         raise _refusal(faults, "Nothing was imported.")
     if not dry_run:
         try:
@@ -137,6 +153,8 @@ def import_(
         done = "published" if approve else "saved as drafts"
         say(f"{'Would be ' + done if dry_run else done.capitalize()}: {new:,}. There already: {len(fees) - new:,}.")
         for name, total in _totals(fees).items():
-            say(f"The file's total, {name}: {total}")
+            say(f"Sum of the rows, {name}: {total}")
+        if approve and new and not dry_run:
+            say("Finance checks them next. `towline fee list --state rejected` shows any that it refuses.")
 
     show(found, for_people)

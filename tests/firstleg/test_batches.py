@@ -90,8 +90,9 @@ def test_fees_are_listed_by_tenant_parent_customer_and_state(world, upgraded):
 def test_a_close_waits_for_a_fresh_report_of_an_empty_table_and_silence_rings(world, counted):
     def notes():
         found = world.api.get("/finance/v1/period/check", through="2026-07-31")
-        assert found["ready"] == (not found["noteCodes"])
-        return found["noteCodes"]
+        obstacles = [code for code in found["noteCodes"] if code != "RELAY_REPORTED"]
+        assert found["ready"] == (not obstacles)
+        return obstacles
 
     def report(rows):
         world.api.post("/firstleg/v1/outboxes/report", {"name": "orders", "rows": rows, "oldestRow": rows or None})
@@ -110,3 +111,19 @@ def test_a_close_waits_for_a_fresh_report_of_an_empty_table_and_silence_rings(wo
     assert world.api.post(f"{case}/replay", {"reason": "Try"})["status"] == "OPEN"
     world.api.post(f"{case}/dismiss", {"reason": "Sent again"})
     assert notes() == []
+
+
+def test_a_relays_wrong_token_leaves_its_rows_and_a_refused_row_names_its_fee(world):
+    body = {"outbox": "orders", "changes": [message("f1"), message("f2", totalAmount="1.001")]}
+    other = world.as_role("firstleg", "other")
+    assert other.post("/firstleg/v1/fee-changes", body)["results"][0]["status"] == "WAITING"
+    world.api.post("/firstleg/v1/fee-changes", body)
+    assert ("f2", "123") in [(each["subject"], each["tenantId"]) for each in world.cases()]
+
+
+def test_two_tables_of_one_name_do_not_vouch_for_each_other(world):
+    for rows, ready, notes in ((1, False, ["RELAY_BEHIND"]), (0, True, ["RELAY_REPORTED"])):
+        for database, count in (("a/orders", rows), ("b/orders", 0)):
+            world.api.post("/firstleg/v1/outboxes/report", {"name": "orders", "database": database, "rows": count})
+        found = world.api.get("/finance/v1/period/check", through="2026-07-31")
+        assert (found["ready"], found["noteCodes"]) == (ready, notes)

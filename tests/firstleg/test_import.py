@@ -115,7 +115,7 @@ def test_an_import_checks_every_row_first_and_can_be_repeated(world, monkeypatch
     assert "Saved as drafts: 448. There already: 0." in run().output
     world.tap.calls.clear()
     assert "RECEIVABLE CNY: 553056.00" in run("--approve").output
-    assert world.tap.calls.count("request") == 6
+    assert world.tap.calls.count("request") == 7
     assert "Published: 0. There already: 448." in run("--approve").output
 
 
@@ -123,3 +123,39 @@ def test_the_amounts_heading_may_name_the_currency_but_no_other_unit():
     assert "gives 'CNY'" in read_fees(f"{CHINESE}\n{row(currency='USD')}".encode()).faults[2]
     with pytest.raises(Invalid, match="unknown column"):
         read_fees(f"{CHINESE.replace('元', '万元')}\n{row()}".encode())
+
+
+def test_a_total_that_the_rows_do_not_add_up_to_is_a_wrong_row():
+    def faults(total):
+        rows = [ENGLISH, row(feeId="1"), row(feeId="2", direction="PAYABLE", totalAmount="234.50", supplierId="s")]
+        rows[0] += ",supplierId"
+        cells = ["合计"] + [total if name == "totalAmount" else "" for name in list(CLEAN)[1:]]
+        return read_fees("\n".join([*rows, ",".join(cells)]).encode()).faults
+
+    assert [faults(each) for each in ("1469.00", "1000", "1234.5", "")] == [{}] * 4
+    assert "add up to 1469.00" in faults("999.00")[4]
+
+
+def test_hidden_rows_are_asked_about():
+    book = Workbook()
+    for cells in (list(CLEAN), *([*(CLEAN | {"feeId": name}).values()] for name in "abc")):
+        book.active.append(cells)
+    book.active.row_dimensions[3].hidden = True
+    book.save(file := io.BytesIO())
+    with pytest.raises(Invalid, match="first being row 3"):
+        read_fees(file.getvalue())
+    assert [list(read_fees(file.getvalue(), hidden_rows=each).fees) for each in ("skip", "import")] == [
+        [2, 4],
+        [2, 3, 4],
+    ]
+
+
+def test_a_closed_period_stops_the_import_and_a_refused_fee_is_listed_as_such(world, monkeypatch):
+    world.api.put("/finance/v1/period", {"closedThrough": "2026-07-31"})
+    monkeypatch.setattr(many_fees, "connect", lambda: world.api)
+    data = f"{ENGLISH}\n{row(businessDate='31-Jul-2026')}"
+    done = CliRunner().invoke(many_fees.import_, ["-", "--approve"], data)
+    assert ("Row 2: its businessDate is in the period" in done.stderr, type(done.exception)) == (True, Invalid)
+    publish(world.api, businessDate="2026-07-31")
+    world.run()
+    assert [each["code"] for each in world.api.each("/firstleg/v1/fees", state="REJECTED")] == ["FIN-TIME-001"]

@@ -42,6 +42,7 @@ Note = Literal[
     "INDEX_BEHIND",
     "OUTBOX_UNSEEN",
     "RELAY_BEHIND",
+    "RELAY_REPORTED",
     "ROWS_REFUSED",
     "CLOSED_AHEAD",
     "UNKNOWN_TENANT",
@@ -54,6 +55,7 @@ NOTES: dict[Note, str] = {
     "OUTBOX_UNSEEN": "Firstleg is another team's, so its outbox was not seen. Ask them whether anything is unsent.",
     "RELAY_BEHIND": "A relay has not reported an empty outbox table in the last two minutes, so fees may still be "
     "there. `towline status` names it.",
+    "RELAY_REPORTED": "The outbox tables were reported empty {} seconds ago. A row inserted since is not counted.",
     "ROWS_REFUSED": "Rows of an outbox table were refused, so their fees are missing here. `towline cases` shows them.",
     "CLOSED_AHEAD": "The period is closed through {}, which has not ended, so fees are posted after it. "
     "Close the right day.",
@@ -178,7 +180,7 @@ class PeriodChecker:
             "ROWS_REFUSED": bool(outbox.refused_rows),
         }
         capped = cut_short or index_behind or notes["RELAY_BEHIND"] or notes["ROWS_REFUSED"]
-        return PeriodCheck(
+        check = PeriodCheck(
             through=through,
             ready=not (found.counts.total() or capped),
             capped=capped,
@@ -192,6 +194,9 @@ class PeriodChecker:
             bills_in_progress=found.of("bills_in_progress"),
             damaged=found.of("damaged"),
         )
+        if outbox.tables_reported_at and not outbox.unsettled_tables:
+            return check.noting("RELAY_REPORTED", round(-self._clock.until(outbox.tables_reported_at)))
+        return check
 
     # Each of these yields None for a row that it passes over, so that the deadline holds whatever is filtered out.
 

@@ -105,7 +105,9 @@ class Evidence(Record):
     @property
     def tenant_id(self) -> str | None:
         """A body is shown only to the tenant that it names itself, whatever its case says."""
-        named = self.fields.get("tenantId")
+        fields = self.fields
+        fee = fields.get("fee")  # of an outbox table's row
+        named = fields.get("tenantId", fee.get("tenantId") if isinstance(fee, dict) else None)
         return named if isinstance(named, str) else None
 
 

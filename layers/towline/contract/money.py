@@ -16,6 +16,8 @@ _DECIMALS: dict[str, int] = {each.code: each.exponent for each in iso4217.Curren
 
 
 def exact_number(value: Any, whole_digits: int = MAX_WHOLE_DIGITS) -> Decimal:
+    if isinstance(value, float):
+        raise ValueError('must be exact, which a float is not: give a Decimal, or text such as "600.50"')
     written = isinstance(value, str) and re.fullmatch(_NUMBER, value)
     if not (written or type(value) is int or (isinstance(value, Decimal) and value.is_finite())):
         raise ValueError('must be a number, such as 600.50 or "600.50"')

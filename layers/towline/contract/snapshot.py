@@ -80,6 +80,8 @@ class Undelivered(Model):
     refused_rows: int = 0
     unsettled_tables: int = 0
     """Outbox tables in the teams' own databases that have not lately been reported empty."""
+    tables_reported_at: Instant | None = None
+    """The oldest of those tables' last reports."""
 
 
 class Snapshots(Protocol):

@@ -82,6 +82,8 @@ class Batches:
             found = in_halves(partial(self._apply, caller, trace_id, trial), changes, (DamagedItem,), self._blocked)
             results |= zip((index for index, _ in some), found, strict=True)
         if batch.outbox and not batch.dry_run:
+            forbidden = {index: it for index, it in results.items() if it.code == Forbidden.code}
+            results |= {index: it.but(status="WAITING") for index, it in forbidden.items()}  # the token may be wrong
             refused = [index for index, result in results.items() if result.status == "REFUSED"]
             for index in refused:
                 late = self._clock.now() >= deadline and index != refused[0]
@@ -109,22 +111,22 @@ class Batches:
         given = batch.changes[index]
         body = (given if isinstance(given, str) else exact_json.dumps(given)).encode()[:MAX_EVIDENCE_BYTES]
         case_id = self._cases.case_id(f"{caller.tenant_id}\0".encode() + body)
+        row = Evidence.of(case_id, "body", body)
+        fee_id, tenant_id = named_id(row.fields.get("feeId")), caller.tenant_id or named_id(row.tenant_id)
         finding = Finding(
             case_id=case_id,
             kind=ROW_REFUSED,
             code=result.code,
-            subject=case_id,
+            subject=fee_id or case_id,
             cause=f"A row of the outbox table {batch.outbox} was refused. {result.message}",
-            tenant_id=caller.tenant_id,
+            tenant_id=tenant_id,
         )
 
         def open_case(work: UnitOfWork) -> None:
             if self._cases.open(work, finding, {"body": body}):
                 work.afterwards(partial(telemetry.count, "Rejections"))
-            if fee_id := named_id(Evidence.of(case_id, "body", body).fields.get("feeId")):
-                work.overwrite(
-                    Link(kind="fee", id=fee_id, to=Ref(kind="event", id=case_id), tenant_id=caller.tenant_id)
-                )
+            if fee_id:
+                work.overwrite(Link(kind="fee", id=fee_id, to=Ref(kind="event", id=case_id), tenant_id=tenant_id))
 
         self._table.change(open_case)
         return result.but(case_id=case_id)

@@ -109,6 +109,7 @@ class OutboxName(Input):
 
 
 class OutboxReport(OutboxName):
+    database: Name | None = Field(default=None, description="Tells apart two tables that were given one name")
     rows: int = Field(strict=True, ge=0, lt=2**53)
     oldest_row: int | None = Field(default=None, strict=True, gt=-(2**63), lt=2**63)
     why: str | None = Field(default=None, max_length=1000, description="Why that row waits")

@@ -1,9 +1,11 @@
 """Reads fees from CSV or a workbook, and names every row that is wrong."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 from unicodedata import normalize
 
 from towline.contract.envelope import PARENT_FIELD
@@ -35,6 +37,7 @@ class FeeFile(NamedTuple):
     columns: list[Column]
     left_out_rows: list[LeftOutRow]
     left_out_sheets: tuple[str, ...]
+    skipped_hidden_rows: int
 
 
 def read_fees(
@@ -45,6 +48,7 @@ def read_fees(
     sheet: str | None = None,
     meanings: Mapping[str, str] | None = None,
     defaults: Mapping[str, str] | None = None,
+    hidden_rows: Literal["import", "skip"] | None = None,
 ) -> FeeFile:
     """`meanings` give a column's field, by its heading or number. `defaults` stand for a column that the file lacks."""
     meanings, defaults = meanings or {}, defaults or {}
@@ -55,17 +59,66 @@ def read_fees(
     meanings, defaults = _with_the_amounts_heading(table.rows, meanings, defaults)
     header, rows, left_out = _parts(table.rows, meanings)
     columns = columns_of(header, rows, FIELDS, meanings, HEADINGS)
-    must_be_clear(columns, {name: required and name not in defaults for name, required in FIELDS.items()}, HEADINGS)
     places = places_of(columns)
-    if not {*PARENT_FIELD.values()} & {*places, *defaults}:
-        raise Invalid("The header has no column for Inbound ID or Container ID. Add one, or name it with --column.")
+    _must_have_every_field(columns, defaults)
+    hidden = [row for row in rows if row.is_hidden and hidden_rows != "import"]
+    if hidden and hidden_rows is None:
+        raise Invalid(
+            f"Rows are hidden or filtered out: {len(hidden):,}, the first being row {hidden[0].number}. "
+            "Say what becomes of them, with --hidden-rows import or --hidden-rows skip."
+        )
+    rows = [row for row in rows if not row.is_hidden] if hidden else rows
     fixed = {name: cell for name, text in defaults.items() if (cell := text_cell(text))}
     cells = {row.number: {name: row.cells[at] for name, at in places.items() if at in row.cells} for row in rows}
     figures = (_bare(each[name]) for each in cells.values() for name in NUMBERS if name in each)
-    fees, faults = _fees(
-        {number: own for number, own in cells.items() if own}, fixed, decimal_mark or values.settled_mark(figures)
-    )
-    return FeeFile(fees, faults, columns, left_out, table.left_out_sheets)
+    mark = decimal_mark or values.settled_mark(figures)
+    fees, faults = _fees({number: own for number, own in cells.items() if own}, fixed, mark)
+    if not (faults or hidden) and "totalAmount" in places:
+        totals = {each.number for each in left_out if each.why == "total"}
+        faults = _wrong_totals([row for row in table.rows if row.number in totals], places["totalAmount"], fees)
+    return FeeFile(fees, faults, columns, left_out, table.left_out_sheets, len(hidden))
+
+
+def _must_have_every_field(columns: list[Column], defaults: Mapping[str, str]) -> None:
+    try:
+        must_be_clear(columns, {name: required and name not in defaults for name, required in FIELDS.items()}, HEADINGS)
+    except Invalid as error:
+        if error.problems[0].kind != "missingColumn":
+            raise
+        field = error.problems[0].details["field"]
+        option = "--tenant ID" if field == "tenantId" else f"--field {field}=TEXT"
+        raise Invalid(f"{error} Or give one value for all rows, as with {option}.") from None
+    if not {*PARENT_FIELD.values()} & {*places_of(columns), *defaults}:
+        stand_ins = {"inboundCode": "inboundId", "containerNo": "containerId"}
+        hints = (f"{it.heading}={stand_ins[it.field]}" for it in columns if it.field in stand_ins)
+        option = f"--column {next(hints, 'HEADING=inboundId')}"
+        raise Invalid(f"The header has no column for Inbound ID or Container ID. Add one, or name one, as in {option}.")
+
+
+def _wrong_totals(totals: list[Row], at: int, fees: Mapping[int, FeeChange]) -> dict[int, str]:
+    """A total that no reading explains shows that a row was lost or mistyped. It may be of all the rows, of those
+    above it or since the last total, and of one currency or direction, or the one direction less the other."""
+    faults, drafts = {}, {number: each.fee for number, each in fees.items() if each.fee}
+    for start, row in zip([0, *(each.number for each in totals)], totals, strict=False):
+        stated = {abs(each) for each in values.possible_numbers(_bare(row.cells.get(at, Cell())))}
+        spans = (0, math.inf), (0, row.number), (start, row.number)
+        sums = (_sums([it for number, it in drafts.items() if low < number < high]) for low, high in spans)
+        if stated and not any(stated & each for each in sums):
+            whole = sum(each.total_amount for each in drafts.values())
+            faults[row.number] = (
+                f"the total is {row.cells[at].text}, but the rows add up to {whole}. Correct or delete it"
+            )
+    return faults
+
+
+def _sums(drafts: list[Draft]) -> set[Decimal]:
+    found = set()
+    for currency in {None, *(each.currency for each in drafts)}:
+        own = [each for each in drafts if currency in (None, each.currency)]
+        whole = sum((each.total_amount for each in own), Decimal())
+        payable = sum((each.total_amount for each in own if each.direction == "PAYABLE"), Decimal())
+        found |= {whole, payable, whole - payable, abs(whole - 2 * payable)}
+    return found
 
 
 def _with_the_amounts_heading(

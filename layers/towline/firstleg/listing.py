@@ -10,6 +10,7 @@ from pydantic import model_validator
 from towline.access.caller import Caller
 from towline.budgets import UPGRADE_REQUEST_SECONDS
 from towline.cases.links import PARENTS, Link, links_from
+from towline.contract.codes import Code
 from towline.errors import Unavailable
 from towline.firstleg.model import Fee, Version
 from towline.firstleg.outbox import OutboxItem
@@ -21,6 +22,12 @@ from towline.store.records import Key, joined, shards
 from towline.store.table import KeyRange, Table
 
 FEES_PER_READ = 100
+_NO_REFUSAL = (
+    Code.OK,
+    Code.DUPLICATE,
+    Code.SOURCE_MISSING,
+    Code.FIRSTLEG_BEHIND,
+)  # Finance asks again for the last two
 
 
 class FeeQuery(Paging):
@@ -36,6 +43,9 @@ class FeeQuery(Paging):
             raise ValueError("give inboundId or containerId, not both")
         return self
 
+    def matches(self, row: FeeRow) -> bool:
+        return self.customer_id in (None, row.customer_id, row.customer_name) and self.state in (None, row.state)
+
 
 class FeeList:
     def __init__(self, table: Table, upgraded: Callable[[datetime], bool]) -> None:
@@ -50,8 +60,7 @@ class FeeList:
         def rows() -> Iterator[tuple[str, FeeRow | None]]:
             for links in batched(self._links(query, only), min(query.limit + 1, FEES_PER_READ)):
                 for link, row in zip(links, self._rows(links), strict=True):
-                    wanted = row and query.customer_id in (None, row.customer_id) and query.state in (None, row.state)
-                    yield link.position, row if wanted else None
+                    yield link.position, row if row and query.matches(row) else None
 
         return page_of(rows(), query.limit)
 
@@ -83,6 +92,11 @@ class FeeList:
         return list(map(row, links, keys, strict=True))
 
 
+def _state(item: OutboxItem) -> FeeState:
+    is_refused = item.status == "DELIVERED" and item.code not in (None, *_NO_REFUSAL)
+    return "REJECTED" if is_refused else item.status
+
+
 def _row(fee: Fee, version: Version | None, item: OutboxItem | None) -> FeeRow:
     terms = version.terms if version else fee.draft
     lacking: FeeState = "MISSING" if fee.version else "DRAFT"
@@ -92,7 +106,7 @@ def _row(fee: Fee, version: Version | None, item: OutboxItem | None) -> FeeRow:
         fee_id=fee.address.fee_id,
         fee_version=fee.version or None,
         publication_status=version.publication_status if version else "UNPUBLISHED",
-        state=item.status if item else lacking,
+        state=_state(item) if item else lacking,
         code=item.code if item else None,
         tenant_id=terms.tenant_id,
         customer_id=terms.customer_id,

@@ -16,14 +16,14 @@ LATELY_SECONDS = 120
 
 
 class OutboxTable(OutboxState, Record):
-    pass
+    database: str | None = None
 
 
-def _key(name: str, tenant_id: str | None) -> Key:
-    return Key(_PARTITION, digest(joined(tenant_id or "", name), 32))
+def _key(name: str, database: str | None, tenant_id: str | None) -> Key:
+    return Key(_PARTITION, digest(joined(tenant_id or "", name, database or ""), 32))
 
 
-stored_as(OutboxTable, "outbox-table", lambda it: _key(it.name, it.tenant_id))
+stored_as(OutboxTable, "outbox-table", lambda it: _key(it.name, it.database, it.tenant_id))
 
 
 class OutboxTables:
@@ -32,12 +32,13 @@ class OutboxTables:
 
     def report(self, report: OutboxReport, caller: Caller) -> OutboxState:
         def note(work: UnitOfWork) -> OutboxTable:
-            key, now = _key(report.name, caller.tenant_id), work.clock.now()
+            key, now = _key(report.name, report.database, caller.tenant_id), work.clock.now()
             known = None if work.is_damaged(OutboxTable, key) else work.get(OutboxTable, key)
             since = known.oldest_since if known and known.oldest_row == report.oldest_row else None
             return work.put(
                 OutboxTable(
                     name=report.name,
+                    database=report.database,
                     tenant_id=caller.tenant_id,
                     rows=report.rows,
                     reported_at=now,
@@ -56,19 +57,22 @@ class OutboxTables:
         return sorted(states, key=lambda each: each.name)
 
     def forget(self, name: str, by: Attribution, caller: Caller) -> None:
-        named = [each for each in self.listed() if each.name == name and caller.sees(each.tenant_id)]
+        named = [
+            each
+            for each in self._table.partition(OutboxTable, _PARTITION)
+            if each.name == name and caller.sees(each.tenant_id)
+        ]
         if not named:
             raise NotFound("No outbox table has this name. `towline outbox list` shows them.")
 
         def forget(work: UnitOfWork) -> None:
             for each in named:
-                work.load([key := _key(each.name, each.tenant_id)])
+                work.load([key := _key(each.name, each.database, each.tenant_id)])
                 work.delete(key)
                 audit(work, name, "OUTBOX_FORGOTTEN", by, tenant_id=each.tenant_id, detail=f"{each.rows} rows")
 
         self._table.change(forget)
 
-    def not_known_empty(self, tenant_id: str | None) -> list[OutboxState]:
-        """Of those that may hold this tenant's fees."""
-        own = (each for each in self.listed() if None in (tenant_id, each.tenant_id) or each.tenant_id == tenant_id)
-        return [each for each in own if each.rows or each.silent]
+    def of_tenant(self, tenant_id: str | None) -> list[OutboxState]:
+        """Those that may hold this tenant's fees."""
+        return [each for each in self.listed() if None in (tenant_id, each.tenant_id) or each.tenant_id == tenant_id]

@@ -30,7 +30,7 @@ def _under_its_parent(address: FeeAddress, draft: Draft) -> Draft:
     """The path names the parent; a draft may only repeat it."""
     field = PARENT_FIELD[address.source_type]
     if draft.fields()[field] not in (None, address.parent_id):
-        raise _invalid(f"{field}: differs from the path, and a fee's parent never changes")
+        raise _invalid(f"{field}: differs from the one that the fee is addressed by, and a fee's parent never changes")
     return draft.but(inbound_id=None) if address.source_type == "INBOUND" else draft.but(container_id=None)
 
 
@@ -43,7 +43,7 @@ def _must_keep_parent(fee: Fee, address: FeeAddress) -> None:
 
 def _must_keep_tenant(fee: Fee, draft: Draft) -> None:
     if draft.tenant_id != fee.draft.tenant_id:
-        raise _invalid("tenantId: a fee's tenant never changes")
+        raise _invalid("tenantId: this feeId belongs to another tenant, and a fee's tenant never changes")
 
 
 def _changes_must_be_plain(before: Draft, after: Draft) -> None:

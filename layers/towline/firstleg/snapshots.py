@@ -36,7 +36,7 @@ class OwnSnapshots:
         return [answer.but(acknowledged_at=delivered.get(asked)) if asked else answer for asked, answer in answers]
 
     def undelivered(self, tenant_id: str | None, through: date) -> Undelivered:
-        unsettled = OutboxTables(self._table).not_known_empty(tenant_id)  # first, since their rows move on from there
+        tables = OutboxTables(self._table).of_tenant(tenant_id)  # first, since their rows move on from there
         caught_up, deadline = index_caught_up(self._table), self._table.clock.after(OUTBOX_COUNT_SECONDS)
         event_ids: dict[str, None] = {}
         damaged, refused, cut_short = list[object](), list[Case](), False
@@ -48,7 +48,8 @@ class OwnSnapshots:
         rows = [case for case in refused if None in (tenant_id, case.tenant_id) or case.tenant_id == tenant_id]
         return Undelivered(
             refused_rows=len(rows),
-            unsettled_tables=len(unsettled),
+            unsettled_tables=sum(1 for each in tables if each.rows or each.silent),
+            tables_reported_at=min((each.reported_at for each in tables), default=None),
             count=len(event_ids),
             examples=list(event_ids)[:MAX_EXAMPLES],
             damaged=len(damaged),

@@ -107,7 +107,12 @@ class Operations:
         outboxes = [each for backlog in backlogs for each in backlog.outboxes]
         waiting = [each for backlog in backlogs for each in backlog.waiting]
         waiting += (
-            Waiting(state="IN_A_DATABASE", count=each.rows, oldest_since=each.oldest_since)
+            Waiting(
+                state="IN_A_DATABASE",
+                count=each.rows,
+                oldest_subject=f"row {each.oldest_row} of {each.name}",
+                oldest_since=each.oldest_since,
+            )
             for each in outboxes
             if each.rows
         )

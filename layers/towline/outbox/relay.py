@@ -90,7 +90,9 @@ class TableRelay:
         """Returns how many rows the table has."""
         rows, oldest = self._table.count()
         why = self.waiting.get(oldest) if oldest is not None else None
-        report = OutboxReport(name=self._name, rows=rows, oldest_row=oldest, why=why and clipped(why, 1000))
+        report = OutboxReport(
+            name=self._name, database=self._table.name, rows=rows, oldest_row=oldest, why=why and clipped(why, 1000)
+        )
         self._post("/firstleg/v1/outboxes/report", report)
         self._report_due, self._reported = self._clock.after(REPORT_EVERY_SECONDS), (oldest, why)
         return rows

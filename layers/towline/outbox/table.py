@@ -1,5 +1,6 @@
 """The outbox table, on PostgreSQL, MySQL, MariaDB or SQLite."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,11 +11,12 @@ from sqlalchemy.dialects import mysql
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.schema import CreateTable
 
-from towline.errors import Invalid, Unavailable
+from towline.errors import Invalid, Refused, Unavailable
 from towline.firstleg.changes import MAX_MESSAGE_CHARACTERS
 from towline.outbox.writing import TABLE
 
 CONNECT_SECONDS, ANSWER_SECONDS = 10, 60
+_WRONG_LOGIN = re.compile("password authentication failed|Access denied for user")
 _DRIVERS = {
     "postgres": "postgresql+psycopg",
     "postgresql": "postgresql+psycopg",
@@ -87,7 +89,8 @@ class OutboxTable:
                 yield connection
         except DBAPIError as error:
             cause = " ".join(str(error.orig).split())
-            raise Unavailable(f"The database {self.name} did not do as it was asked: {cause}") from None
+            kind = Refused if _WRONG_LOGIN.search(cause) else Unavailable
+            raise kind(f"The database {self.name} did not do as it was asked: {cause}") from None
 
     def create(self) -> bool:
         """Says whether it is new."""

@@ -14,10 +14,10 @@ TABLE = "towline_outbox"
 _INSERT = f"INSERT INTO {TABLE} (message) VALUES ({{}})"
 
 
-def add(connection: Any, message: Mapping[str, Any]) -> None:
+def add(connection: Any, message: Mapping[str, Any] | str) -> None:
     """`connection` is a DB-API connection, such as Django's, or SQLAlchemy's `Connection` or `Session`. The caller
     commits. A wrong message raises `towline.errors.Invalid`, and nothing is inserted."""
-    change = read_change(OutboxMessage, dict(message))
+    change = read_change(OutboxMessage, dict(message) if isinstance(message, Mapping) else message)
     if change.fee and change.version == 1:
         rules.save_draft(None, change.address, change.fee)
     row = change.model_dump_json(exclude_none=True)
@@ -25,6 +25,8 @@ def add(connection: Any, message: Mapping[str, Any]) -> None:
         cursor = _done(connection.cursor())
         _done(cursor.execute(_INSERT.format("?" if isinstance(connection, sqlite3.Connection) else "%s"), (row,)))
         cursor.close()
+    elif hasattr(connection, "fetchone"):
+        raise TypeError("This is a cursor. Give its connection.")
     else:
         _done(connection.execute(text(_INSERT.format(":row")), {"row": row}))
 

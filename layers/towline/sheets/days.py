@@ -13,6 +13,12 @@ _TIME = r"(?:[ T]+[0-9]{1,2}:[0-9:.]+(?: ?[AP]M)?)?"
 _YEAR_FIRST = re.compile(rf"([0-9]{{4}}) ?[-/.年] ?([0-9]{{1,2}}) ?[-/.月] ?([0-9]{{1,2}}) ?[日号]?{_TIME}")
 _DIGITS = re.compile(r"((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})")
 _YEAR_LAST = re.compile(rf"([0-9]{{1,2}})([-/.])([0-9]{{1,2}})\2([0-9]{{4}}){_TIME}")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+_NAMED = [
+    re.compile(rf"{order},?[- ](?P<year>[0-9]{{4}}){_TIME}", re.IGNORECASE)
+    for order in (rf"(?P<day>[0-9]{{1,2}})[- ]{_MONTH}", rf"{_MONTH} (?P<day>[0-9]{{1,2}})")
+]
 
 
 def day(cell: Cell) -> date:
@@ -37,4 +43,5 @@ def _orders(written: str) -> list[tuple[str, ...]]:
     if found := _YEAR_LAST.fullmatch(written):
         first, mark, second, year = found.groups()
         return [(year, second, first)] if mark == "." else [(year, second, first), (year, first, second)]
-    return []
+    named = filter(None, (each.fullmatch(written) for each in _NAMED))
+    return [(it["year"], str(_MONTHS.index(it["month"].lower()) + 1), it["day"]) for it in named]

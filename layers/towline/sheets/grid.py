@@ -34,6 +34,8 @@ class Row(NamedTuple):
     number: int
     cells: dict[int, Cell]
     """The filled cells, by column, counted from 0."""
+    is_hidden: bool = False
+    """By hand, or by a filter."""
 
 
 class Sheet(NamedTuple):

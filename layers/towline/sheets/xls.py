@@ -19,7 +19,8 @@ def _rows(sheet: Any) -> list[Row]:
     read = partial(_cell, sheet.book)
     rows = filled_rows((number + 1, enumerate(map(read, sheet.row(number)))) for number in range(sheet.nrows))
     cells.mark_merged(rows, ((top + 1, below, column) for top, below, column, _ in sheet.merged_cells))
-    return rows
+    hidden = {index + 1 for index, info in sheet.rowinfo_map.items() if info.hidden}
+    return [row._replace(is_hidden=row.number in hidden) for row in rows]
 
 
 def _cell(book: Any, cell: Any) -> Cell | None:

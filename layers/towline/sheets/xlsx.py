@@ -94,13 +94,15 @@ class _Workbook:
     def _rows(self, path: str) -> list[Row]:
         if path not in self._members:
             raise KeyError(path)
-        merged = []
+        merged, hidden = [], set()
 
         def listed() -> Iterator[tuple[int, Iterator[tuple[int, Cell | None]]]]:
             number = 0
             for element in self._elements(path, "row", "mergeCell"):
                 if _local(element.tag) == "row":
                     number = int(element.get("r") or number + 1)
+                    if element.get("hidden") in ("1", "true"):
+                        hidden.add(number)
                     yield number, self._cells(element)
                     continue
                 first, _, last = element.get("ref").partition(":")
@@ -109,7 +111,7 @@ class _Workbook:
 
         rows = sorted(filled_rows(listed()), key=lambda row: row.number)
         cells.mark_merged(rows, merged)
-        return rows
+        return [row._replace(is_hidden=row.number in hidden) for row in rows]
 
     def _cells(self, row: Any) -> Iterator[tuple[int, Cell | None]]:
         column = 0
