@@ -10,7 +10,7 @@ SCRIPTS := $(addprefix layers/towline/,assets/static/format.js assets/static/ui.
 # Any UTF-8 locale, in which grep counts characters and not bytes.
 UTF8 = $(shell locale -a | grep -iEm1 'utf-?8')
 
-.PHONY: install demo test soak bench lint lint-js format contracts lock
+.PHONY: install demo test test-windows soak bench lint lint-js format contracts lock
 
 install: .venv/installed
 
@@ -35,6 +35,10 @@ demo: install
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# The ship's side under Wine. It is no part of `make test`.
+test-windows: install
+	$(BIN)/python -m tests.windows
 
 # 10,000 seeded histories, then the real local stack and five ships under random kills.
 soak: install

@@ -1,4 +1,6 @@
 import json
+import os
+import shlex
 import subprocess
 from contextlib import contextmanager
 
@@ -15,7 +17,9 @@ from towline_cli.demo.link import Link
 @contextmanager
 def serving(path, link):
     options = ["--db", path, "--port", "0", "--url", link.url, "--json"]
-    with subprocess.Popen([TOWLINE, "ship", "serve", *options], stdout=subprocess.PIPE) as server:
+    command = shlex.split(os.environ.get("TOWLINE_ABOARD", "")) or [TOWLINE]  # `make test-windows` sets it
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*command, "ship", "serve", *options], **pipes) as server:
         try:
             yield json.loads(server.stdout.readline())["url"]
         finally:

@@ -1,6 +1,7 @@
 """The ship's commands against the real template, with bytes counted at the socket."""
 
 import json
+import os
 import random
 import shlex
 import subprocess
@@ -132,3 +133,27 @@ def test_a_post_on_which_the_erp_hangs_keeps_no_other_document_from_its_receipt(
         finally:
             over.set()
         assert ship.sync(wait=60).done
+
+
+def test_both_ends_watch_a_mail_clients_folders(stack, tmp_path):
+    enrolment = stack.api.post("/ops/v1/vessels", {"name": "Почтовая"})
+    (photo := tmp_path / "photo.jpg").write_bytes(os.urandom(50_000))
+    with Ship.create(tmp_path / "ship.db", enrolment) as ship:
+        ship.put("report", "r", report(), attach=[photo])
+    aboard, to_shore, to_ship = (tmp_path / name for name in ("aboard", "to-shore", "to-ship"))
+    for folder in (aboard, to_shore, to_ship):
+        folder.mkdir()
+    ship_looks = "ship", "watch", "--once", "--split", 20_000, "--incoming", aboard, "--outgoing", to_shore
+    towline(*ship_looks, cwd=tmp_path)
+    assert len(list(to_shore.iterdir())) == 3
+    (to_shore / "signature.png").write_bytes(b"PNG")
+    os.utime(to_shore / "signature.png", (0, 0))
+    (to_shore / "half.tl").write_bytes(b"TLF\x01\x00")
+    shore_looks = "vessel", "watch", "--once", "--incoming", to_shore, "--outgoing", to_ship
+    assert "Refused" in towline(*shore_looks, env=stack.environment, code=1)
+    assert sorted(each.name for each in to_shore.rglob("*")) == ["half.tl", "refused", "signature.png"]
+    for answer in (to_ship / enrolment["vesselId"]).iterdir():
+        answer.rename(aboard / answer.name)
+    towline(*ship_looks, cwd=tmp_path)
+    status = towline("ship", "status", "--json", cwd=tmp_path)
+    assert (status["bytesToSend"], status["open"], list(aboard.iterdir())) == (0, 0, [])

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from towline.configuration import read_settings
 from towline_cli.api import Api
-from towline_infra.local.stack import LocalStack
 
 TOWLINE = Path(sys.executable).with_name("towline")
 
@@ -21,6 +20,8 @@ TOWLINE = Path(sys.executable).with_name("towline")
 @contextmanager
 def local_stack(folder, settings=None):
     """Fails the test if a function logged an error, even one that a sweeper then made good."""
+    from towline_infra.local.stack import LocalStack  # Windows cannot import it
+
     with LocalStack(folder, 0, read_settings(settings or {}, "the test")) as stack:
         stack.api = Api(stack.url, stack.admin_token)
         stack.environment = {"TOWLINE_URL": stack.url, "TOWLINE_TOKEN": stack.admin_token}
