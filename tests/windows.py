@@ -3,7 +3,7 @@
 It needs `wine`, `x86_64-w64-mingw32-gcc` and `micromamba`, and keeps its files in `.towline/windows`.
 
 Windows Python is conda-forge's newest. While that is older than the release that Towline needs, a copy of the source
-without the word `lazy` is tested, and Python's own choice of TLS groups stands.
+without the word `lazy` is tested, and `set_groups` gets a stand-in.
 """
 
 import os
@@ -33,7 +33,7 @@ STAND_INS = """import _winapi, ssl, sys
 del _winapi.CopyFile2  # Wine 8 lacks this, and what the next needs
 sys.modules["_wmi"] = None
 if not hasattr(ssl.SSLContext, "set_groups"):
-    ssl.SSLContext.set_groups = lambda *_: None
+    ssl.SSLContext.set_groups = lambda context, groups: context.set_ecdh_curve(groups.partition(":")[0])
 """
 ENVIRONMENT = os.environ | {
     "WINEPREFIX": str(PREFIX),

@@ -20,6 +20,7 @@ from towline_infra.environments import Environment
 
 AWS_WAIT_SECONDS = 10
 POLL_SECONDS = 2
+NEVER_FINISHED = ("DELETE_COMPLETE", "REVIEW_IN_PROGRESS", "CREATE_FAILED", "ROLLBACK_COMPLETE", "ROLLBACK_FAILED")
 
 
 def client_options(service: str) -> dict[str, Any]:
@@ -53,9 +54,30 @@ class Deployed:
         return cls(Environment(name=env).stack_name, client)
 
     @cached_property
-    def outputs(self) -> dict[str, str]:
+    def account(self) -> str:
+        with explaining_faults("use your AWS credentials", "Check AWS_PROFILE and AWS_REGION, or run `aws login`."):
+            return str(self.client("sts").get_caller_identity()["Account"])
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        """Empty if there is no such stack."""
         with self._looking_up():
-            (found,) = self.client("cloudformation").describe_stacks(StackName=self.name)["Stacks"]
+            try:
+                return dict(self.client("cloudformation").describe_stacks(StackName=self.name)["Stacks"][0])
+            except ClientError as error:
+                if "does not exist" not in str(error):
+                    raise
+                return {}
+
+    @property
+    def exists(self) -> bool:
+        """It has once been deployed to the end."""
+        return self.description.get("StackStatus", "DELETE_COMPLETE") not in NEVER_FINISHED
+
+    @cached_property
+    def outputs(self) -> dict[str, str]:
+        if not (found := self.description):
+            raise TowlineError(f"The stack {self.name} does not exist here. Check --env, --profile and --region.")
         outputs = {output["OutputKey"]: output["OutputValue"] for output in found.get("Outputs", [])}
         if not {"ApiUrl", "ConsoleUrl", "AdminSecretArn"} <= outputs.keys():
             status = found["StackStatus"]
@@ -86,7 +108,9 @@ class Deployed:
 
     def resource(self, kind: str, logical_id: str) -> str:
         if (found := self.resources(kind).get(logical_id)) is None:
-            raise TowlineError(f"The stack {self.name} has no {logical_id}. Deploy this version of Towline first.")
+            raise TowlineError(
+                f"The stack {self.name} has no {logical_id}. Check its `parts`, and deploy this version."
+            )
         return found
 
     def table(self, name: str) -> Table:

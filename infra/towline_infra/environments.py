@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from pydantic import Field, PositiveInt, ValidationError
 
 from towline.configuration import read_settings
-from towline.errors import Invalid, explain
-from towline.settings import Section, Settings
+from towline.errors import Invalid, described, explain
+from towline.settings import PARTS, Parts, Section, Settings
 
 SETTINGS_PARAMETER = "SettingsJson"
 """The local template takes the settings as a parameter, so that one template serves all."""
@@ -24,6 +24,7 @@ class Thresholds(Section):
     rejections: PositiveInt = 1
     api_5xx: PositiveInt = 5
     function_errors: PositiveInt = 1
+    throttles: PositiveInt = 1
 
 
 class Vpc(Section):
@@ -31,7 +32,18 @@ class Vpc(Section):
     security_groups: list[Annotated[str, Field(pattern=r"^sg-[0-9a-f]+$")]] = Field(min_length=1, max_length=5)
 
 
+class Domain(Section):
+    name: str = Field(
+        pattern=described(r"^([a-z0-9-]{1,63}\.)+[a-z]{2,63}$", "must be a name such as towline.example.com")
+    )
+    certificate_arn: str = Field(pattern=described(r"^arn:[a-z-]+:acm:.+", "must be the ARN of a certificate in ACM"))
+
+
 class _Choices(Section):
+    parts: Annotated[Parts, Field(strict=False)] = PARTS
+    domain: Domain | None = None
+    requests_per_second: PositiveInt = 100
+    tracing: bool = True
     keep_data: bool = True
     api_access_logs: bool = False
     alarm_emails: list[Annotated[str, Field(pattern=r"^[^@\s]+@[^@\s]+$")]] = Field(default_factory=list)
@@ -45,6 +57,12 @@ class _Block(_Choices):
 
 class Environment(_Choices):
     name: str
+    is_first_deploy: bool = False
+    """The stack does not exist yet. Its protection would keep a failed deploy from being undone and repeated."""
+
+    @property
+    def is_protected(self) -> bool:
+        return self.keep_data and not self.is_first_deploy
 
     @property
     def stack_name(self) -> str:
@@ -71,7 +89,12 @@ def check_environment(name: str, given: Any, origin: str) -> tuple[Environment, 
         block = _Block.model_validate(given)
     except ValidationError as error:
         raise Invalid(f"Correct {origin}: {explain(error)}.") from None
-    settings = read_settings(block.settings, origin)
+    if "parts" in block.settings:
+        raise Invalid(f"Correct {origin}: parts belongs beside settings, and not inside them.")
+    settings = read_settings(block.settings, origin).model_copy(update={"parts": block.parts})
+    if block.domain and not settings.vessel.url:
+        vessel = settings.vessel.model_copy(update={"url": f"https://{block.domain.name}"})
+        settings = settings.model_copy(update={"vessel": vessel})
     unapproved = [what for what, who in settings.erp.approvals if who is None]
     if name == "prod" and settings.erp.url and unapproved:
         raise Invalid(

@@ -10,8 +10,10 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
+from towline import __version__
 from towline.errors import TowlineError
 from towline_infra.cache import cache_folder, fingerprint
+from towline_infra.version import installed_version
 
 LAMBDA_PYTHON = "3.15"
 LAMBDA_PLATFORM = "aarch64-manylinux_2_34"
@@ -27,11 +29,12 @@ class Packages:
 
     code: Path
     layer: Path
+    version: str = __version__
 
 
-def build_packages(folder: Path) -> Packages:
+def build_packages(folder: Path, platform: str = LAMBDA_PLATFORM) -> Packages:
     """Builds both in an empty folder. Third-party packages are downloaded once, then taken from the cache."""
-    packages = Packages(folder / "code", folder / "layer")
+    packages = Packages(folder / "code", folder / "layer", installed_version())
     compiler = _find_lambda_python()
     if compiler is None:
         print(
@@ -39,7 +42,7 @@ def build_packages(folder: Path) -> Packages:
             f"`uv python install {LAMBDA_PYTHON}` installs one.",
             file=sys.stderr,
         )
-    shutil.copytree(_dependencies(compiler, folder), packages.layer / "python")
+    shutil.copytree(_dependencies(compiler, folder, platform), packages.layer / "python")
     for name, target, on_lambda in (
         ("towline", packages.layer / "python", "/opt/python"),
         ("towline_functions", packages.code, "/var/task"),
@@ -62,18 +65,16 @@ def layer_requirements() -> str:
     return "".join(pin for pin in pins if pin.partition("==")[0] not in COMMAND_LINE_ONLY)
 
 
-def _dependencies(compiler: str | None, scratch: Path) -> Path:
+def _dependencies(compiler: str | None, scratch: Path, platform: str) -> Path:
     requirements = layer_requirements()
-    key = fingerprint(requirements, LAMBDA_PYTHON, LAMBDA_PLATFORM, "compiled" if compiler else "source")
+    key = fingerprint(requirements, LAMBDA_PYTHON, platform, "compiled" if compiler else "source")
     cached = cache_folder() / f"layer-{key}"
     if cached.exists():
         return cached
     built = scratch / "dependencies"
     install = [find_uv_bin(), "pip", "install", "--quiet", "--python", sys.executable, "--target", str(built)]
-    platform = ["--python-version", LAMBDA_PYTHON, "--python-platform", LAMBDA_PLATFORM, "--only-binary", ":all:"]
-    _run(
-        "install the layer's packages", [*install, *platform, "--require-hashes", "--no-deps", "-r", "-"], requirements
-    )
+    target = ["--python-version", LAMBDA_PYTHON, "--python-platform", platform, "--only-binary", ":all:"]
+    _run("install the layer's packages", [*install, *target, "--require-hashes", "--no-deps", "-r", "-"], requirements)
     shutil.rmtree(built / "bin", ignore_errors=True)
     _compile(compiler, built, "/opt/python")
     # Renamed into place, so that an interrupted or parallel build never leaves half a layer in the cache.

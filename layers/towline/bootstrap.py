@@ -14,7 +14,7 @@ from typing import Any, Self
 
 lazy import httpx
 
-from towline import budgets
+from towline import __version__, budgets
 from towline.access.guard import Guard
 from towline.access.shared_tokens import SharedToken
 from towline.access.tokens import Tokens
@@ -27,9 +27,11 @@ from towline.cases.store import CaseStore
 from towline.clock import Clock
 from towline.contract.snapshot import Snapshots
 from towline.jobs.schedule import Schedule
-from towline.settings import Settings
+from towline.parts import DEAD_LETTER_QUEUES, owners_in
+from towline.settings import PARTS, Settings
 from towline.store.table import Table
 from towline.telemetry import LambdaHandler
+lazy from towline.access.identity import IdentityProvider
 lazy from towline.audit.journal import Journal
 lazy from towline.aws.alarms import Alarms
 lazy from towline.aws.bucket import Bucket
@@ -78,8 +80,6 @@ lazy from towline.jobs.worker import Worker
 lazy from towline.operations.bulk import BulkActions, BulkHandler
 lazy from towline.operations.fee_checks import FeeChecks
 lazy from towline.operations.owners import (
-    OWNERS,
-    OWNERS_BY_QUEUE,
     Cases,
     ClaimInspector,
     FinanceFees,
@@ -91,7 +91,7 @@ lazy from towline.operations.owners import (
 lazy from towline.operations.reconciliation import Reconciliation
 lazy from towline.operations.routes import ROUTES as OPERATIONS_ROUTES
 lazy from towline.operations.run_worker import Reconciling
-lazy from towline.operations.service import Operations
+lazy from towline.operations.service import Deployment, Operations
 lazy from towline.operations.sweeper import Sweeper
 lazy from towline.operations.token_routes import ROUTES as TOKEN_ROUTES
 lazy from towline.operations.tokens import AccessRecoverer, TokenAdmin
@@ -160,15 +160,12 @@ class Platform:
         return CaseStore(owner, self.table(owner), self.queue(f"{dead_letters}_dead_letter"))
 
     def bucket(self, name: str) -> Bucket:
-
         return Bucket(self.aws("s3", budgets.S3_SECONDS), self.environment[f"{name.upper()}_BUCKET"], self.clock)
 
     def journal(self, name: str) -> Journal:
-
         return Journal(name, self.table(name), self.bucket("journal"))
 
     def journals(self, cases: CaseStore, **recoverers: Recoverer) -> JournalService:
-
         return JournalService(cases, {self.journal(name): each for name, each in recoverers.items()}, self.fan_out)
 
     def function[T](self, interface: Callable[..., T], name: str, wait_seconds: float = budgets.RPC_WAIT_SECONDS) -> T:
@@ -246,7 +243,6 @@ def finance(platform: Platform) -> LambdaHandler:
 
     @cache
     def for_clerks() -> Gateway:
-
         billing = _billing(platform)
         return Gateway(
             [
@@ -291,7 +287,7 @@ def finance_worker(platform: Platform) -> LambdaHandler:
 def _shore(platform: Platform) -> Shore:
     return Shore(
         platform.cases("vessel", "vessel"),
-        Fleet(platform.table("fleet"), platform.environment["API_URL"], platform.settings.vessel.types),
+        Fleet(platform.table("fleet"), platform.environment["API_URL"], platform.settings.vessel),
         platform.bucket("vessel"),
         ShoreJobs(platform.schedule("vessel"), platform.schedule("erp")),
     )
@@ -348,28 +344,43 @@ def _served(
     return {Cases: cases, Tracer: tracer, Inspector: inspector, Journals: kept}
 
 
+def _deployment(platform: Platform) -> Deployment:
+    settings = platform.settings
+    urls = {"firstleg": settings.firstleg.url, "finance": settings.finance.url, "erp": settings.erp.url}
+    others = [name for name, url in urls.items() if url]
+    version = platform.environment.get("TOWLINE_VERSION", __version__)
+    return Deployment.model_validate({"version": version, "parts": settings.parts, "otherTeams": others})
+
+
 def _operations(platform: Platform) -> tuple[Operations, CaseService, list[Runner[Any]], JournalService]:
     table, clock, stack = platform.table("access"), platform.clock, platform.environment["TOWLINE_STACK"]
     cases, settings = CaseStore("operations", table), platform.settings
-    inspectors = {name: platform.function(Inspector, name) for name in OWNERS}
-    sides = platform.function(FirstlegFees, "firstleg"), platform.function(FinanceFees, "finance")
-    fees, claims = FeeChecks(*sides, settings, clock), platform.function(ClaimInspector, "finance")
+    names, fees, claims = owners_in(settings.parts), None, None
+    inspectors = {name: platform.function(Inspector, name) for name in names}
+    if "fees" in settings.parts:
+        sides = platform.function(FirstlegFees, "firstleg"), platform.function(FinanceFees, "finance")
+        fees, claims = FeeChecks(*sides, settings, clock), platform.function(ClaimInspector, "finance")
     own_journal = platform.journals(cases, access=AccessRecoverer())
-    journals: dict[str, Journals] = {name: platform.function(Journals, name) for name in OWNERS}
-    journals |= {"fleet": journals["vessel"], "access": own_journal}
+    journals: dict[str, Journals] = {name: platform.function(Journals, name) for name in names}
+    journals["access"] = own_journal
+    if "vessel" in journals:
+        journals["fleet"] = journals["vessel"]
     reconciling = Reconciling(table, inspectors, claims, journals, fees, platform.fan_out)
     runs = Runner(reconciling, Schedule("reconciliation", clock), cases, settings.retry)
     own = CaseService(cases, [runs])
-    owners: dict[str, Cases] = {name: platform.function(Cases, name) for name in OWNERS} | {"operations": own}
+    owners: dict[str, Cases] = {name: platform.function(Cases, name) for name in names} | {"operations": own}
     bulk = Runner(BulkHandler(table, owners), Schedule("bulk", clock), cases, settings.retry)
     service = Operations(
+        deployment=_deployment(platform),
         owners=owners,
-        tracers={name: platform.function(Tracer, name) for name in OWNERS}
+        tracers={name: platform.function(Tracer, name) for name in names}
         | {"operations": TraceService(own, lambda ref, caller: iter(()))},
         bulk=BulkActions(table, owners, bulk),
         reconciliation=Reconciliation(table, inspectors, fees, runs),
         journals=journals,
-        dead_letters={name: platform.queue(f"{name}_dead_letter") for name in OWNERS_BY_QUEUE},
+        dead_letters={
+            name: platform.queue(f"{name}_dead_letter") for name in map(DEAD_LETTER_QUEUES.__getitem__, settings.parts)
+        },
         alarms=Alarms(platform.client("cloudwatch"), stack, clock),
         charts=Charts(platform.client("cloudwatch"), stack, clock),
         clock=clock,
@@ -380,14 +391,17 @@ def _operations(platform: Platform) -> tuple[Operations, CaseService, list[Runne
 
 def operations(platform: Platform) -> LambdaHandler:
     service, own, _, _ = _operations(platform)
-    tokens = TokenAdmin(own.store.table, platform.guard, platform.shared_token("erp"))
-    services = [(OPERATIONS_ROUTES, service), (TOKEN_ROUTES, tokens), (CONSOLE_ROUTES, None)]
-    return Gateway(services, platform.guard, platform.clock, own.store)
+    parts, sign_in = platform.settings.parts, platform.settings.sign_in
+    provider = IdentityProvider(sign_in, partial(platform.http, "identity"), platform.clock) if sign_in else None
+    erp_token = platform.shared_token("erp") if "vessels" in parts else None
+    tokens = TokenAdmin(own.store.table, platform.guard, erp_token, provider, parts)
+    services = [(OPERATIONS_ROUTES, service), (TOKEN_ROUTES, tokens), (CONSOLE_ROUTES, provider)]
+    return Gateway(services, platform.guard, platform.clock, own.store, absent_parts={*PARTS} - {*parts})
 
 
 def operations_worker(platform: Platform) -> LambdaHandler:
     service, own, runners, journal = _operations(platform)
-    sweeper = Sweeper(service)
+    sweeper = Sweeper(service, own.store.table)
     routines = [
         journal.sweep,
         _upgrading(own.store),

@@ -68,6 +68,10 @@ class Refused(TowlineError):
     code = "REFUSED"
 
 
+class NotApplicable(TowlineError):
+    """A stack is set up so that a check cannot be made."""
+
+
 class NotFound(TowlineError):
     code = "NOT-FOUND"
 

@@ -3,13 +3,14 @@
 from datetime import date, datetime
 from functools import cached_property
 from ipaddress import ip_address
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from towline import exact_json
+from towline.access.caller import Role
 from towline.errors import described
 from towline.model import Name
 
@@ -60,6 +61,9 @@ def _time_zone(name: str) -> str:
         raise ValueError("must be the name of a time zone, such as Asia/Shanghai or UTC") from None
 
 
+Part = Literal["fees", "vessels"]
+PARTS: tuple[Part, ...] = get_args(Part)
+Parts = Annotated[tuple[Part, ...], Field(min_length=1), AfterValidator(lambda given: tuple(sorted(set(given))))]
 BaseUrl = Annotated[str, AfterValidator(base_url)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -133,6 +137,8 @@ class FleetType(Section):
 
 
 class Vessel(Section):
+    url: BaseUrl | None = None
+    """Where ships should call. It goes into enrolments, and is told to the ships at sea."""
     types: dict[Annotated[str, Field(pattern=_TYPE_NAME)], FleetType] = Field(default_factory=dict)
 
 
@@ -144,7 +150,23 @@ class Rollout(Section):
     hold_billing: bool = False
 
 
+class SignIn(Section):
+    """The company's identity provider, and the claims of its ID token."""
+
+    issuer: Annotated[str, AfterValidator(safe_url)]
+    client_id: Name
+    scope: str = "openid profile email"
+    role_claim: str = "towline_role"
+    roles: dict[str, Role] = Field(default_factory=dict)
+    """By value of that claim, such as a group's name. The first that a person has counts."""
+    tenant_claim: str | None = "towline_tenant"
+    vessels_claim: str | None = "towline_vessels"
+    session: Annotated[Seconds, Field(ge=60, le=7 * 86400)] = 8 * 3600
+
+
 class Settings(Section):
+    parts: Parts = PARTS
+    sign_in: SignIn | None = None
     retry: Retry = Retry()
     source: Source = Source()
     billing: Billing = Billing()

@@ -32,6 +32,7 @@ def explained(error: Exception, **about: object) -> TowlineError:
     """The error as a caller or a case may show it. A bug's details go to the log only."""
     if isinstance(error, TowlineError):
         return error
+    count("InternalErrors")
     logger.error("failed", exc_info=error, extra=about)
     return Internal(f"Towline failed ({type(error).__name__}). Its log has the cause, and it is safe to try again.")
 

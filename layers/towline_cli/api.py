@@ -42,12 +42,12 @@ class Api:
             raise Invalid(f"The stack's URL {error}.") from None
         if not (token.isascii() and token.isprintable()):
             raise Invalid("The token holds characters that no token has. Copy it again.")
-        self._authorization = {"Authorization": f"Bearer {token}".strip()}
+        self.authorization = {"Authorization": f"Bearer {token}".strip()}
         self._client = client or httpx.Client(trust_env=self.url.startswith("https:"))
 
     def raw(self, method: str, path: str, body: bytes | None = None, headers: dict[str, str] | None = None) -> Answer:
         """`headers` replace the bearer token."""
-        sent = {"Content-Type": "application/json"} | (self._authorization if headers is None else headers)
+        sent = {"Content-Type": "application/json"} | (self.authorization if headers is None else headers)
         try:
             return call(self._client, method, self.url + path, sent, TIMEOUTS, body, MAX_REPLY_BYTES)
         except Unavailable as error:
@@ -56,7 +56,7 @@ class Api:
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         """Returns the reply's `data`, and raises its refusal."""
         if isinstance(body, bytes):
-            headers = self._authorization | {"Content-Type": "application/octet-stream"}
+            headers = self.authorization | {"Content-Type": "application/octet-stream"}
             return self.data(self.raw(method, _with_query(path, query), body, headers))
         sent = None if body is None else exact_json.dumps(body).encode(errors="surrogatepass")
         return self.data(self.raw(method, _with_query(path, query), sent))

@@ -1,7 +1,8 @@
-"""The two folders of a mail client: it saves attachments into one, and sends and deletes what is in the other."""
+"""Exchange files on disk. A mail client saves them into one folder, and sends and deletes those in another."""
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
@@ -11,6 +12,7 @@ import click
 
 from towline.clock import Clock
 from towline.errors import Invalid, Refused, TooLarge, TowlineError, Unauthenticated
+from towline.file_lock import file_lock
 from towline.vessel.protocol import frames
 from towline_cli.files import replacing
 from towline_cli.options import Command
@@ -29,6 +31,7 @@ class Folders:
     incoming: Path
     outgoing: Path
     once: bool
+    _unfinished: set[Path] = field(default_factory=set)
     _refusals: list[Path] = field(default_factory=list)
 
     def watch(self, take: Take, write: Callable[[], None] = lambda: None) -> None:
@@ -68,10 +71,11 @@ class Folders:
         except (Invalid, Refused, TooLarge, Unauthenticated) as error:
             if is_whole or abs(time.time() - path.stat().st_mtime) > STILL_SAVING_SECONDS:
                 self._refuse(path, error)
-            elif self.once:
-                _tell(f"{path} is left for later, since it may still be being saved. {error}")
+            elif path not in self._unfinished:
+                self._unfinished.add(path)
+                _tell(f"{path} is left for a minute, since it may still be being saved. {error}")
         except (PermissionError, FileNotFoundError) as error:
-            if is_whole or self.once:  # otherwise the mail client still holds it, or another watch was first
+            if is_whole or self.once:  # otherwise the mail client still holds it
                 raise TowlineError(f"{path} cannot be handled ({error}).") from error
         else:
             path.unlink(missing_ok=True)
@@ -84,6 +88,15 @@ class Folders:
             path.replace(target.with_stem(f"{path.stem}-{Clock().random_id(2)}") if target.exists() else target)
         )
         _tell(f"Refused {path}, and moved it to {folder}. {error}")
+
+
+def replacing_exchange(path: Path) -> AbstractContextManager[IO[bytes]]:
+    """Writes an exchange file, over an earlier one but over nothing else."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if (start := file.read(len(frames.FILE_MAGIC))) and start != frames.FILE_MAGIC:
+                raise Invalid(f"{path} exists and is no exchange file, so it is not overwritten. Choose another name.")
+    return replacing(path)
 
 
 def _tell(text: str) -> None:
@@ -101,6 +114,7 @@ def folder_options(command: Command) -> Command:
     def with_folders(*arguments: Any, incoming: Path, outgoing: Path, once: bool, **options: Any) -> None:
         if incoming.samefile(outgoing):
             raise Invalid("--incoming and --outgoing must be two folders.")
-        command(*arguments, folders=Folders(incoming, outgoing, once), **options)
+        with file_lock(incoming / ".towline-lock", 0, Refused(f"Another watch is at work on {incoming}.")):
+            command(*arguments, folders=Folders(incoming, outgoing, once), **options)
 
     return with_folders

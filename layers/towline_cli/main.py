@@ -34,6 +34,7 @@ COMMANDS = {
     "backup": ("restore", "Make an on-demand backup of a table."),
     "restore": ("restore", "Put a table back to an earlier state, and reconcile."),
     "contract": ("contract", "Check another team's service or event against the fee contract."),
+    "doctor": ("doctor", "Check an AWS account before a deploy, and the stack after it."),
     "smoke": ("smoke", "Check a deployed stack end to end."),
     "login": ("login", "Find a deployed stack with your AWS credentials, and remember it."),
     "token": ("tokens", "Manage tokens."),

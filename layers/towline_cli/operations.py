@@ -8,6 +8,7 @@ import click
 
 from towline import exact_json
 from towline.errors import Invalid
+from towline.parts import DEAD_LETTER_QUEUES
 from towline_cli.api import Api, connect, path
 from towline_cli.cases import show_causes
 from towline_cli.files import json_values
@@ -29,8 +30,9 @@ def status() -> None:
     def for_people() -> None:
         oldest, dead = state["oldest"], state["deadLetters"]
         fields(
-            {name: state[name] for name in ("pending", "retrying", "openCases")}
-            | {"deadLetters": f"{dead['fees']} of fees, {dead['vessel']} of vessels"}
+            {"version": state["deployment"]["version"]}
+            | {name: state[name] for name in ("pending", "retrying", "openCases")}
+            | {"deadLetters": [f"{dead[DEAD_LETTER_QUEUES[part]]} of {part}" for part in state["deployment"]["parts"]]}
             | {"oldestWaiting": oldest and f"{oldest['ageSeconds']} s: {oldest['subject']}"}
             | {"alarms": [alarm["name"] for alarm in state["alarms"] if alarm["state"] == "ALARM"]}
         )

@@ -14,7 +14,7 @@ from towline.vessel.protocol import frames
 from towline.vessel.protocol.messages import HEADERS, PATH, Request
 from towline_cli.api import Api, connect, path
 from towline_cli.files import replacing
-from towline_cli.folders import Folders, folder_options
+from towline_cli.folders import Folders, folder_options, replacing_exchange
 from towline_cli.options import A_FILE
 from towline_cli.output import json_option, progress, say, show, show_list
 
@@ -124,7 +124,7 @@ def _answers(api: Api, file: IO[bytes], report: Callable[[int, int | None], None
 @json_option
 def exchange(file: IO[bytes], out: Path) -> None:
     """Hand a ship's file to the shore, and write the answer to OUT for `towline ship receive-file`."""
-    with replacing(out) as answer, progress("Parts sent") as report:
+    with replacing_exchange(out) as answer, progress("Parts sent") as report:
         size = frames.write_file(answer, _answers(connect(), file, report))
     show({"file": str(out), "bytes": size})
 

@@ -99,6 +99,7 @@ def _costs(scenes, prepare, names):
 def _all_costs(folder):
     work = FLOWS | {title_of(route): partial(request_to, route) for route in ALL_ROUTES}
     del work["PUT /finance/v1/lost-bills/{id}"]  # it needs an unanswered restore, which would stop the other requests
+    del work["POST /ops/v1/sign-in"]  # it needs an identity provider
     names = (f"new-{number:04}" for number in itertools.count())
     gc.disable()
     small, large = scenes = [scene_of(size, folder / str(size)) for size in SIZES]

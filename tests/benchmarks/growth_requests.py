@@ -208,6 +208,8 @@ REQUESTS = {
     "POST /ops/v1/reconcile": lambda s: {"body": {}},
     "GET /ops/v1/reconciliations/{runId}/differences": lambda s: {"runId": s.api.get(LATEST_RUNS)["last"]["runId"]},
     "POST /ops/v1/reconcile/outbox": lambda s: {"body": {"events": [s.envelope()]}},
+    "POST /ops/v1/echo/{id}": lambda s: {"id": s.name, "body": b"x"},
+    "POST /ops/v1/sign-out": lambda s: {"body": {"token": s.name}},
     "POST /ops/v1/tokens": lambda s: {"body": {"name": s.name, "role": "erp"}},
     "POST /ops/v1/shared-tokens/{name}/rotate": lambda s: {"name": "admin", "body": {}},
     "PUT /ops/v1/service-tokens/{peer}": lambda s: {"body": {"token": f"token-of-the-erp-{s.name}"}},

@@ -21,7 +21,9 @@ TUNED = {
     "alarm_emails": ["on-call@example.com"],
     "alarms": {"stream_lag_seconds": 7, "silent_vessel_seconds": 3600},
     "vpc": {"subnets": ["subnet-0123abcd"], "security_groups": ["sg-0123abcd"]},
+    "domain": {"name": "towline.example.com", "certificate_arn": "arn:aws:acm:eu-central-1:111111111111:certificate/1"},
 }
+ONE_PART = {"fees": {"parts": ["fees"]}, "vessels": {"parts": ["vessels"]}}
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +32,7 @@ def app(tmp_path_factory):
     from towline_infra.cloud.stack import TowlineStack, new_app  # starts Node, which collecting tests should not
 
     app, packages = new_app(tmp_path_factory.mktemp("assembly")), empty_packages(tmp_path_factory.mktemp("packages"))
-    blocks = BLOCKS | {"tuned": TUNED}
+    blocks = BLOCKS | {"tuned": TUNED} | ONE_PART
     for name in blocks:
         environment, settings = read_environment(name, blocks)
         TowlineStack(app, environment, packages, settings)
@@ -40,7 +42,7 @@ def app(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def templates(app):
-    return {name: json.loads(template_file(app, name).read_text()) for name in [*BLOCKS, "tuned"]}
+    return {name: json.loads(template_file(app, name).read_text()) for name in [*BLOCKS, "tuned", *ONE_PART]}
 
 
 def template_file(app, name):
@@ -88,7 +90,11 @@ def test_there_are_three_environments_and_they_share_no_name(templates):
         assert not of_kind(template, "ApiGateway::Account")
         for resource in template["Resources"].values():
             for key, value in resource.get("Properties", {}).items():
-                if key.endswith("Name") and isinstance(value, str) and key not in ("PolicyName", "MetricName"):
+                if (
+                    key.endswith("Name")
+                    and isinstance(value, str)
+                    and key not in ("PolicyName", "MetricName", "DomainName")
+                ):
                     assert value == name or value.startswith(f"towline-{name}")
 
 
@@ -132,7 +138,9 @@ def test_tables_are_on_demand_and_kept_outside_dev(templates, name, kept):
         assert table["BillingMode"] == "PAY_PER_REQUEST"
         assert table["DeletionProtectionEnabled"] is kept
         assert table["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"] is kept
-        assert templates[name]["Resources"][logical_id]["DeletionPolicy"] == ("Retain" if kept else "Delete")
+        assert templates[name]["Resources"][logical_id]["DeletionPolicy"] == (
+            "RetainExceptOnCreate" if kept else "Delete"
+        )
 
 
 def test_no_role_reaches_another_subjects_table(prod):
@@ -165,6 +173,8 @@ def test_roles_name_each_action_and_resource(prod):
                     "dynamodb:ListStreams",
                     "cloudwatch:DescribeAlarms",
                     "cloudwatch:GetMetricData",
+                    "xray:PutTelemetryRecords",
+                    "xray:PutTraceSegments",
                 }
 
 
@@ -416,3 +426,34 @@ def test_settings_of_any_size_travel_with_the_code_and_leave_lambdas_environment
         variables = function["Environment"]["Variables"]
         resolved = {name: value if isinstance(value, str) else longest_reference for name, value in variables.items()}
         assert (variables["TOWLINE_SETTINGS"], len(json.dumps(resolved)) <= 4096) == ("", True)
+
+
+def test_a_part_brings_its_own_tables_functions_and_alarms_and_no_others(templates, prod):
+    for kind in ("DynamoDB::Table", "Lambda::Function", "CloudWatch::Alarm", "SQS::Queue"):
+        fees, vessels, both = (set(of_kind(each, kind)) for each in (templates["fees"], templates["vessels"], prod))
+        assert (fees | vessels, fees < both, vessels < both) == (both, True, True)
+    assert ("rejections" in alarms_of(templates["vessels"]), "silent-vessel" in alarms_of(templates["fees"])) == (
+        False,
+        False,
+    )
+
+
+def test_ships_are_given_the_domain_and_the_relay_does_not_wait_for_its_dns(templates):
+    assert read_environment("tuned", {"tuned": TUNED})[1].vessel.url == "https://towline.example.com"
+    assert "execute-api" in json.dumps(functions(templates["tuned"])["relay"]["Environment"]["Variables"]["API_URL"])
+    assert len(of_kind(templates["tuned"], "ApiGateway::BasePathMapping")) == 1
+
+
+def test_the_stage_is_throttled_traced_and_logs_each_path(prod):
+    (stage,) = of_kind(prod, "ApiGateway::Stage").values()
+    assert (stage["MethodSettings"][0]["ThrottlingRateLimit"], stage["TracingEnabled"]) == (100, True)
+    assert json.loads(stage["AccessLogSetting"]["Format"])["path"] == "$context.path"
+    traced = {module for module, function in functions(prod).items() if "TracingConfig" in function}
+    assert traced == {"firstleg", "finance", "operations", "shore", "erp"}
+
+
+def test_no_level_turns_green_for_lack_of_data_and_bugs_and_throttles_ring(prod):
+    alarms = alarms_of(prod)
+    levels = [each for each in alarms.values() if (each["Namespace"], each["Statistic"]) == ("Towline", "Maximum")]
+    assert [each["TreatMissingData"] for each in levels] == ["ignore"] * 6
+    assert [alarms[name]["Threshold"] for name in ("internal-errors", "throttles")] == [1, 1]

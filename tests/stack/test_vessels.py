@@ -151,9 +151,11 @@ def test_both_ends_watch_a_mail_clients_folders(stack, tmp_path):
     (to_shore / "half.tl").write_bytes(b"TLF\x01\x00")
     shore_looks = "vessel", "watch", "--once", "--incoming", to_shore, "--outgoing", to_ship
     assert "Refused" in towline(*shore_looks, env=stack.environment, code=1)
-    assert sorted(each.name for each in to_shore.rglob("*")) == ["half.tl", "refused", "signature.png"]
+    assert sorted(each.name for each in to_shore.rglob("[!.]*")) == ["half.tl", "refused", "signature.png"]
     for answer in (to_ship / enrolment["vesselId"]).iterdir():
         answer.rename(aboard / answer.name)
     towline(*ship_looks, cwd=tmp_path)
     status = towline("ship", "status", "--json", cwd=tmp_path)
-    assert (status["bytesToSend"], status["open"], list(aboard.iterdir())) == (0, 0, [])
+    assert (status["bytesToSend"], status["open"], list(aboard.glob("*.tl"))) == (0, 0, [])
+    assert "not overwritten" in towline("ship", "send-file", photo, cwd=tmp_path, code=1)
+    assert "photo.jpg: This is not" in towline("ship", "receive-file", photo, cwd=tmp_path, code=1)

@@ -20,7 +20,9 @@ COMMIT = "a7858da"
 
 def released_code(folder):
     try:
-        archive = subprocess.check_output(["git", "archive", COMMIT, "layers"], cwd=Path(__file__).parents[2])
+        archive = subprocess.check_output(
+            ["git", "archive", COMMIT, "layers", "functions", "infra"], cwd=Path(__file__).parents[2]
+        )
     except OSError, subprocess.CalledProcessError:
         pytest.skip("This needs git, and a clone with the commit of 0.1.0.")
     with tarfile.open(fileobj=BytesIO(archive)) as files:

@@ -27,7 +27,7 @@ SERVICE = {"X-Internal-Service-Token": SERVICE_TOKEN}
 WORKERS = {"firstleg": "relay", "finance": "finance_worker", "vessel": "shore_worker"}
 CONSUMERS = WORKERS | {"erp": "shore_worker"}
 API_FUNCTIONS = {"firstleg": "firstleg", "finance": "finance", "vessel": "shore", "erp": "erp", "fleet": "erp"}
-CALLS_OUT = {"finance": "post_event", "firstleg": "get_snapshot", "erp": "post_document"}
+CALLS_OUT = {"finance": "post_event", "firstleg": "get_snapshot", "erp": "post_document", "identity": "get_identity"}
 RUNNING = ContextVar("the function that is running, and when Lambda stops it", default=(None, None))
 
 

@@ -3,12 +3,13 @@
 import random
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import pytest
 
 from tests.support.refusals import refused
-from tests.support.stack import loopback_server
+from tests.support.stack import loopback_server, send_as_the_gateway
 from tests.support.tls import TlsFront, https, trusted
 from tests.support.vessels import defect, report, requisition, served
 from towline.vessel.ship import Ship, sync
@@ -142,3 +143,39 @@ def test_a_restore_keeps_the_cap_and_the_months_use(world, voyage, ship, tmp_pat
     used = ship.status().bytes_this_month
     Ship.restore(ship.db.path, tmp_path / "backup.db", world.clock)
     assert (ship.status().monthly_cap, ship.status().bytes_this_month) == (500_000, used)
+
+
+def test_syncs_at_once_share_one_monthly_cap(voyage, ship, tmp_path):
+    def sync_apart(url):
+        with Ship.open(ship.db.path, ship.db.clock) as own:
+            own.sync(url)
+
+    ship.set_monthly_cap(300_000)
+    attach(ship, tmp_path, 900_000)
+    with served(voyage) as url, ThreadPoolExecutor() as pool:
+        list(pool.map(sync_apart, [url] * 3))
+    assert 230_000 < ship.status().bytes_this_month < 250_000
+
+
+def test_a_ship_takes_up_a_new_address_only_once_it_works_and_keeps_the_old_one(world, voyage, ship):
+    with served(voyage) as url, Proxy(url) as old, Proxy(url) as new:
+        ship.rekey(voyage.enrolment | {"url": old.url})
+        world.configure({"vessel": {"url": new.url}})
+        seen = []
+        for outage in [(True, False), (True, False), (False, False), (False, True), (True, False)]:
+            new.down, old.down = outage
+            seen.append((ship.sync().done, ship.status().url))
+            world.clock.skip(7 * 3600)
+        assert world.api.post("/ops/v1/vessels", {"name": "Next"})["url"] == new.url
+    assert seen == [(True, old.url)] * 2 + [(True, new.url)] * 3
+
+
+def test_an_offered_address_that_refuses_the_key_stops_nothing(world, voyage, ship):
+    def refuse(request):
+        send_as_the_gateway(request, b'{"code": "VSL-KEY-001", "message": "No such vessel"}', "application/json")
+
+    with served(voyage) as url, loopback_server(refuse) as other:
+        ship.rekey(voyage.enrolment | {"url": url})
+        world.configure({"vessel": {"url": other}})
+        assert [ship.sync().done for _ in range(2)] == [True, True]
+    assert (ship.status().url, ship.status().alerts) == (url, [])

@@ -57,7 +57,7 @@ def test_an_answer_is_filled_to_its_size(world, voyage, ship):
 def run_mail(world, voyage, hours, is_lost):
     """Each file that is not lost takes ten minutes. Returns the bytes that the ship mailed."""
     mail, mailed, flying = Mail(voyage.ship.exchange, 100_000), 0, []
-    for _ in range(hours * 6):
+    for _ in range(int(hours * 6)):
         for answer in [voyage.exchange_file(file) for file in flying if not is_lost()]:
             if not is_lost():
                 mail.receive(io.BytesIO(answer))
@@ -79,3 +79,20 @@ def test_a_long_outage_queues_no_copies(world, voyage, ship, photo):
     assert run_mail(world, voyage, 72, lambda: True) < 920_000
     assert run_mail(world, voyage, 8, lambda: False) < 920_000
     assert ship.get("report", "r").attachments[0].stored_ashore
+
+
+def test_files_that_queue_up_are_not_each_answered_with_the_shores_backlog(world, voyage, ship):
+    voyage.erp_writes("defect", "d", defect(random.Random(1).randbytes(60_000).hex()))
+    mail, queued = Mail(ship.exchange, 100_000), []
+    for number in range(4):
+        ship.put("report", f"r{number}", report())
+        queued += mail.files_due(is_queued=False)
+    assert sum(len(voyage.exchange_file(file)) for file in queued) < 80_000
+
+
+def test_a_lost_document_goes_again_once_a_later_file_is_answered(world, voyage, ship):
+    fates = iter([True])
+    for name in ("lost", "later"):
+        ship.put("report", name, report())
+        run_mail(world, voyage, 0.7, lambda: next(fates, False))
+    assert sorted(voyage.all_ashore()) == ["later", "lost"]

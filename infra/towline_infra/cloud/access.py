@@ -17,7 +17,8 @@ class Access(Construct):
         self.table = table(self, site, "AccessTable")
         self.service_secret = self._secret(site, "ServiceSecret", "The token of calls between services")
         self.admin_secret = self._secret(site, "AdminSecret", "The token that has every role")
-        self.erp_secret = self._secret(site, "ErpSecret", "The credential of calls to the ERP")
+        has_erp = "vessels" in site.environment.parts
+        self.erp_secret = self._secret(site, "ErpSecret", "The credential of calls to the ERP") if has_erp else None
 
     def guard(self, function: Function) -> None:
         """Gives an API function what it needs to check its callers."""

@@ -26,10 +26,10 @@ class Operations(Construct):
         routes = (
             Function(self, site, "operations")
             .may(["secretsmanager:PutSecretValue"], access.service_secret.secret_arn, access.admin_secret.secret_arn)
-            .reads_secret("ERP_SECRET", access.erp_secret)
-            .may(["secretsmanager:PutSecretValue"], access.erp_secret.secret_arn)
             .may_anywhere(["cloudwatch:GetMetricData"], "A metric has no ARN.")
         )
+        if secret := access.erp_secret:
+            routes.reads_secret("ERP_SECRET", secret).may(["secretsmanager:PutSecretValue"], secret.secret_arn)
         access.guard(routes)
         api.route_the_rest(routes)
         api.route(routes, "/ops", "/ops/v1")  # API Gateway does not back out of a branch that the fleet's routes open

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from aws_cdk import App, CfnParameter, DefaultStackSynthesizer, Stack, Stage
+from aws_cdk import App, CfnOutput, CfnParameter, DefaultStackSynthesizer, Stack, Stage
 from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sns as sns
+from aws_cdk import aws_sqs as sqs
 
 from towline.settings import Settings
 from towline_infra.cloud.access import Access
@@ -48,7 +49,7 @@ class TowlineStack(Stack):
         """Without `settings` it is the local stack's template, which takes them later and needs no bootstrap."""
         defaults: dict[str, Any] = {
             "description": f"Towline ({environment.name})",
-            "termination_protection": environment.keep_data,
+            "termination_protection": environment.is_protected,
             "synthesizer": None if settings else DefaultStackSynthesizer(generate_bootstrap_version_rule=False),
         }
         # Named outright, because a Stage would put its own name first, and `towline login` looks for this one.
@@ -68,21 +69,28 @@ class TowlineStack(Stack):
             (folder / "settings.json").write_text(settings.model_dump_json(), encoding="utf-8")
         settings_json = "" if settings else CfnParameter(self, SETTINGS_PARAMETER).value_as_string
         code = lambda_.Code.from_asset(str(packages.code))
-        site = Site(environment, settings_json, code, layer, alarm_topic(self, environment))
+        site = Site(environment, settings_json, code, layer, alarm_topic(self, environment), packages.version)
+        CfnOutput(self, "Version", value=packages.version)
+        CfnOutput(self, "Parts", value=",".join(environment.parts))
 
         api = Api(self, site)
         access = Access(self, site)
-        queues = FeeQueues(self, site)
         journal = Journal(self, site)
-        firstleg = Firstleg(self, site, api, access, queues, journal)
-        finance = Finance(self, site, api, access, queues, firstleg.snapshot, journal)
-        vessels = Vessels(self, site, api, access, journal)
-        owners = {"FIRSTLEG": firstleg.relay, "FINANCE": finance.worker, "VESSEL": vessels.worker}
-        Operations(
-            self, site, api, access, journal, {"FEES": queues.dead_letters, "VESSEL": vessels.dead_letters}, owners
-        )
+        owners, dead_letters = dict[str, Function](), dict[str, sqs.IQueue]()
+        if "fees" in environment.parts:
+            queues = FeeQueues(self, site)
+            firstleg = Firstleg(self, site, api, access, queues, journal)
+            finance = Finance(self, site, api, access, queues, firstleg.snapshot, journal)
+            owners |= {"FIRSTLEG": firstleg.relay, "FINANCE": finance.worker}
+            dead_letters["FEES"] = queues.dead_letters
+        if "vessels" in environment.parts:
+            vessels = Vessels(self, site, api, access, journal)
+            owners["VESSEL"], dead_letters["VESSEL"] = vessels.worker, vessels.dead_letters
+        Operations(self, site, api, access, journal, dead_letters, owners)
         constructs = self.node.find_all()
         functions = [each for each in constructs if isinstance(each, Function)]
+        for schedule in filter(None, (each.schedule for each in functions)):
+            schedule.node.add_dependency(api.stage)  # a bucket that a sweep has written to cannot be rolled back
         Alarms(self, site, api.faults, functions)
         dashboard(self, site, [api.requests, api.faults], functions)
 

@@ -37,6 +37,7 @@ class Vessels(Construct):
         api.route(erp, "/erp", "/fleet", "/ops/v1/vessels")
         api.route_exactly(erp, "/ops/v1/vessels")
 
+        assert access.erp_secret is not None
         self.worker = (
             Function(self, site, "shore_worker")
             .writes("FLEET_TABLE", fleet)

@@ -13,6 +13,7 @@ class Product(BaseModel):
     api_descriptor: int
     url: str
     parameters: dict[str, str]
+    parts: tuple[str, ...]
 
 
 class Launch(BaseModel):

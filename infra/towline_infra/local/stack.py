@@ -41,7 +41,9 @@ class LocalStack:
             with listen_for_api(self._port, self._folder.remembered_port()) as listener:
                 self.url, port = url_of(listener), listener.getsockname()[1]
                 parameters = {SETTINGS_PARAMETER: self._settings.model_dump_json()}
-                product = Product(api_descriptor=listener.fileno(), url=self.url, parameters=parameters)
+                product = Product(
+                    api_descriptor=listener.fileno(), url=self.url, parameters=parameters, parts=self._settings.parts
+                )
                 self._emulator = held.enter_context(running(self._folder, product, [lock, listener.fileno()]))
             ready = self._emulator.ready
             self.service_token, self.admin_token = ready.service_token, ready.admin_token

@@ -20,7 +20,7 @@ OWN_KINDS = {
     "vessel": "awaiting contact decided document drawer entry job layers linked listing log number parcel receipt "
     "rejections revision stock-change stock-indexing supply upload verdict",
     "fleet": "vessel",
-    "access": "announcement bulk differences reconciliation reconciliation-run token",
+    "access": "gauges announcement bulk differences reconciliation reconciliation-run token",
 }
 """The kinds of item that only this table holds. All tables have one shape, so nothing else tells them apart."""
 

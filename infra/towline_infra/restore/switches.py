@@ -87,7 +87,7 @@ class Switches:
                 module = handler.removesuffix(".handler")
                 by_module[module], self.function_names[module] = logical_id, name
                 self._switches[logical_id] = _Function(lambda_, name)
-        self._workers = [by_module.pop(module) for module in WORKERS]
+        self._workers = [by_module.pop(module) for module in WORKERS if module in by_module]
         self._api = list(by_module.values())
 
     def limits(self) -> dict[str, int]:

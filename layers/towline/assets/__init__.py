@@ -12,11 +12,11 @@ from pathlib import Path
 
 STATIC = Path(__file__).with_name("static")
 CONTENT_SECURITY_POLICY = (
-    "default-src 'none'; script-src 'self'{}; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "default-src 'none'; script-src 'self' {}; style-src 'self'; img-src 'self'; connect-src 'self' {}; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 _IMPORT_MAP = re.compile(rb'<script type="importmap">(.*?)</script>')
-_MEDIA_TYPES = {
+MEDIA_TYPES = {
     ".css": "text/css; charset=utf-8",
     ".html": "text/html; charset=utf-8",
     ".js": "text/javascript; charset=utf-8",
@@ -32,11 +32,15 @@ class Asset:
 
     @property
     def headers(self) -> dict[str, str]:
-        maps = _IMPORT_MAP.findall(self.body) if self.media_type == _MEDIA_TYPES[".html"] else []
+        return self.headers_allowing()
+
+    def headers_allowing(self, scripts: str = "", peers: str = "") -> dict[str, str]:
+        """A page may also run scripts from those sources, and call those peers."""
+        maps = _IMPORT_MAP.findall(self.body) if self.media_type == MEDIA_TYPES[".html"] else []
         allowed = "".join(f" 'sha256-{b64encode(sha256(each).digest()).decode()}'" for each in maps)
         return {
             "Content-Type": self.media_type,
-            "Content-Security-Policy": CONTENT_SECURITY_POLICY.format(allowed),
+            "Content-Security-Policy": CONTENT_SECURITY_POLICY.format(scripts + allowed, peers),
             "X-Content-Type-Options": "nosniff",
             "Referrer-Policy": "no-referrer",
             "Cache-Control": "no-cache",
@@ -45,10 +49,10 @@ class Asset:
 
 @cache
 def _listing(folder: Path) -> dict[str, Path]:
-    return {path.name: path for path in folder.iterdir() if path.suffix in _MEDIA_TYPES}
+    return {path.name: path for path in folder.iterdir() if path.suffix in MEDIA_TYPES}
 
 
 def read(name: str, folder: Path = STATIC) -> Asset | None:
     """The name is looked up in the folder's listing and never joined to a path, so it may come from a request."""
     path = _listing(folder).get(name)
-    return Asset(path.read_bytes(), _MEDIA_TYPES[path.suffix]) if path else None
+    return Asset(path.read_bytes(), MEDIA_TYPES[path.suffix]) if path else None

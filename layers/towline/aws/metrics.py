@@ -9,6 +9,7 @@ from towline.telemetry import metrics
 
 MOST_POINTS = 240  # in one series; a longer span gets a longer period
 
+_SWEEPS = "OperationsSweeps"
 _LEVEL, _LATENCY = ("Maximum", "count"), ("Average", "seconds")
 _CHARTED = {
     "Pending": _LEVEL,
@@ -34,21 +35,27 @@ class Charts:
         self._client, self._stack, self._clock = client, stack, clock
 
     def read(self, minutes: int) -> list[Series]:
-        """Each series, oldest point first. A period in which nothing was measured has no point."""
+        """Each series, oldest point first. A period in which nothing was measured has no point. A level is not sent
+        while it is zero, so it was zero wherever a sweep ran and sent none."""
         period = 60 * -(-minutes // MOST_POINTS)
+        asked = {name: statistic for name, (statistic, _) in _CHARTED.items()} | {_SWEEPS: "Sum"}
         request = {
-            "MetricDataQueries": [self._query(name, statistic, period) for name, (statistic, _) in _CHARTED.items()],
+            "MetricDataQueries": [self._query(name, statistic, period) for name, statistic in asked.items()],
             "StartTime": self._clock.after(-60 * minutes),
             "EndTime": self._clock.after(60),  # the end is exclusive, and the present minute counts
         }
         reply = retrying(self._clock, lambda: self._client.get_metric_data(**request))
         points = {
-            result["Id"]: sorted(zip(result["Timestamps"], result["Values"], strict=True))
+            result["Id"]: dict(zip(result["Timestamps"], result["Values"], strict=True))
             for result in reply["MetricDataResults"]
         }
-        return [
-            Series(name=name, unit=unit, points=points.get(name.lower(), [])) for name, (_, unit) in _CHARTED.items()
-        ]
+        zeros = dict.fromkeys(points.get(_SWEEPS.lower(), ()), 0.0)
+
+        def series(name: str, kind: tuple[str, str]) -> Series:
+            own = (zeros if kind == _LEVEL else {}) | points.get(name.lower(), {})
+            return Series(name=name, unit=kind[1], points=sorted(own.items()))
+
+        return [series(name, kind) for name, kind in _CHARTED.items()]
 
     def _query(self, name: str, statistic: str, period: int) -> dict[str, Any]:
         metric = {

@@ -1,39 +1,41 @@
 """Serves the console's files. They hold no data, so they need no token."""
 
-from pathlib import Path
+from contextlib import suppress
+from urllib.parse import urlsplit
 
-from towline import assets
-from towline.errors import NoSuchResource
+from towline.access.identity import IdentityProvider
+from towline.console import bundle
+from towline.errors import NoSuchResource, Unavailable
 from towline.model import Input
 from towline.web.routes import Content, Routes
 
 ROUTES = Routes()
-_STATIC = Path(__file__).with_name("static")
 
 
 class FileParams(Input):
     name: str
-
-
-def _content(name: str, folder: Path) -> Content:
-    if (asset := assets.read(name, folder)) is None:
-        raise NoSuchResource("The console has no such file.")
-    return Content(asset.body, asset.headers)
+    v: str | None = None
 
 
 @ROUTES.add("GET", "/console", "anyone", is_page=True)
-def console_page() -> Content:
+def console_page(service: IdentityProvider | None) -> Content:
     """The web console."""
-    return _content("index.html", _STATIC)
+    page, peer = bundle.page(), ""
+    if service:
+        peer = _origin(service.settings.issuer)
+        with suppress(Unavailable):  # a token still signs in
+            peer = _origin(service.endpoints().token_endpoint)
+    return Content(page.body, page.headers_allowing(scripts="blob:", peers=peer))
 
 
 @ROUTES.add("GET", "/console/{name}", "anyone")
 def console_file(params: FileParams) -> Content:
-    """A script or style sheet of the console."""
-    return _content(params.name, _STATIC)
+    """The console's script, style sheet or icon."""
+    if (asset := bundle.files().get(params.name)) is None:
+        raise NoSuchResource("The console has no such file.")
+    kept = {"Cache-Control": "public, max-age=31536000, immutable"} if params.v == bundle.version() else {}
+    return Content(asset.body, asset.headers | kept)
 
 
-@ROUTES.add("GET", "/console/assets/{name}", "anyone")
-def console_asset(params: FileParams) -> Content:
-    """A library or base style that the console uses."""
-    return _content(params.name, assets.STATIC)
+def _origin(url: str) -> str:
+    return "{}://{}".format(*urlsplit(url))

@@ -1,5 +1,7 @@
 """How an event travels to Finance, singly or in a batch, and what Finance answers."""
 
+import re
+import secrets
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -15,6 +17,12 @@ MAX_BATCH_EVENTS = 25
 MAX_BATCH_BYTES = 1024 * 1024
 
 ConsumerStatus = Literal["ACCEPTED", "STALE", "PENDING_SOURCE", "SOURCE_UNAVAILABLE", "REJECTED", "CONFLICT"]
+
+
+def trace_headers(trace_id: str) -> dict[str, str]:
+    """A trace ID that came in a `traceparent` goes on in one too."""
+    is_w3c = re.fullmatch("[0-9a-f]{32}", trace_id)
+    return {"X-Trace-Id": trace_id} | ({"traceparent": f"00-{trace_id}-{secrets.token_hex(8)}-01"} if is_w3c else {})
 
 
 class Consumed(Model):

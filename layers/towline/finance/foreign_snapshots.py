@@ -10,7 +10,7 @@ import httpx
 from towline import budgets, exact_json
 from towline.clock import Clock
 from towline.contract.codes import Code
-from towline.contract.delivery import SERVICE_TOKEN_HEADER
+from towline.contract.delivery import SERVICE_TOKEN_HEADER, trace_headers
 from towline.contract.envelope import FeeRef
 from towline.contract.snapshot import MAX_SNAPSHOT_BYTES, Lookup, SnapshotAnswer, Undelivered
 from towline.errors import Unavailable
@@ -75,6 +75,6 @@ class ForeignSnapshots:
 
     def _get(self, lookup: Lookup, token: str) -> SnapshotAnswer:
         url = f"{self._firstleg.url}{snapshot_path(self._firstleg, lookup.fee)}"
-        headers = {SERVICE_TOKEN_HEADER: token, "X-Trace-Id": lookup.trace_id, "Accept": "application/json"}
+        headers = {SERVICE_TOKEN_HEADER: token, "Accept": "application/json"} | trace_headers(lookup.trace_id)
         answer = call(self._client, "GET", url, headers, budgets.FIRSTLEG, most_bytes=MAX_SNAPSHOT_BYTES)
         return interpret(answer).but(retry_after_seconds=answer.retry_after_seconds(self._clock.now()))

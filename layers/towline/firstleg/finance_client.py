@@ -11,7 +11,7 @@ import httpx
 
 from towline import budgets, exact_json
 from towline.clock import Clock
-from towline.contract.delivery import BATCH_PATH, EVENT_PATH, SERVICE_TOKEN_HEADER
+from towline.contract.delivery import BATCH_PATH, EVENT_PATH, SERVICE_TOKEN_HEADER, trace_headers
 from towline.contract.logs import event_fields
 from towline.errors import Unavailable
 from towline.firstleg.outbox import OutboxItem, consumer_status_in, outcome_of
@@ -40,7 +40,7 @@ class FinanceClient:
     def _single(self, item: OutboxItem) -> Outcome:
         try:
             answer = self._post(
-                EVENT_PATH, item.envelope, {"X-Trace-Id": item.trace_id, "X-Attempt": str(item.attempts)}
+                EVENT_PATH, item.envelope, trace_headers(item.trace_id) | {"X-Attempt": str(item.attempts)}
             )
         except Unavailable as error:
             return _unanswered(item, error)

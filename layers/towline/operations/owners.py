@@ -14,10 +14,6 @@ from towline.cases.views import CaseDetail, Cause
 from towline.contract.envelope import SourceType
 from towline.model import Instant, Page, only_reads
 
-OWNERS_BY_QUEUE = {"fees": ("firstleg", "finance"), "vessel": ("vessel",)}
-"""Who shares each dead-letter queue."""
-OWNERS = tuple(owner for owners in OWNERS_BY_QUEUE.values() for owner in owners)
-
 
 class Cases(Protocol):
     @only_reads

@@ -6,17 +6,17 @@ from itertools import islice
 
 from pydantic import Field
 
-from towline import telemetry
 from towline.audit.model import AUTOMATIC, Attribution
 from towline.budgets import REQUEST_START_SECONDS
 from towline.cases.inspection import Difference
 from towline.errors import Invalid, NotFound, Unavailable
 from towline.jobs.runner import Runner
 from towline.model import MAX_PAGE_ITEMS, Input, Model, Page, Paging, iso
+from towline.operations import gauges
 from towline.operations.fee_checks import FeeChecks, ForeignOutbox
 from towline.operations.findings import DifferenceRow, Findings, ReconciliationView, findings_of, row_of
 from towline.operations.owners import Inspector
-from towline.operations.run_worker import RECONCILE_EVERY_SECONDS, STAGES
+from towline.operations.run_worker import RECONCILE_EVERY_SECONDS, stages_of
 from towline.operations.runs import (
     ACCEPTED,
     DAILY,
@@ -30,6 +30,7 @@ from towline.operations.runs import (
     run_key,
 )
 from towline.paging import BAD_CURSOR, cursor_at, page_of, position_of
+from towline.parts import absence
 from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
 
@@ -49,7 +50,9 @@ class LatestRuns(Model):
 
 
 class Reconciliation:
-    def __init__(self, table: Table, inspectors: Mapping[str, Inspector], fees: FeeChecks, runner: Runner[Run]) -> None:
+    def __init__(
+        self, table: Table, inspectors: Mapping[str, Inspector], fees: FeeChecks | None, runner: Runner[Run]
+    ) -> None:
         self._table, self._clock, self._inspectors = table, table.clock, inspectors
         self._fees, self._runner = fees, runner
 
@@ -66,6 +69,8 @@ class Reconciliation:
         return found.but(next_cursor=page.next_cursor and cursor_at(f"{run_id} {page.next_cursor}"), run=view)
 
     def of_foreign_outbox(self, outbox: ForeignOutbox, by: Attribution) -> Findings:
+        if self._fees is None:
+            raise NotFound(absence("fees"))
         rows = [row_of(each, outbox.repair) for each in self._fees.of_foreign_outbox(outbox, by)]
         return findings_of(rows, len(outbox.events), [])
 
@@ -89,7 +94,7 @@ class Reconciliation:
             run = self._start(AUTOMATIC, repair=False)
             self._runner.run_messages([self._runner.schedule.message_for(run)], deadline)
             daily = self._daily()
-        telemetry.gauges({"ReconcileDifferences": daily.found_last_time})
+        gauges.publish(self._table, {"ReconcileDifferences": daily.found_last_time})
 
     def _daily(self) -> DailyRun:
         return self._table.get(DailyRun, DAILY) or DailyRun(due=self._clock.now())
@@ -97,7 +102,9 @@ class Reconciliation:
     def _start(self, by: Attribution, repair: bool) -> Run:
         sizes = {name: each.estimated_items() for name, each in self._inspectors.items()}
         now = self._clock.now()
-        run = Run(run_id=self._clock.random_id(), by=by, repair=repair, started_at=now, stages=STAGES, sizes=sizes)
+        run = Run(
+            run_id=self._clock.random_id(), by=by, repair=repair, started_at=now, stages=stages_of(sizes), sizes=sizes
+        )
 
         def start(work: UnitOfWork) -> Run:
             daily = work.get(DailyRun, DAILY) or DailyRun(due=now)

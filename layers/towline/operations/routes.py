@@ -17,7 +17,7 @@ from towline.operations.reconciliation import LatestRuns, ReconcileRequest
 from towline.operations.service import Operations, Status, Verification
 from towline.operations.stages import MAX_CURSOR_BYTES
 from towline.operations.timeline import Timeline
-from towline.web.routes import Routes
+from towline.web.routes import Content, Routes
 
 ROUTES = Routes()
 
@@ -41,6 +41,10 @@ class BulkParams(Input):
 class TraceParams(Input):
     id: Subject
     tenant_id: Id | None = None
+
+
+class EchoParams(Input):
+    id: Id
 
 
 class VerifyQuery(Input):
@@ -69,6 +73,12 @@ class Chart(Model):
 def health() -> Health:
     """Says that the API answers. `status` says whether work is stuck."""
     return Health(status="ok")
+
+
+@ROUTES.add("POST", "/ops/v1/echo/{id}", "operator")
+def echo(params: EchoParams, body: bytes) -> Content:
+    """Answers with the ID in UTF-8, a line feed and the body, to show `towline smoke` what a gateway changes."""
+    return Content(params.id.encode() + b"\n" + body)
 
 
 @ROUTES.add("GET", "/ops/v1/status", "operator", shared=True)
@@ -158,7 +168,7 @@ def verify_audit(service: Operations, params: VerifyQuery) -> Verification:
 @ROUTES.add("GET", "/ops/v1/audit/journals/{journal}", "operator", shared=True)
 def journal(service: Operations, params: JournalQuery) -> JournalPage:
     """The next segments of a table's journal. Go on from `through` until that is the head's number."""
-    return service.journals[params.journal].export(params.journal, params.after)
+    return service.journal_page(params.journal, params.after)
 
 
 @ROUTES.add("GET", "/ops/v1/trace/{id}", "operator")

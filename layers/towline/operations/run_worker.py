@@ -1,6 +1,6 @@
 """Walks a reconciliation through its stages. Each round reads a page of every segment, side by side, and is saved."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,7 +16,7 @@ from towline.errors import Damaged
 from towline.jobs.handler import Handler
 from towline.jobs.model import DONE, UNFINISHED, Outcome
 from towline.operations.fee_checks import FeeChecks
-from towline.operations.owners import OWNERS, ClaimInspector, Inspector, Journals
+from towline.operations.owners import ClaimInspector, Inspector, Journals
 from towline.operations.runs import (
     ACCEPTED,
     DAILY,
@@ -30,6 +30,7 @@ from towline.operations.runs import (
     run_key,
     with_differences,
 )
+from towline.parts import OWNERS
 from towline.store.records import Key
 from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
@@ -43,6 +44,12 @@ RECHECK_SECONDS = 3600
 """After a run that left differences, so that the alarm clears once they are mended."""
 
 
+def stages_of(owners: Collection[str]) -> tuple[str, ...]:
+    """For a stack with these owners of tables."""
+    needs = {"journal-access": None, "journal-fleet": "vessel", "claims": "finance"}
+    return tuple(stage for stage in STAGES if needs.get(stage, stage.removeprefix("journal-")) in (None, *owners))
+
+
 class Read(NamedTuple):
     page: Inspection
     notes: list[str]
@@ -53,9 +60,10 @@ class Read(NamedTuple):
 class Reconciling(Handler[Run]):
     table: Table
     inspectors: Mapping[str, Inspector]
-    claims: ClaimInspector
+    claims: ClaimInspector | None
     journals: Mapping[str, Journals]
-    fees: FeeChecks
+    fees: FeeChecks | None
+    """These two are absent with the part "fees"."""
     fan_out: FanOut
 
     model, partitions = Run, (RUNNING,)
@@ -103,11 +111,15 @@ class Reconciling(Handler[Run]):
     def _read(self, run: Run, segment: Segment) -> Read:
         stage, notes = run.stages[0], list[str]()
         repair = run.by if run.repair and not run.rechecking else None
-        if stage == "claims":
+        if stage not in stages_of(self.inspectors):  # its part was taken away during the run
+            page = Inspection()
+        elif stage == "claims" and self.claims:
             page = self.claims.stray_claims(segment, list(run.claims))
         elif stage not in OWNERS:
             name = stage.removeprefix("journal-")
             page = self.journals[name].verify(name, segment.cursor, name not in OWNERS, repair).but(checked=0)
+        elif self.fees is None:
+            page = self.inspectors[stage].inspect(segment, repair)
         else:
             deadline = self.table.clock.after(REPAIR_REQUEST_SECONDS)
             page = self.inspectors[stage].inspect(segment, repair)
@@ -143,7 +155,7 @@ class Reconciling(Handler[Run]):
         if stages:
             return run.but(stages=stages)
         if run.count(LEFT) and run.count(MENDED) and not run.rechecking:
-            return run.but(stages=STAGES, rechecking=True, items_read=0, checked=0, claims={})
+            return run.but(stages=stages_of(self.inspectors), rechecking=True, items_read=0, checked=0, claims={})
         return run.but(stages=())
 
     def _end(self, run: Run) -> Run:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from towline.access.caller import Caller
 from towline.audit.chain import JOURNALS, Head
@@ -13,6 +13,7 @@ from towline.aws.metrics import Charts
 from towline.aws.queue import Queue
 from towline.cases.backlog import OutboxState, VesselState, Waiting
 from towline.cases.inspection import Difference
+from towline.cases.journals import JournalPage
 from towline.cases.model import Action, CaseFilter, CaseQuery, CaseSummary, Replay
 from towline.cases.service import NO_CASE
 from towline.cases.views import CaseDetail, Cause
@@ -25,6 +26,7 @@ from towline.operations.reconciliation import Reconciliation
 from towline.operations.stages import onward, stage_of
 from towline.operations.timeline import Timeline, timeline
 from towline.paging import merged
+from towline.settings import Part
 
 
 class Oldest(Model):
@@ -39,7 +41,16 @@ class DeadLetters(Model):
     vessel: int = 0
 
 
+class Deployment(Model):
+    version: str
+    """The release, and after + a fingerprint of the deployed code."""
+    parts: tuple[Part, ...]
+    other_teams: list[Literal["firstleg", "finance", "erp"]]
+    """The services that a setting gives to another team."""
+
+
 class Status(Model):
+    deployment: Deployment
     pending: int
     retrying: int
     open_cases: int
@@ -64,6 +75,7 @@ class Verification(Model):
 
 @dataclass(frozen=True)
 class Operations:
+    deployment: Deployment
     owners: Mapping[str, Cases]
     tracers: Mapping[str, Tracer]
     bulk: BulkActions
@@ -119,6 +131,7 @@ class Operations:
         causes = _largest_first(backlog.causes for backlog in backlogs)
         retrying = sum(each.count for each in waiting if each.state == "RETRYING")
         return Status(
+            deployment=self.deployment,
             pending=sum(each.count for each in waiting) - retrying,
             retrying=retrying,
             open_cases=sum(cause.count for cause in causes),
@@ -162,14 +175,21 @@ class Operations:
         return merged_audit(self._ask_all(lambda owner: owner.audit(query, caller)), query)
 
     def verify_audit(self, cursor: str | None) -> Verification:
-        name, within = stage_of(cursor, JOURNALS)
+        names = [each for each in JOURNALS if each in self.journals]
+        name, within = stage_of(cursor, names)
         found = self.journals[name].verify(name, within, True, None)
         return Verification(
             entries=found.checked,
             differences=found.differences,
             head=None if found.next_cursor else found.head,
-            next_cursor=onward(name, found.next_cursor, JOURNALS),
+            next_cursor=onward(name, found.next_cursor, names),
         )
+
+    def journal_page(self, name: str, after: int) -> JournalPage:
+        """A part that the stack lacks has an empty journal."""
+        if name not in self.journals:
+            return JournalPage(segments="", through=0, head=Head(journal=name))
+        return self.journals[name].export(name, after)
 
     def trace(self, identifier: str, caller: Caller) -> Timeline:
         return timeline(identifier, caller, self.tracers, self.fan_out, self.clock)

@@ -2,12 +2,13 @@
 
 from datetime import datetime
 
-from towline import telemetry
 from towline.cases.journals import TAMPERED
 from towline.cases.recovery import RESTORED
+from towline.operations import gauges
 from towline.operations.dead_letters import tidy
-from towline.operations.owners import OWNERS_BY_QUEUE
 from towline.operations.service import Operations, Status
+from towline.parts import OWNERS_BY_QUEUE
+from towline.store.table import Table
 
 GAUGE_EVERY_SECONDS = 5
 CONFLICTS = ("CONFLICT", "DOCUMENT_CONFLICT")
@@ -15,8 +16,8 @@ RESTORES = (RESTORED, TAMPERED, "SHIP_RESTORED", "SHORE_RESTORED", "OTHER_DATABA
 
 
 class Sweeper:
-    def __init__(self, operations: Operations) -> None:
-        self._operations, self._clock = operations, operations.clock
+    def __init__(self, operations: Operations, table: Table) -> None:
+        self._operations, self._table, self._clock = operations, table, operations.clock
         self._gauges_due: datetime | None = None
 
     def tidy_dead_letters(self, deadline: datetime) -> None:
@@ -28,10 +29,11 @@ class Sweeper:
     def publish_gauges(self, deadline: datetime) -> None:
         if self._gauges_due is None or self._gauges_due <= self._clock.now():
             self._gauges_due = self._clock.after(GAUGE_EVERY_SECONDS)
-            telemetry.gauges(self._levels(self._operations.status()))
+            gauges.publish(self._table, self._levels(self._operations.status()))
 
     def _levels(self, status: Status) -> dict[str, float]:
         heard = [vessel.last_contact for vessel in status.vessels if vessel.last_contact and not vessel.revoked]
+        reported = [each.reported_at for each in status.outboxes]
         return {
             "Pending": status.pending,
             "Retrying": status.retrying,
@@ -41,9 +43,5 @@ class Sweeper:
             "DeadLetters": status.dead_letters.fees + status.dead_letters.vessel,
             "OldestWaitingSeconds": status.oldest.age_seconds if status.oldest else 0,
             "LongestSilenceSeconds": max(-self._clock.until(min(heard)), 0) if heard else 0,
-        } | self._of_relays(status)
-
-    def _of_relays(self, status: Status) -> dict[str, float]:
-        """A stack with no relay pays for no such metric."""
-        reported = [each.reported_at for each in status.outboxes]
-        return {"RelaySilenceSeconds": max(-self._clock.until(min(reported)), 0)} if reported else {}
+            "RelaySilenceSeconds": max(-self._clock.until(min(reported)), 0) if reported else 0,
+        }

@@ -2,11 +2,15 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from towline.access.caller import Caller
+from towline.access.identity import Endpoints
 from towline.access.shared_tokens import ImportedToken, Peer, Rotated, Rotation
 from towline.access.tokens import IssuedToken, NewToken, TokenView
-from towline.model import Id, Input, Page, Paging
+from towline.model import Id, Input, Model, Page, Paging
 from towline.operations.tokens import TokenAdmin
+from towline.settings import Part
 from towline.web.routes import Routes
 
 ROUTES = Routes()
@@ -14,6 +18,28 @@ ROUTES = Routes()
 
 class TokenParams(Input):
     token_id: Id
+
+
+class Me(Caller):
+    parts: tuple[Part, ...]
+
+
+class SignInProvider(Endpoints):
+    client_id: str
+    scope: str
+
+
+class IdToken(Input):
+    id_token: str = Field(max_length=64 * 1024)
+
+
+class SignedOut(Model):
+    ended: bool
+    """False for a token that an administrator made, which goes on."""
+
+
+class SessionToken(Input):
+    token: Id
 
 
 class PeerParams(Input):
@@ -25,9 +51,32 @@ class SharedParams(Input):
 
 
 @ROUTES.add("GET", "/ops/v1/me", "token")
-def me(caller: Caller) -> Caller:
-    """The name, role and tenant of the token."""
-    return caller
+def me(service: TokenAdmin, caller: Caller) -> Me:
+    """The name, role and tenant of the token, and the stack's parts."""
+    return Me(**caller.model_dump(), parts=service.parts)
+
+
+@ROUTES.add("GET", "/ops/v1/sign-in", "anyone")
+def sign_in_provider(service: TokenAdmin) -> SignInProvider | None:
+    """Where the console sends a person to sign in, if the stack has an identity provider."""
+    if service.provider is None:
+        return None
+    settings = service.provider.settings
+    return SignInProvider(
+        **service.provider.endpoints().model_dump(), client_id=settings.client_id, scope=settings.scope
+    )
+
+
+@ROUTES.add("POST", "/ops/v1/sign-in", "anyone")
+def sign_in(service: TokenAdmin, body: IdToken) -> IssuedToken:
+    """Takes a fresh ID token of the identity provider, and gives the token of a session."""
+    return service.sign_in(body.id_token)
+
+
+@ROUTES.add("POST", "/ops/v1/sign-out", "token")
+def sign_out(service: TokenAdmin, caller: Caller, body: SessionToken) -> SignedOut:
+    """Ends the caller's session at once."""
+    return SignedOut(ended=service.sign_out(body.token, caller))
 
 
 @ROUTES.add("POST", "/ops/v1/tokens", "admin", shared=True)

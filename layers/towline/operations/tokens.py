@@ -5,13 +5,17 @@ from typing import Literal
 
 from towline.access.caller import Caller
 from towline.access.guard import Guard
+from towline.access.identity import IdentityProvider
 from towline.access.shared_tokens import Peer, Rotated, Rotation, SharedToken
-from towline.access.tokens import IssuedToken, NewToken, Token, TokenView, token_key
+from towline.access.tokens import SIGN_IN, IssuedToken, NewToken, Token, TokenView, id_of, token_key
 from towline.audit.chain import JournalEntry
 from towline.audit.model import Attribution
 from towline.audit.store import audit
 from towline.cases.recovery import Recoverer
+from towline.errors import NotFound
 from towline.model import Page, Paging
+from towline.parts import absence
+from towline.settings import Part
 from towline.store.table import Table
 from towline.store.unit_of_work import UnitOfWork
 
@@ -20,7 +24,9 @@ from towline.store.unit_of_work import UnitOfWork
 class TokenAdmin:
     table: Table
     guard: Guard
-    erp_token: SharedToken
+    erp_token: SharedToken | None
+    provider: IdentityProvider | None
+    parts: tuple[Part, ...]
 
     def create(self, wanted: NewToken, caller: Caller) -> IssuedToken:
         def create(work: UnitOfWork) -> IssuedToken:
@@ -28,6 +34,19 @@ class TokenAdmin:
             return token
 
         return self.table.change(create)
+
+    def sign_in(self, id_token: str) -> IssuedToken:
+        if self.provider is None:
+            raise NotFound("This stack has no identity provider. Sign in with a token.")
+        return self.create(self.provider.session_for(id_token), SIGN_IN)
+
+    def sign_out(self, token: str, caller: Caller) -> bool:
+        """Says whether the token was that of the caller's session."""
+        stored = self.table.get(Token, token_key(id_of(token)))
+        if stored is None or (stored.created_by, stored.name) != (SIGN_IN.name, caller.name):
+            return False
+        self.revoke(stored.token_id, caller)
+        return True
 
     def listed(self, paging: Paging) -> Page[TokenView]:
         return self.guard.tokens.listed(paging)
@@ -52,8 +71,12 @@ class TokenAdmin:
         )
 
     def import_for(self, peer: Peer, token: str, caller: Caller) -> None:
+        part: Part = "vessels" if peer == "erp" else "fees"
+        kept_in = self.erp_token if peer == "erp" else self.guard.service_token
+        if kept_in is None or part not in self.parts:
+            raise NotFound(absence(part))
         self.table.change(lambda work: audit(work, f"{peer}-token", "TOKEN_IMPORT", Attribution(actor=caller.name)))
-        (self.erp_token if peer == "erp" else self.guard.service_token).import_for(peer, token)
+        kept_in.import_for(peer, token)
 
 
 def _record(work: UnitOfWork, caller: Caller, action: str, token: TokenView) -> None:

@@ -4,6 +4,7 @@ Powertools finds the route. Its own validation is not used, because it runs befo
 amounts as floats.
 """
 
+import json
 import re
 from base64 import b64decode
 from collections.abc import Callable, Iterable
@@ -22,10 +23,14 @@ from towline.cases.store import CaseStore
 from towline.clock import Clock
 from towline.contract.delivery import SERVICE_TOKEN_HEADER, TRACE_ID_PATTERN
 from towline.errors import Invalid, NoSuchResource, TooLarge, TowlineError
+from towline.parts import PATHS, absence
+from towline.settings import Part
 from towline.telemetry import logger
 from towline.web.routes import Content, HttpReply, Route, Routes, Trace
 
 _TRACE_ID = re.compile(TRACE_ID_PATTERN)
+_TRACEPARENT = re.compile(r"(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}")
+MAX_REPLY_BYTES = 6_000_000
 _ATTEMPT = re.compile(r"[0-9]{1,9}")
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
@@ -38,9 +43,11 @@ class Gateway:
         clock: Clock,
         cases: CaseStore | None = None,
         before_a_change: Callable[[], object] = lambda: None,
+        absent_parts: Iterable[Part] = (),
     ) -> None:
         """`services` are the routes, each list with the service that its handlers call. `cases` learns of damage."""
         self._guard, self._clock, self._before_a_change = guard, clock, before_a_change
+        self._absent_parts = tuple(absent_parts)
         self._reporting_damage = cases.reporting_damage if cases else nullcontext
         self._app = APIGatewayRestResolver()
         for routes, service in services:
@@ -52,9 +59,11 @@ class Gateway:
     def __call__(self, event: dict[str, Any], context: Any) -> dict[str, Any]:
         return self._app.resolve(event | {"path": _own_path(event)}, context)
 
-    def _no_route(self, _: NotFoundError) -> Response[bytes]:
-        error = NoSuchResource("No such route. contracts/openapi.json lists the methods and paths.")
-        return _response(_refusal(error), self._trace(self._app.current_event))
+    def _no_route(self, _: NotFoundError) -> Response[Any]:
+        event = self._app.current_event
+        absent = (part for part in self._absent_parts if event.path.startswith(PATHS[part]))
+        cause = next(map(absence, absent), "No such route. contracts/openapi.json lists the methods and paths.")
+        return _response(_refusal(NoSuchResource(cause)), self._trace(event))
 
     def _endpoint(self, route: Route, service: object) -> Callable[..., Response[Any]]:
         return lambda **path: self._serve(route, service, path)
@@ -112,6 +121,8 @@ class Gateway:
 
     def _trace(self, event: BaseProxyEvent) -> Trace:
         trace_id, attempt = event.headers.get("X-Trace-Id", ""), event.headers.get("X-Attempt", "")
+        if not trace_id and (parent := _TRACEPARENT.match(event.headers.get("traceparent", ""))):
+            trace_id = parent[1]
         return Trace(
             trace_id if _TRACE_ID.fullmatch(trace_id) else self._clock.random_id(),
             int(attempt) if _ATTEMPT.fullmatch(attempt) else None,
@@ -146,9 +157,12 @@ def _refusal(error: TowlineError) -> HttpReply:
     return HttpReply(error.data, error.code, str(error), error.http_status, beside)
 
 
-def _response(reply: HttpReply, trace: Trace) -> Response[bytes]:
-    """As bytes, which travel in base64: the runtime's own JSON could make text up to six times as long."""
+def _response(reply: HttpReply, trace: Trace) -> Response[Any]:
+    """As text, which API Gateway passes on whatever the caller accepts. Only what the runtime's escaping might
+    take past Lambda's limit goes as bytes."""
     body = {"code": reply.code, "message": reply.message, "data": reply.data, "traceId": trace.id} | reply.beside
+    text = exact_json.dumps(body)
+    fits = 12 * len(text) < MAX_REPLY_BYTES or len(json.dumps(text)) < MAX_REPLY_BYTES
     return Response(
-        reply.http_status, "application/json; charset=utf-8", exact_json.dumps(body).encode(), dict(_HEADERS)
+        reply.http_status, "application/json; charset=utf-8", text if fits else text.encode(), dict(_HEADERS)
     )

@@ -1,10 +1,11 @@
 """The commands that exchange over HTTP."""
 
+import re
 from typing import IO
 
 import click
 
-from towline.errors import Unavailable
+from towline.errors import Invalid, Unavailable
 from towline.vessel.ship import Ship
 from towline_cli.files import read_object
 from towline_cli.output import fields, progress, say, show
@@ -38,9 +39,12 @@ def rekey(vessel: Ship, enrolment: IO[bytes]) -> None:
 
 
 @on_board()
-@click.argument("most_bytes", metavar="BYTES", type=click.IntRange(0))
-def cap(vessel: Ship, most_bytes: int) -> None:
-    """Limit what the link may carry in a calendar month. 0 lifts the limit."""
+@click.argument("size")
+def cap(vessel: Ship, size: str) -> None:
+    """Limit what the link may carry in a calendar month, to bytes or to a size such as 5MB. 0 lifts the limit."""
+    if not (given := re.fullmatch(r"([0-9]{1,12}) ?([KMG]?)B?", size.strip().upper())):
+        raise Invalid("A cap is a whole number of bytes, or a size such as 500KB, 5MB or 1GB.")
+    most_bytes = int(given[1]) * {"": 1, "K": 10**3, "M": 10**6, "G": 10**9}[given[2]]
     vessel.set_monthly_cap(most_bytes or None)
     status = vessel.status(check_up_to_bytes=0)
     limit = f"The monthly cap is {most_bytes:,} bytes." if most_bytes else "There is no monthly cap."

@@ -5,13 +5,13 @@ from typing import IO
 
 import click
 
-from towline.errors import Invalid
+from towline.errors import Invalid, TooLarge, Unauthenticated
 from towline.vessel.ship import Ship
-from towline_cli.files import replacing
-from towline_cli.folders import Folders, folder_options
+from towline_cli.files import name_of
+from towline_cli.folders import Folders, folder_options, replacing_exchange
 from towline_cli.options import A_FILE
-from towline_cli.output import say, show
-from towline_cli.ship.group import db_path, on_board
+from towline_cli.output import show, table
+from towline_cli.ship.group import on_board
 lazy from towline.vessel.ship.mail import Mail
 
 DEFAULT_MAIL_BYTES = 1_000_000
@@ -28,7 +28,7 @@ DEFAULT_MAIL_BYTES = 1_000_000
 def send_file(vessel: Ship, out: Path, max_bytes: int | None, split: int | None) -> None:
     """Write everything that the shore has not confirmed to OUT, for `towline vessel exchange` ashore."""
     if split is None:
-        with replacing(out, sparing=db_path()) as file:
+        with replacing_exchange(out) as file:
             size = vessel.send_file(file, max_bytes)
         show({"file": str(out), "bytes": size})
         return
@@ -38,10 +38,10 @@ def send_file(vessel: Ship, out: Path, max_bytes: int | None, split: int | None)
         raise Invalid(f"{earlier} is left from an earlier run. Send or delete those files, or choose another name.")
     written = {}
     for number, content in enumerate(vessel.send_files(split), 1):
-        with replacing(part := out.with_stem(f"{out.stem}-{number:03}"), sparing=db_path()) as file:
+        with replacing_exchange(part := out.with_stem(f"{out.stem}-{number:03}")) as file:
             written[part] = file.write(content)
-    lines = "\n".join(f"{part}: {size:,} bytes" for part, size in written.items())
-    show({"files": [{"file": str(part), "bytes": size} for part, size in written.items()]}, lambda: say(lines))
+    rows = [{"file": str(part), "bytes": size} for part, size in written.items()]
+    show({"files": rows}, lambda: table(rows, ("file", "bytes")))
 
 
 def _is_part_of(file: Path, out: Path) -> bool:
@@ -53,9 +53,18 @@ def _is_part_of(file: Path, out: Path) -> bool:
 @click.argument("files", metavar="IN...", nargs=-1, required=True, type=click.File("rb", lazy=True))
 def receive_file(vessel: Ship, files: tuple[IO[bytes], ...]) -> None:
     """Take in the shore's answers. A file may come twice, late or out of order."""
+    faults = []
     for file in files:
-        with file:
-            vessel.receive_file(file)
+        try:
+            with file:
+                vessel.receive_file(file)
+        except (Invalid, TooLarge, Unauthenticated) as error:
+            faults.append((name_of(file), error))
+    if faults:
+        others = " The other files were taken in." if len(faults) < len(files) else ""
+        raise type(first := faults[0][1])(
+            " ".join(f"{name}: {error}" for name, error in faults) + others, code=first.code
+        )
     show(vessel.status().model_dump())
 
 

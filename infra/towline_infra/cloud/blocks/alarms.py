@@ -51,13 +51,16 @@ def alarm(
     of: str = "",
     threshold: float = 1,
     silent_minutes: int = 0,
+    is_a_level: bool = False,
 ) -> None:
     """Rings when one minute reaches the threshold or, given `silent_minutes`, when so many in a row do not.
 
-    It is named after its `section` of the runbook. `of` tells apart the alarms that share one.
+    It is named after its `section` of the runbook. `of` tells apart the alarms that share one. An alarm on
+    a level keeps its state while no data comes, so that a sweep which fails does not turn it green.
     """
     slug = f"{section}-{of}" if of else section
     compare, missing = cloudwatch.ComparisonOperator, cloudwatch.TreatMissingData
+    without_data = missing.IGNORE if is_a_level else missing.NOT_BREACHING
     made = cloudwatch.Alarm(
         scope,
         slug,
@@ -69,7 +72,7 @@ def alarm(
         comparison_operator=compare.LESS_THAN_THRESHOLD
         if silent_minutes
         else compare.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
-        treat_missing_data=missing.BREACHING if silent_minutes else missing.NOT_BREACHING,
+        treat_missing_data=missing.BREACHING if silent_minutes else without_data,
     )
     made.add_alarm_action(actions.SnsAction(site.alarm_topic))
     made.add_ok_action(actions.SnsAction(site.alarm_topic))

@@ -46,6 +46,7 @@ class Function(Construct):
         super().__init__(scope, module.title().replace("_", "") + "Function")
         self.module, self._vpc = module, site.environment.vpc
         self.consumes_a_queue = False
+        self.schedule: events.Rule | None = None
         self.stream_lag: cloudwatch.Metric | None = None
         log_group = site.log_group(self, "Logs")
         self.resource = lambda_.Function(
@@ -63,12 +64,15 @@ class Function(Construct):
             environment={
                 "TOWLINE_SETTINGS": site.settings_json,
                 "POWERTOOLS_LOG_LEVEL": "INFO",
+                "TOWLINE_VERSION": site.version,
                 "TOWLINE_STACK": site.environment.stack_name,
                 "POWERTOOLS_SERVICE_NAME": site.environment.stack_name,
                 "POWERTOOLS_METRICS_NAMESPACE": METRICS_NAMESPACE,
             },
         )
         self.may(["logs:CreateLogStream", "logs:PutLogEvents"], log_group.log_group_arn)
+        if site.environment.tracing:
+            self.may_anywhere(["xray:PutTelemetryRecords", "xray:PutTraceSegments"], "A trace has no ARN.")
         waive(self, "L1", "The runtime is pinned to the Python for which the layer's wheels and bytecode are built.")
 
     def may(self, actions: Sequence[str], *arns: str) -> Self:
@@ -87,6 +91,12 @@ class Function(Construct):
             subnet_ids=self._vpc.subnets, security_group_ids=self._vpc.security_groups
         )
         return self.may_anywhere(_NETWORK_ACTIONS, "Lambda requires these actions on every resource to join a VPC.")
+
+    def starts_traces(self) -> Self:
+        """The other functions join a trace that reaches them, and start none: a trace for each sweep would be dear."""
+        function = cast(lambda_.CfnFunction, self.resource.node.default_child)
+        function.tracing_config = lambda_.CfnFunction.TracingConfigProperty(mode="Active")
+        return self
 
     def knows(self, variable: str, value: str) -> Self:
         self.resource.add_environment(variable, value)
@@ -162,7 +172,7 @@ class Function(Construct):
     def sweeps(self) -> Self:
         """Is invoked on a schedule, with `{"sweep": {}}`."""
         target = targets.LambdaFunction(self.resource, event=events.RuleTargetInput.from_object({"sweep": {}}))
-        events.Rule(
+        self.schedule = events.Rule(
             self, "Sweep", schedule=events.Schedule.rate(Duration.minutes(SWEEP_EVERY_SECONDS / 60)), targets=[target]
         )
         return self

@@ -22,10 +22,12 @@ class Site:
     code: lambda_.Code
     layer: lambda_.ILayerVersion
     alarm_topic: sns.ITopic
+    version: str
 
     @property
     def removal_policy(self) -> RemovalPolicy:
-        return RemovalPolicy.RETAIN if self.environment.keep_data else RemovalPolicy.DESTROY
+        """What a failed deploy has just made holds nothing, and is not kept."""
+        return RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE if self.environment.keep_data else RemovalPolicy.DESTROY
 
     def log_group(self, scope: Construct, name: str) -> logs.LogGroup:
         kept = logs.RetentionDays.ONE_YEAR if self.environment.keep_data else logs.RetentionDays.ONE_MONTH

@@ -22,7 +22,7 @@ def table(scope: Construct, site: Site, name: str, *, stream: bool = False) -> d
         billing_mode=dynamodb.BillingMode.PAY_PER_REQUEST,
         stream=dynamodb.StreamViewType.NEW_IMAGE if stream else None,
         removal_policy=site.removal_policy,
-        deletion_protection=keep,
+        deletion_protection=site.environment.is_protected,
         point_in_time_recovery_specification=dynamodb.PointInTimeRecoverySpecification(
             point_in_time_recovery_enabled=keep
         ),

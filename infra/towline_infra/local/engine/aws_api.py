@@ -28,7 +28,7 @@ class AwsApi:
     """Left alone, ministack takes well-known keys for root, and resets itself for anyone who asks."""
 
     def __init__(self) -> None:
-        self._keys = {os.environ["AWS_ACCESS_KEY_ID"]}
+        self._root_key = os.environ["AWS_ACCESS_KEY_ID"]
         # Loopback counts as TLS, for the policies that deny everything else.
         app.pin_request_origin = lambda address, _: pin_request_origin(address, True)
         # IAM has no actions for SQS's batch calls: AWS allows each by the action of its single form.
@@ -38,7 +38,7 @@ class AwsApi:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
         key = extract_access_key_id({"authorization": authorization}, parse_qs(scope["query_string"].decode("latin-1")))
-        if key in self._keys and not scope["path"].startswith("/_"):
+        if (key == self._root_key or key in sts._sessions) and not scope["path"].startswith("/_"):
             await app.app(scope, receive, send)
         else:
             refusal = {"__type": "UnrecognizedClientException", "message": "This key was not issued by this stack."}
@@ -56,7 +56,6 @@ class AwsApi:
             "SessionToken": token,
         }
         sts.register_session(key, session)
-        self._keys.add(key)
         return {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret, "AWS_SESSION_TOKEN": token}
 
 

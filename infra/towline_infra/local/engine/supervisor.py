@@ -47,7 +47,7 @@ async def _start(
     tasks: asyncio.TaskGroup, folder: Folder, product: Product, aws: AwsApi, nursery: socket.socket
 ) -> Ready:
     state = open_state(folder.state)
-    deployment = await deploy(local_template(folder.template), product.parameters)
+    deployment = await deploy(local_template(folder.template, product.parts), product.parameters)
     gc.disable()  # restoring makes many objects, and no garbage
     try:
         tables, secrets = DurableTables(state, deployment), DurableSecrets(state, deployment)

@@ -3,8 +3,8 @@ let catalogues = {};
 export let language;
 
 /** The reader's last choice, or else the browser's, or else the first of `languages`. */
-export async function loadWords(languages, addressOf) {
-  const load = async (each) => [each, await (await fetch(addressOf(each))).json()];
+export async function loadWords(languages, catalogueOf) {
+  const load = async (each) => [each, await catalogueOf(each)];
   catalogues = Object.fromEntries(await Promise.all(languages.map(load)));
   const wanted = [localStorage.getItem("language"), ...navigator.languages.map((each) => each.slice(0, 2))];
   use(wanted.find((each) => languages.includes(each)) ?? languages[0]);

@@ -1,7 +1,7 @@
 // The frame: who is signed in, which views they may use, and which one shows.
 import { get, session } from "./api.js";
 import { Badge, html, render, useEffect, useLayoutEffect, useRef, useState } from "./assets/ui.js";
-import { language, loadWords, t } from "./assets/words.js";
+import { failure, language, loadWords, t } from "./assets/words.js";
 import { Balances } from "./balances.js";
 import { Bill } from "./bill.js";
 import { Bills } from "./bills.js";
@@ -10,6 +10,7 @@ import { Cases } from "./cases.js";
 import { Fees, Held } from "./fees.js";
 import { lastMonth } from "./filters.js";
 import { Fleet } from "./fleet.js";
+import { comeBack, isBack, signOut } from "./identity.js";
 import { Overview } from "./overview.js";
 import { reads } from "./parts.js";
 import { Period } from "./period.js";
@@ -30,22 +31,23 @@ const VIEWS = [
   { name: "overview", List: Overview, roles: ["operator"], shared: true },
   { name: "cases", List: Cases, Detail: Case, roles: ["operator"] },
   { name: "trace", List: Trace, roles: ["operator"] },
-  { name: "pool", List: Pool, roles: ["finance"] },
-  { name: "run", List: RunPlan, Detail: Run, roles: ["finance"], opensWith: lastMonth() },
-  { name: "bills", List: Bills, Detail: Bill, roles: ["finance"] },
-  { name: "balances", List: Balances, roles: ["finance"] },
-  { name: "fees", List: Fees, roles: ["finance"] },
-  { name: "held", List: Held, roles: ["finance"] },
-  { name: "refused", List: Refused, roles: ["finance"] },
-  { name: "suppliers", List: Suppliers, roles: ["finance"] },
-  { name: "period", List: Period, roles: ["finance"], opensWith: lastMonth() },
-  { name: "fleet", List: Fleet, Detail: Vessel, roles: OFFICE, shared: true },
-  { name: "requisitions", List: Requisitions, roles: OFFICE, shared: true },
+  { name: "pool", List: Pool, roles: ["finance"], part: "fees" },
+  { name: "run", List: RunPlan, Detail: Run, roles: ["finance"], part: "fees", opensWith: lastMonth() },
+  { name: "bills", List: Bills, Detail: Bill, roles: ["finance"], part: "fees" },
+  { name: "balances", List: Balances, roles: ["finance"], part: "fees" },
+  { name: "fees", List: Fees, roles: ["finance"], part: "fees" },
+  { name: "held", List: Held, roles: ["finance"], part: "fees" },
+  { name: "refused", List: Refused, roles: ["finance"], part: "fees" },
+  { name: "suppliers", List: Suppliers, roles: ["finance"], part: "fees" },
+  { name: "period", List: Period, roles: ["finance"], part: "fees", opensWith: lastMonth() },
+  { name: "fleet", List: Fleet, Detail: Vessel, roles: OFFICE, part: "vessels", shared: true },
+  { name: "requisitions", List: Requisitions, roles: OFFICE, part: "vessels", shared: true },
 ];
 
 function Console({ me, redraw }) {
   const { view, query } = usePlace();
-  const views = VIEWS.filter(({ roles, shared }) => roles.some(reads) && !(shared && me.tenantId));
+  const deployed = VIEWS.filter(({ part }) => !part || me.parts.includes(part));
+  const views = deployed.filter(({ roles, shared }) => roles.some(reads) && !(shared && me.tenantId));
   const current = views.find(({ name }) => name === view) ?? views[0];
   const title = current && t(`view.${current.name}`);
   const View = query.id && current?.Detail ? current.Detail : current?.List;
@@ -65,7 +67,7 @@ function Console({ me, redraw }) {
         <span class="dim">${me.name}</span>
         <${Badge}>${me.role}${me.tenantId && ` · ${me.tenantId}`}<//>
         <${Language} onChosen=${redraw} />
-        <button onClick=${() => session.end()}>${t("signOut")}</button>
+        <button onClick=${signOut}>${t("signOut")}</button>
       </div>
     </header>
     <main ref=${main} tabindex="-1">
@@ -75,7 +77,7 @@ function Console({ me, redraw }) {
 }
 
 function App() {
-  const [{ me, error, resuming }, setState] = useState({ resuming: Boolean(session.token()) });
+  const [{ me, error, resuming }, setState] = useState({ resuming: Boolean(session.token()) || isBack() });
   const enter = () =>
     get("ops/v1/me").then(
       (me) => {
@@ -86,7 +88,12 @@ function App() {
     );
   useEffect(() => {
     addEventListener("signedout", (event) => setState({ error: event.detail }));
-    if (resuming) enter();
+    const notSignedIn = (error) => {
+      const cause = error.error_description ?? error.error ?? error.reply?.message ?? error.message;
+      setState({ error: failure("notSignedIn", { cause }) });
+    };
+    if (isBack()) comeBack().then(enter, notSignedIn);
+    else if (resuming) enter();
   }, []);
   if (resuming) return null;
   const redraw = () => setState((old) => ({ ...old }));
@@ -94,6 +101,6 @@ function App() {
   return html`<${SignIn} error=${error} enter=${enter} redraw=${redraw} />`;
 }
 
-await loadWords(Object.keys(LANGUAGES), (each) => `console/${each}.json`);
+await loadWords(Object.keys(LANGUAGES), (each) => JSON.parse(sources[`${each}.json`]));
 document.getElementById("loading").remove();
 render(html`<${App} />`, document.body);

@@ -61,6 +61,10 @@ function Health({ status, at }) {
   const [tone, words] = verdict(status, ringing);
   const atLeast = status.capped ? `${t("atLeast")} ` : "";
   const traceIt = (id) => html`<a href=${link("trace", { id })}>${t("trace")}</a>`;
+  const { parts, version } = status.deployment;
+  const fleet = html`
+    <${Tile} label=${t("fleetBacklog")} value=${count(vessels.reduce((total, each) => total + each.backlog, 0))}
+      hint=${html`<a href=${link("fleet")}>${t("vessels")}: ${count(vessels.length)}</a>`} />`;
   const outboxes = html`
     <${Card} title=${t("outboxTables")}><${Rows} rows=${status.outboxes} columns=${OUTBOXES} /><//>`;
   const alarms = html`
@@ -72,18 +76,18 @@ function Health({ status, at }) {
       <${Tile} label=${t("metric.OpenCases")} value=${count(openCases)} tone=${openCases ? "bad" : ""}
         hint=${html`${atLeast}<a href=${link("cases")}>${t("seeCases")}</a>`} />
       <${Tile} label=${t("metric.DeadLetters")} value=${count(fees + vessel)} tone=${fees + vessel ? "bad" : ""}
-        hint=${t("feesAndVessels", { fees: count(fees), vessels: count(vessel) })} />
+        hint=${parts.length > 1 && t("feesAndVessels", { fees: count(fees), vessels: count(vessel) })} />
       <${Tile} label=${t("metric.Retrying")} value=${count(retrying)} tone=${retrying ? "warn" : ""}
         hint=${atLeast + t("dueAgain")} />
       <${Tile} label=${t("metric.Pending")} value=${count(pending)} hint=${atLeast + t("onTheirWay")} />
       <${Tile} label=${t("oldestWaiting")} value=${oldest ? duration(oldest.ageSeconds) : "–"}
-        hint=${oldest?.subject ? traceIt(oldest.subject) : oldest?.state} />
-      <${Tile} label=${t("fleetBacklog")} value=${count(vessels.reduce((total, each) => total + each.backlog, 0))}
-        hint=${html`<a href=${link("fleet")}>${t("vessels")}: ${count(vessels.length)}</a>`} />
+        hint=${oldest?.subject && oldest.state !== "IN_A_DATABASE" ? traceIt(oldest.subject) : oldest?.state} />
+      ${parts.includes("vessels") && fleet}
     </div>
     <${Causes} />
     ${status.outboxes.length > 0 && outboxes}
-    ${ringing.length > 0 && alarms}`;
+    ${ringing.length > 0 && alarms}
+    <p class="dim">Towline ${version}</p>`;
 }
 
 function Charts() {

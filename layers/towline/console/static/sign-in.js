@@ -1,6 +1,7 @@
 import { session } from "./api.js";
-import { Field, html, Problem, Select, submitted } from "./assets/ui.js";
+import { Field, html, Problem, Select, submitted, useLoad } from "./assets/ui.js";
 import { chooseLanguage, failure, language, t } from "./assets/words.js";
+import { leaveFor, provider } from "./identity.js";
 
 export const LANGUAGES = { en: "English", zh: "中文", ru: "Русский" };
 
@@ -15,9 +16,12 @@ export function Language({ onChosen }) {
 }
 
 export const Brand = () => html`
-  <div class="brand"><img src="console/assets/icon.svg" alt="" width="24" height="24" />Towline</div>`;
+  <div class="brand"><img src=${document.querySelector("link[rel=icon]").href} alt="" width="24" height="24" />Towline</div>`;
 
 export function SignIn({ error, enter, redraw }) {
+  const company = useLoad(provider, [], 0);
+  const toCompany = html`
+    <button type="button" class="primary" onClick=${() => leaveFor(company.data)}>${t("signInAtCompany")}</button>`;
   const signIn = ({ token = "" }) => {
     if (!/^[!-~]+$/.test(token)) return session.end(failure("notAToken"));
     session.begin(token);
@@ -25,9 +29,11 @@ export function SignIn({ error, enter, redraw }) {
   };
   return html`<main class="sign-in"><form class="card stack" onSubmit=${submitted(signIn)}>
     <div class="row apart"><${Brand} /><${Language} onChosen=${redraw} /></div>
+    ${company.data && toCompany}
+    ${company.error?.reply && html`<${Problem} error=${company.error} />`}
     <${Field} label=${t("token")} name="token" type="password" required autofocus />
     <${Problem} error=${error} />
-    <button class="primary">${t("signIn")}</button>
+    <button class=${company.data ? "" : "primary"}>${t("signIn")}</button>
     <small>${t("aboutTokens")}</small>
   </form></main>`;
 }

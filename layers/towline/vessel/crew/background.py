@@ -73,11 +73,11 @@ class BackgroundSync:
                 written = self._last_write()
                 left = self.attempt(asked=left > 0)
 
-    def _last_write(self) -> str | None:
-        """Shows a write by another program, such as `towline ship put`."""
+    def _last_write(self) -> object:
+        """Shows a write by another program, such as `towline ship put` or `cap`."""
         try:
             with Ship.open(self._path) as ship, ship.db.transaction(write=False):
-                return ship.db.revisions.last_written()
+                return ship.db.revisions.last_written(), ship.db.setting("monthlyCap")
         except Exception:  # the next attempt reports it
             return None
 

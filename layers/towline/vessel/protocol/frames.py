@@ -27,7 +27,7 @@ MAX_MESSAGE_BYTES = 6 * 1024 * 1024
 MAX_TRAILING_BYTES = 64
 KEY_BYTES = 32
 NONCE_BYTES = 12
-MAGIC, _FILE_MAGIC = b"TL", b"TLF"
+MAGIC, FILE_MAGIC = b"TL", b"TLF"
 _DIRECTIONS: dict[type[Message], bytes] = {Request: b">", Reply: b"<"}
 
 
@@ -106,13 +106,13 @@ def _message[M: (Request, Reply)](kind: type[M], content: bytes) -> M:
 
 def write_file(file: IO[bytes], frames: Iterable[bytes]) -> int:
     """Returns the bytes written."""
-    written = file.write(_FILE_MAGIC + bytes([FILE_VERSION]))
+    written = file.write(FILE_MAGIC + bytes([FILE_VERSION]))
     return written + sum(file.write(len(frame).to_bytes(4) + frame) for frame in frames)
 
 
 def read_file(file: IO[bytes]) -> Iterator[bytes]:
     start = file.read(4)
-    if len(start) < 4 or not start.startswith(_FILE_MAGIC):
+    if len(start) < 4 or not start.startswith(FILE_MAGIC):
         raise _damaged("the file does not begin as one")
     if start[3] != FILE_VERSION:
         raise _unknown_version(start[3])

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from towline.model import FailFast, Model
-from towline.settings import FleetType
+from towline.model import FailFast, Model, digest
+from towline.settings import BaseUrl, FleetType
 from towline.vessel.protocol.blobs import Chunk, Range
 from towline.vessel.protocol.log import LogPage, Progress, Receipt
 from towline.vessel.protocol.names import Checksum, PartyId, Tag
@@ -17,6 +17,10 @@ MAX_DATA_BYTES = 3_500_000
 """Of chunks and entries in one message, which keeps its frame under 4 MB."""
 MAX_CHUNKS = 200
 MAX_LONG_POLL_SECONDS = 10
+
+
+def address_tag(url: str | None) -> str:
+    return digest(url, 6) if url else ""
 
 
 class Want(Model):
@@ -49,6 +53,8 @@ class Request(Message):
     """Documents without a receipt, for the fleet's status."""
     types: Tag = ""
     """The fingerprint of the fleet's own document types, as the ship last heard them."""
+    address: Tag = ""
+    """The fingerprint of the shore's URL, as the ship last heard it."""
     release: str = Field(default=FIRST_RELEASE, pattern=r"^[0-9A-Za-z.+-]{1,32}$")
 
 
@@ -69,5 +75,7 @@ class Reply(Message):
     """When that was so, in milliseconds by the shore's clock. It tells a late file from a new one."""
     damaged: FailFast[tuple[Checksum, ...]] = ()
     types: FailFast[dict[str, FleetType]] | None = None
+    url: BaseUrl | None = None
+    """Where the shore now wants to be called."""
     reads: int = FIRST_VERSION
     """The latest contract version of packets that the shore reads."""

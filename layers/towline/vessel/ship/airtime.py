@@ -1,9 +1,12 @@
 """What the link has carried this month, and what the ship's monthly cap still lets through."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import NamedTuple
 
-from towline.errors import Invalid
+from towline.errors import Invalid, Unavailable
+from towline.file_lock import file_lock
 from towline.model import Model
 from towline.vessel.ship.store.blobs import ATTACHMENT, ROUTINE, URGENT
 from towline.vessel.ship.store.database import Database
@@ -13,7 +16,7 @@ SETTINGS = ("monthlyCap", "airtime")
 SMALLEST_CAP_BYTES = 200_000
 SHARES = {ATTACHMENT: 0.8, ROUTINE: 0.95, URGENT: 1.0}
 """Each priority travels until the month has used this much of the cap."""
-ROOM_FOR_A_SYNC_BYTES = 8000
+ROOM_FOR_A_SYNC_BYTES = {ATTACHMENT: 8000, ROUTINE: 8000, URGENT: 1500}
 """With less than this left of its share, a priority is held back."""
 HELD_BACK: dict[int | None, HeldBack | None] = {
     ATTACHMENT: None,
@@ -64,7 +67,17 @@ def set_cap(db: Database, cap: int | None) -> None:
 def allowed(db: Database) -> Allowed:
     cap, used = db.setting("monthlyCap") or math.inf, used_this_month(db)
     open_to = (Allowed(priority, cap * share - used) for priority, share in SHARES.items())
-    return next((each for each in open_to if each.bytes >= ROOM_FOR_A_SYNC_BYTES), Allowed(None, 0))
+    return next(
+        (each for each in open_to if each.bytes >= ROOM_FOR_A_SYNC_BYTES[each.lowest_priority or URGENT]),
+        Allowed(None, 0),
+    )
+
+
+def one_at_a_time(db: Database, wait_seconds: float) -> AbstractContextManager[None]:
+    """Under a cap, two programs must not both spend what is left of it."""
+    if not db.setting("monthlyCap"):
+        return nullcontext()
+    return file_lock(Path(f"{db.path}.link-lock"), wait_seconds, Unavailable("another sync of this ship is using it"))
 
 
 def why_held_back(db: Database) -> str:

@@ -222,6 +222,7 @@ class Ship:
                 database_id=self.db.id,
                 vessel_id=enrolment.vessel_id,
                 name=enrolment.name,
+                url=enrolment.url,
                 open=unclosed,
                 rejected=rejected,
                 conflicts=conflicts,
@@ -252,7 +253,7 @@ class Ship:
         receipts, for so many seconds. A link that is down is a result, not an error. A `link` that is given stays
         connected for the next sync."""
         with self.db.noting_damage(), nullcontext(link) if link else Link() as connection:
-            return Sync(self.db, connection, shore_url(url or self.db.enrolment.url), wait, max_bytes).run(report)
+            return Sync(self.db, connection, url and shore_url(url), wait, max_bytes).run(report)
 
     def set_monthly_cap(self, most_bytes: int | None) -> None:
         """Near the cap, attachments wait, then routine documents, and at last urgent ones."""

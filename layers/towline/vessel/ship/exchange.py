@@ -10,8 +10,8 @@ from towline.model import iso
 from towline.vessel.documents.fleet_types import fingerprint
 from towline.vessel.protocol import frames
 from towline.vessel.protocol.blobs import Blob, Chunk, Range, gaps, with_range
-from towline.vessel.protocol.messages import MAX_CHUNKS, Reply, Request, Want
-from towline.vessel.ship import attachments, recovery
+from towline.vessel.protocol.messages import MAX_CHUNKS, Reply, Request, Want, address_tag
+from towline.vessel.ship import addresses, attachments, recovery
 from towline.vessel.ship.mending import mend
 from towline.vessel.ship.packing import pack
 from towline.vessel.ship.store import Store
@@ -87,6 +87,7 @@ class Exchange:
                 rejections=self._blobs.unlogged_rejections(),
                 open=unclosed,
                 types=self.db.setting("typesFingerprint") or "",
+                address=address_tag(self.db.setting("toldUrl")),
                 release=__version__,
             )
 
@@ -162,6 +163,8 @@ class Exchange:
             self.db.set("shoreReads", reply.reads)
             self.db.set("refused", False)
             self.db.set("refusal", None)
+            if reply.url:
+                addresses.hear(self.db, reply.url)
             if reply.types is not None:
                 enrolment = self.db.enrolment  # a type that the fleet has dropped stays known, since its documents do
                 self.db.set("enrolment", enrolment.but(types=enrolment.types | reply.types).model_dump_json())

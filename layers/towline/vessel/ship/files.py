@@ -73,11 +73,15 @@ def write_requests(exchange: Exchange, into: IO[bytes], max_bytes: int | None) -
     return written
 
 
-def split_requests(exchange: Exchange, max_bytes: int, sent: Sent) -> Iterator[bytes]:
-    """The contents of as many files as it takes, beyond what is `sent`. Each is of use without the others."""
+def split_requests(exchange: Exchange, max_bytes: int, sent: Sent, asks_for_all: bool = True) -> Iterator[bytes]:
+    """The contents of as many files as it takes, beyond what is `sent`. Each is of use without the others.
+
+    The last one asks for all the news, unless `asks_for_all` is false."""
     while True:
         before = dict(sent)
-        frames.write_file(file := BytesIO(), _frames(exchange, sent, max_bytes, is_split=True))
+        frames.write_file(
+            file := BytesIO(), _frames(exchange, sent, max_bytes, is_split=True, asks_for_all=asks_for_all)
+        )
         yield file.getvalue()
         _note(exchange.db, file.tell(), before, sent)
         if sent == before or not exchange.owes_data(sent):
@@ -89,7 +93,9 @@ def pack_everything(exchange: Exchange) -> None:
     exchange.pack(everything=True)
 
 
-def _frames(exchange: Exchange, sent: Sent, max_bytes: int | None, is_split: bool) -> Iterator[bytes]:
+def _frames(
+    exchange: Exchange, sent: Sent, max_bytes: int | None, is_split: bool, asks_for_all: bool = True
+) -> Iterator[bytes]:
     """Of one file. Only its last frame asks for the log, so that the answer carries that once."""
     left, earlier = max_bytes or float("inf"), set(sent)
     while True:
@@ -102,8 +108,12 @@ def _frames(exchange: Exchange, sent: Sent, max_bytes: int | None, is_split: boo
     room = min(MAX_DATA_BYTES, max_bytes or MAX_DATA_BYTES)
     if is_split and request.chunks and exchange.owes_data(sent):
         request = request.but(wants=(), room=min(RECEIPTS_BYTES, room // 2))
-    else:
+    elif asks_for_all:
         request = _with_probes(exchange, request, earlier, left).but(room=room - FRAME_OVERHEAD_BYTES, fill=True)
+    else:
+        request = _with_probes(exchange, request, earlier, left).but(
+            wants=request.wants[:1], room=min(RECEIPTS_BYTES, room // 2)
+        )
     yield exchange.seal(request.but(linger=MAX_LONG_POLL_SECONDS if request.chunks else 0))
 
 

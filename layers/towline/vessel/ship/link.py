@@ -4,6 +4,7 @@ import math
 import ssl
 import time
 import urllib.request
+from functools import cached_property
 from typing import Self
 
 import httpcore
@@ -36,12 +37,11 @@ class Link:
             self.close()
             is_tls, self._url = url.startswith("https:"), url
             self._pool = httpcore.ConnectionPool(
-                ssl_context=_tls_context() if is_tls else None,
+                ssl_context=self._tls_context if is_tls else None,
                 proxy=_proxy(url) if is_tls else None,  # with https, it cannot read what it carries
                 keepalive_expiry=KEEP_CONNECTION_SECONDS,
                 network_backend=self._backend,
             )
-            self._backend.sessions.clear()
 
     def __enter__(self) -> Self:
         return self
@@ -52,6 +52,17 @@ class Link:
     def close(self) -> None:
         """Ends the connection. The next post opens another."""
         self._pool.close()
+
+    @cached_property
+    def _tls_context(self) -> ssl.SSLContext:
+        context = httpx.create_ssl_context()
+        context.set_groups(TLS_GROUPS)
+        return context
+
+    @property
+    def was_resumed(self) -> bool:
+        """Whether the last TLS handshake resumed a session."""
+        return self._backend.was_resumed
 
     @property
     def handshake_bytes(self) -> int:
@@ -99,12 +110,6 @@ def _not_connected(error: Exception) -> Unavailable:
             return Unavailable(f"{said}. {advice}", code=NOT_CONNECTED)
         case _:
             return Unavailable(f"no connection ({type(error).__name__})", code=NOT_CONNECTED)
-
-
-def _tls_context() -> ssl.SSLContext:
-    context = httpx.create_ssl_context()
-    context.set_groups(TLS_GROUPS)
-    return context
 
 
 def _proxy(url: str) -> httpcore.Proxy | None:

@@ -1,7 +1,8 @@
 """Decides when a ship that exchanges by e-mail writes files. The shore only ever answers, so the ship keeps asking.
 
 What has left is sent again only once a later answer shows that mail gets through and that it has not arrived. So a
-long outage queues small checks, and no copies of a photo.
+long outage queues small checks, and no copies of a photo. While a file is unanswered, later ones ask for little, so
+that the shore queues no copies either.
 """
 
 from collections.abc import Iterator
@@ -13,12 +14,14 @@ from towline.vessel.protocol.log import Progress
 from towline.vessel.protocol.messages import Request
 from towline.vessel.ship import files
 from towline.vessel.ship.exchange import Exchange, Sent, leaves_more
+from towline.vessel.ship.store.blobs import ROUTINE
 
 CHECK_EVERY = timedelta(hours=4)
 CHECK_WHILE_WAITING = timedelta(hours=1)
 FOLLOW_UP_AFTER = timedelta(seconds=10)
 """Answers come in crowds, and one follow-up does for all."""
 OVERDUE_AFTER = timedelta(minutes=50)
+"""For an attachment. Documents are small, and go again as soon as a later file has been answered."""
 SETTLED_AFTER = timedelta(minutes=5)
 """Since the last answer, after which no more of its crowd is expected."""
 _NEVER = datetime.min.replace(tzinfo=UTC)
@@ -50,13 +53,19 @@ class Mail:
             return
         files.pack_everything(self._exchange)
         told = self._db.log.progress(), self._db.catalogue.progress()
-        yield from files.split_requests(self._exchange, self._max_bytes, self._on_its_way(state, now))
+        is_answered = state.follow_up or (state.answered or _NEVER) >= (state.asked or _NEVER)
+        yield from files.split_requests(self._exchange, self._max_bytes, self._on_its_way(state, now), is_answered)
         self._keep(self._state().but(asked=now, told=told, follow_up=False))
 
     def _on_its_way(self, state: _State, now: datetime) -> Sent:
         mailed = files.Mailed.of(self._db)
         if state.answered and abs(now - state.answered) > SETTLED_AFTER:
-            recent = {name: each for name, each in mailed.blobs.items() if not _is_overdue(each, state, now)}
+            packets = {row.checksum for row in self._db.blobs.unsent(ROUTINE)}
+            recent = {
+                name: each
+                for name, each in mailed.blobs.items()
+                if not _is_overdue(each, state, now, timedelta() if name in packets else OVERDUE_AFTER)
+            }
             mailed = files.Mailed(blobs=recent)
         return mailed.as_sent(self._db)
 
@@ -77,7 +86,7 @@ class Mail:
             self._db.set("mail", state.model_dump_json())
 
 
-def _is_overdue(mailing: files.Mailing, state: _State, now: datetime) -> bool:
-    """A file that was written well after it has been followed by an answer."""
+def _is_overdue(mailing: files.Mailing, state: _State, now: datetime, patience: timedelta) -> bool:
+    """A file that was written so long after it has been followed by an answer."""
     asked, answered = state.asked or _NEVER, state.answered or _NEVER
-    return mailing.at > now + CHECK_EVERY or (asked - mailing.at > OVERDUE_AFTER and answered > asked)
+    return mailing.at > now + CHECK_EVERY or (asked - mailing.at > patience and answered > asked)

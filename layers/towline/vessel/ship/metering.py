@@ -63,6 +63,7 @@ class MeteredBackend(httpcore.NetworkBackend):
     def __init__(self) -> None:
         self.meter = Meter()
         self.sessions: dict[str | None, ssl.SSLSession] = {}
+        self.was_resumed = False
         self.handshake_bytes = 0
         """Of the last TLS handshake that was finished."""
 
@@ -175,6 +176,7 @@ class _Tls(_Stream):
 
     def shake_hands(self, timeout: float | None) -> None:
         self._pumped(self._tls.do_handshake, timeout)
+        self.backend.was_resumed = self._tls.session_reused
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         with _failing_as(httpcore.ReadTimeout, httpcore.ReadError):

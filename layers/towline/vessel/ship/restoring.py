@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from towline.clock import Clock
 from towline.errors import Invalid, TowlineError, Unavailable
-from towline.vessel.ship import airtime, health, recovery
+from towline.vessel.ship import addresses, airtime, health, recovery
 from towline.vessel.ship.store import Store, Tables
 from towline.vessel.ship.store.database import Database, FileDamaged
 from towline.vessel.ship.views import DAMAGE, Restored, Unsent
@@ -73,7 +73,7 @@ def _restore_into(live: Database, copy: Tables, kept: Path) -> bool:
             theirs, ours = copy.enrolment.vessel_id, live.enrolment.vessel_id
             if theirs != ours:
                 raise Invalid(f"That is a backup of the vessel {theirs}, and this is {ours}.")
-            for name in (*_settings_to_keep(live, copy), "keptRecovered", *airtime.SETTINGS):
+            for name in (*_settings_to_keep(live, copy), "keptRecovered", *airtime.SETTINGS, *addresses.SETTINGS):
                 copy.set(name, live.setting(name))
         live.must_be_sound()
     except FileDamaged:

@@ -8,7 +8,7 @@ from towline.errors import Invalid, Refused, TowlineError, Unavailable
 from towline.outbound import Answer
 from towline.vessel.codes import Code
 from towline.vessel.protocol.messages import MAX_LONG_POLL_SECONDS, Reply, Request
-from towline.vessel.ship import airtime, health
+from towline.vessel.ship import addresses, airtime, health
 from towline.vessel.ship.exchange import Exchange, Sent, leaves_more
 from towline.vessel.ship.link import NOT_CONNECTED, Link
 from towline.vessel.ship.metering import LimitReached
@@ -37,9 +37,13 @@ class OutOfBytes(Exception):
 
 
 class Sync:
-    def __init__(self, db: Store, link: Link, url: str, wait: float | None, max_bytes: int | None) -> None:
-        self._db, self._clock, self._link, self._url = db, db.clock, link, url
-        link.use(url)
+    def __init__(self, db: Store, link: Link, url: str | None, wait: float | None, max_bytes: int | None) -> None:
+        """With no `url`, it uses the ship's own addresses."""
+        self._db, self._clock, self._link = db, db.clock, link
+        self._urls = [url] if url else addresses.to_try(db)
+        self._url = url or db.enrolment.url
+        """The one whose failure or refusal counts."""
+        link.use(self._urls[0])
         if max_bytes is not None and max_bytes < self._opening_bytes() + SMALLEST_EXCHANGE_BYTES:
             handshake = (
                 f"A TLS handshake takes about {self._opening_bytes():,} bytes. " if self._opening_bytes() else ""
@@ -74,7 +78,7 @@ class Sync:
         while True:
             self._obstacle, before = None, self._used
             try:
-                request, reply = self._round_trip()
+                request, reply = self._at_any_address()
             except OutOfBytes as error:
                 return str(error)
             except Unavailable as error:
@@ -135,7 +139,22 @@ class Sync:
         self._exchange.tidy()
         return self._exchange.owes_data() or self._exchange.has_news_since(request)
 
-    def _round_trip(self) -> tuple[Request, Reply]:
+    def _at_any_address(self) -> tuple[Request, Reply]:
+        """The address that answers is kept for the rest of the sync."""
+        failures = {}
+        for url in self._urls:
+            self._link.use(url)
+            try:
+                with airtime.one_at_a_time(self._db, self._timeouts().total_seconds):
+                    exchanged = self._round_trip(url)
+            except Unavailable as error:
+                failures[url] = error
+            else:
+                self._urls, self._url = [url], url
+                return exchanged
+        raise failures[self._url]
+
+    def _round_trip(self, url: str) -> tuple[Request, Reply]:
         most_bytes = self._bytes_allowed()
         request = self._next_request(most_bytes - self._opening_bytes() - OVERHEAD_BYTES)
         frame, started, meter = self._exchange.seal(request), self._clock.now(), self._link.meter
@@ -143,16 +162,18 @@ class Sync:
         self._requests += 1
         try:
             answer = self._link.post(frame, self._timeouts(), most_bytes)
-            reply = self._opened(answer)
+            reply = self._opened(answer, is_trusted=url == self._url)
             self._pace = self._pace.after_success(len(frame) + len(answer.body), -self._clock.until(started))
         except LimitReached:
-            raise self._out_of_bytes("The shore's reply, or the TLS handshake, did not fit in") from None
+            raise self._out_of_bytes("What came back, which may be a login page, did not fit in") from None
         except Unavailable as error:
             if error.code != NOT_CONNECTED:
                 self._pace = self._pace.after_cut(len(frame) + (request.room if not request.chunks else 0))
             raise
         finally:
             self._account(meter.sent - sent, meter.received - received)
+        if not reply.refusal:
+            addresses.confirm(self._db, url)
         self._exchange.take(reply)
         return request, reply
 
@@ -164,14 +185,15 @@ class Sync:
         if month.lowest_priority is None or (month.lowest_priority == URGENT and not self._exchange.awaits_the_shore()):
             self._obstacle = "MONTHLY_CAP"
             raise OutOfBytes(airtime.why_held_back(self._db))
-        if self._max_bytes - self._used < self._opening_bytes() + SMALLEST_EXCHANGE_BYTES:
-            raise self._out_of_bytes("This sync has used")
-        return min(month.bytes, self._max_bytes - self._used)
+        if (left := min(month.bytes, self._max_bytes - self._used)) < self._opening_bytes() + SMALLEST_EXCHANGE_BYTES:
+            raise self._out_of_bytes("Another exchange does not fit in")
+        return left
 
     def _out_of_bytes(self, what: str) -> OutOfBytes:
         if self._max_bytes - self._used > airtime.allowed(self._db).bytes:
+            self._obstacle = "MONTHLY_CAP"
             return OutOfBytes(f"{what} what is left of the monthly cap.")
-        return OutOfBytes(f"{what} the {self._max_bytes:,} bytes that it was allowed.")
+        return OutOfBytes(f"{what} the {self._max_bytes:,} bytes that this sync was allowed.")
 
     def _next_request(self, data_bytes: float) -> Request:
         self._exchange.pack()
@@ -192,13 +214,13 @@ class Sync:
         most = max(self._seconds_left(), 0) + SHORTEST_WAIT_SECONDS
         return Timeouts(*(min(most, usual) for usual in TIMEOUTS))
 
-    def _opened(self, answer: Answer) -> Reply:
+    def _opened(self, answer: Answer, is_trusted: bool) -> Reply:
         """Only a reply sealed with our key acknowledges anything. A refusal in the clear can stop a sync, no more."""
         try:
             return self._exchange.open(answer.body)
         except TowlineError:
             said = answer.json_object() or {}
-        if said.get("code") in (Code.BAD_KEY, Code.UNKNOWN_VERSION):
+        if is_trusted and said.get("code") in (Code.BAD_KEY, Code.UNKNOWN_VERSION):
             advice = NEW_KEY if said["code"] == Code.BAD_KEY else ""
             message = f"The shore refused: {said.get('message')}{advice}"
             with self._db.transaction():

@@ -60,6 +60,8 @@ class Status(Model):
     database_id: str
     vessel_id: str
     name: str
+    url: str
+    """Where the ship calls the shore."""
     open: int
     """Documents without a receipt."""
     rejected: int

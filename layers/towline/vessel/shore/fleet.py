@@ -2,7 +2,7 @@
 the documents revives no revoked key."""
 
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from towline.audit.model import Attribution
 from towline.audit.store import audit
 from towline.errors import NotFound, Refused, described
 from towline.model import Id, Input, Instant, Model, Name, Record, digest
-from towline.settings import FleetType
+from towline.settings import Vessel as VesselSettings
 from towline.store.records import Key, joined, key_of, stored_as
 from towline.store.table import WHOLE, KeyRange, Table
 from towline.store.unit_of_work import UnitOfWork
@@ -83,9 +83,9 @@ def _known(vessel: Vessel | None) -> Vessel:
 
 
 class Fleet:
-    def __init__(self, table: Table, url: str, types: Mapping[str, FleetType]) -> None:
-        self.types = dict(types)
-        self.table, self._url, self._clock = table, url, table.clock
+    def __init__(self, table: Table, api_url: str, settings: VesselSettings) -> None:
+        self.types, self.announced_url = dict(settings.types), settings.url
+        self.table, self._url, self._clock = table, settings.url or api_url, table.clock
 
     def find(self, vessel_id: str) -> Vessel | None:
         return self.table.get(Vessel, vessel_key(vessel_id))

@@ -12,9 +12,10 @@ from towline.vessel.codes import Code
 from towline.vessel.documents.fleet_types import fingerprint
 from towline.vessel.protocol import frames
 from towline.vessel.protocol.blobs import Chunk, Range
-from towline.vessel.protocol.messages import Refusal, Reply, Request
+from towline.vessel.protocol.messages import Refusal, Reply, Request, address_tag
 from towline.vessel.protocol.names import checksum_of
 from towline.vessel.protocol.packet import CONTRACT_VERSION
+from towline.vessel.protocol.releases import FIRST_RELEASE
 from towline.vessel.shore import log_store
 from towline.vessel.shore.blob_store import (
     BlobStore,
@@ -80,6 +81,8 @@ class Transport:
         self._linger(vessel_id, request)
         if request.types != fingerprint(self._fleet.types):
             reply = reply.but(types=self._fleet.types)
+        if request.release != FIRST_RELEASE and request.address != address_tag(self._fleet.announced_url):
+            reply = reply.but(url=self._fleet.announced_url)
         reply = self._news.added_to(reply.but(damaged=damaged), vessel_id, request)
         for entry in reply.log.entries if reply.log else ():
             held.pop(entry.stored.checksum if entry.stored else "", None)

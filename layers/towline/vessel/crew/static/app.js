@@ -119,5 +119,5 @@ function App() {
     </main>`;
 }
 
-await loadWords(["en", "ru"], (each) => `static/${each}.json`);
+await loadWords(["en", "ru"], async (each) => (await fetch(`static/${each}.json`)).json());
 render(html`<${App} />`, document.body);
