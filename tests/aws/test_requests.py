@@ -128,7 +128,7 @@ def test_no_log_line_holds_more_values_than_cloudwatch_takes(counted, capsys):
 
 
 def test_each_test_that_the_page_on_aws_names_exists():
-    named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs/aws.md").read_text()))
+    named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs/contributing/aws.md").read_text()))
     sources = "".join(file.read_text() for file in (ROOT / "tests").rglob("test_*.py"))
     assert named
     assert named - set(re.findall(r"def (test_\w+)", sources)) == set()
