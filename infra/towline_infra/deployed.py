@@ -1,5 +1,6 @@
 """A stack that exists, as someone with AWS credentials sees it."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -36,7 +37,7 @@ def explaining_faults(what: str, advice: str) -> Iterator[None]:
         with sorting_faults():
             yield
     except (BotoCoreError, ClientError) as error:
-        raise TowlineError(f"Could not {what}: {error}. {advice}") from None
+        raise TowlineError(f"Could not {what}: {str(error).rstrip('.')}. {advice}") from None
 
 
 @dataclass
@@ -49,7 +50,8 @@ class Deployed:
 
     @classmethod
     def on_aws(cls, env: str, profile: str | None, region: str | None) -> Self:
-        session = cache(lambda: boto3.Session(profile_name=profile, region_name=region))
+        """The cdk and aws commands read AWS_REGION, and boto3 by itself does not."""
+        session = cache(lambda: boto3.Session(profile_name=profile, region_name=region or os.environ.get("AWS_REGION")))
         client = cache(lambda service: session().client(service, config=Config(**client_options(service))))
         return cls(Environment(name=env).stack_name, client)
 

@@ -39,6 +39,7 @@ class Doctor:
             ("bootstrap", self._bootstrap, "credentials"),
             ("concurrency", self._concurrency, "credentials"),
             ("log role", self._log_role, "credentials"),
+            ("certificate", self._certificate, "credentials"),
             ("stack", self._state, "credentials"),
             ("alarm recipient", self._recipient, "credentials"),
             ("parts", self._parts, "stack"),
@@ -87,6 +88,16 @@ class Doctor:
             "aws apigateway update-account --patch-operations "
             f"op=replace,path=/cloudwatchRoleArn,value={iam}:{self._stack.account}:role/api-gateway-logs"
         )
+
+    def _certificate(self) -> str:
+        if (domain := self._environment.domain) is None:
+            raise NotApplicable("This environment has no domain.")
+        if domain.certificate_arn.split(":")[3:5] != [self._stack.region, self._stack.account]:
+            raise Refused(
+                "domain.certificate_arn must be in the stack's own account and region. For one that is, type: "
+                f"aws acm request-certificate --domain-name {domain.name} --validation-method DNS"
+            )
+        return "It is in this account and region"
 
     def _state(self) -> str:
         status, name = self._stack.description.get("StackStatus"), self._stack.name

@@ -28,8 +28,12 @@ class Thresholds(Section):
 
 
 class Vpc(Section):
-    subnets: list[Annotated[str, Field(pattern=r"^subnet-[0-9a-f]+$")]] = Field(min_length=1, max_length=16)
-    security_groups: list[Annotated[str, Field(pattern=r"^sg-[0-9a-f]+$")]] = Field(min_length=1, max_length=5)
+    subnets: list[Annotated[str, Field(pattern=described(r"^subnet-[0-9a-f]+$", "must be a subnet's ID"))]] = Field(
+        min_length=1, max_length=16
+    )
+    security_groups: list[
+        Annotated[str, Field(pattern=described(r"^sg-[0-9a-f]+$", "must be a security group's ID"))]
+    ] = Field(min_length=1, max_length=5)
 
 
 class Domain(Section):
@@ -46,7 +50,9 @@ class _Choices(Section):
     tracing: bool = True
     keep_data: bool = True
     api_access_logs: bool = False
-    alarm_emails: list[Annotated[str, Field(pattern=r"^[^@\s]+@[^@\s]+$")]] = Field(default_factory=list)
+    alarm_emails: list[Annotated[str, Field(pattern=described(r"^[^@\s]+@[^@\s]+$", "must be an e-mail address"))]] = (
+        Field(default_factory=list)
+    )
     alarms: Thresholds = Thresholds()
     vpc: Vpc | None = None
 
@@ -72,11 +78,13 @@ class Environment(_Choices):
 LOCAL = Environment(name="local", keep_data=False)
 
 
-def read_environment(name: str | None, blocks: dict[str, Any]) -> tuple[Environment, Settings]:
+def read_environment(
+    name: str | None, blocks: dict[str, Any], option: str = "-c env=NAME"
+) -> tuple[Environment, Settings]:
     """Checks the named block of `environments` in cdk.json."""
     if name is None or name not in blocks:
         fault = "No environment is named" if name is None else f"cdk.json has no environment {name!r}"
-        raise Invalid(f"{fault}. Pass -c env=NAME, with one of: {', '.join(blocks)}.")
+        raise Invalid(f"{fault}. Pass {option}, with one of: {', '.join(blocks)}.")
     return check_environment(name, blocks[name], f"the {name} block of cdk.json")
 
 
@@ -84,7 +92,13 @@ def check_environment(name: str, given: Any, origin: str) -> tuple[Environment, 
     """Checks one environment's block; `origin` says where it came from, for the error."""
     # Alarms are listed by the prefix `<stack>-`, so `dev` would list those of a `dev-2`.
     if not re.fullmatch(r"[a-z][a-z0-9]{0,19}", name):
-        raise Invalid(f"Rename the environment {name!r}: a name is a small letter and up to 19 more, or digits.")
+        raise Invalid(
+            f"Rename the environment {name!r}: use up to 20 small letters and digits, and begin with a letter."
+        )
+    if misplaced := [
+        key for key in Settings.model_fields if key != "parts" and isinstance(given, dict) and key in given
+    ]:
+        raise Invalid(f"Correct {origin}: {misplaced[0]} belongs inside settings.")
     try:
         block = _Block.model_validate(given)
     except ValidationError as error:

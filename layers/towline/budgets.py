@@ -1,4 +1,4 @@
-"""Every time budget of the functions, in seconds, each derived from the limit around it. CDK reads them too.
+"""The functions' memory, and every time budget in seconds, each derived from the limit around it. CDK reads them too.
 
 The rule: a caller waits longer than its callee may take, and work starts only while its slowest step still fits.
 """
@@ -66,4 +66,10 @@ FUNCTION_SECONDS = {
     **dict.fromkeys(("firstleg", "finance", "shore", "erp", "operations"), API_SECONDS),
     **dict.fromkeys(("relay", "finance_worker", "shore_worker", "operations_worker"), WORKER_SECONDS),
     "snapshot": SNAPSHOT_WAIT_SECONDS + 1,
+}
+FUNCTION_MEGABYTES = {
+    # Lambda gives processor time in proportion. These build spreadsheets or join attachments while someone waits.
+    **dict.fromkeys(("finance", "shore", "erp", "shore_worker"), 1024),
+    # These mostly wait for other services, and a wait is billed by the memory that it holds.
+    **dict.fromkeys(("firstleg", "operations", "relay", "finance_worker", "operations_worker", "snapshot"), 512),
 }

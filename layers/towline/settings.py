@@ -54,6 +54,24 @@ def _container_path(path: str) -> str:
     return path
 
 
+def _issuer(url: str) -> str:
+    if "/.well-known/" in safe_url(url):
+        raise ValueError("must be the provider's issuer, which is this address without /.well-known/…")
+    return url
+
+
+def _scope(scope: str) -> str:
+    if "openid" not in scope.split():
+        raise ValueError("must include openid")
+    return scope
+
+
+def _parts(given: tuple[Part, ...]) -> tuple[Part, ...]:
+    if not given:
+        raise ValueError('must name "fees", "vessels" or both')
+    return tuple(sorted(set(given)))
+
+
 def _time_zone(name: str) -> str:
     try:
         return ZoneInfo(name).key
@@ -63,7 +81,7 @@ def _time_zone(name: str) -> str:
 
 Part = Literal["fees", "vessels"]
 PARTS: tuple[Part, ...] = get_args(Part)
-Parts = Annotated[tuple[Part, ...], Field(min_length=1), AfterValidator(lambda given: tuple(sorted(set(given))))]
+Parts = Annotated[tuple[Part, ...], AfterValidator(_parts)]
 BaseUrl = Annotated[str, AfterValidator(base_url)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -153,9 +171,9 @@ class Rollout(Section):
 class SignIn(Section):
     """The company's identity provider, and the claims of its ID token."""
 
-    issuer: Annotated[str, AfterValidator(safe_url)]
+    issuer: Annotated[str, AfterValidator(_issuer)]
     client_id: Name
-    scope: str = "openid profile email"
+    scope: Annotated[str, AfterValidator(_scope)] = "openid profile email"
     role_claim: str = "towline_role"
     roles: dict[str, Role] = Field(default_factory=dict)
     """By value of that claim, such as a group's name. The first that a person has counts."""

@@ -29,7 +29,9 @@ def doctor(env: str, profile: str | None, region: str | None) -> None:
         raise Invalid("There is no cdk.json here. Run this in the folder that you deploy from.")
     must_be_the_clones(Path.cwd())
     with CDK_JSON.open("rb") as file:
-        environment, _ = read_environment(env, read_object(file).get("context", {}).get("environments", {}))
+        environment, _ = read_environment(
+            env, read_object(file).get("context", {}).get("environments", {}), "--env NAME"
+        )
     report = Report()
     for name, check, needs in Doctor(Deployed.on_aws(env, profile, region), environment).checks():
         report.check(name, check, needs)

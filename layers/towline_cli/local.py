@@ -32,7 +32,7 @@ def up(data: Path, port: int | None, config: IO[bytes] | None) -> None:
 
 
 @click.command()
-@click.option("--keep", is_flag=True, help="Leave the stack running afterwards, until Ctrl-C.")
+@click.option("--keep", is_flag=True, help="Add a month of fees and two ships, and keep running until Ctrl-C.")
 def demo(keep: bool) -> None:
     """Show the product at work on a stack of its own. Exits 1 if a result is wrong."""
     require("local")

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import batched
 from shutil import copyfileobj
 from tempfile import SpooledTemporaryFile
 from typing import Any, NoReturn
@@ -19,6 +20,7 @@ from towline.errors import TowlineError
 Row = Mapping[str, Any]
 
 SPOOL_BYTES = 8 * 1024 * 1024
+LINES_PER_WRITE = 1000
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -62,9 +64,9 @@ def show(value: Any, for_people: Callable[[], object] | None = None) -> None:
 
 
 def show_list(rows: Iterable[Row], columns: Sequence[str], empty: str) -> None:
-    """JSON is written a row at a time, so that a long list takes little memory."""
+    """A long list takes little memory, in either form."""
     if not wants_json():
-        return table([{name: row.get(name) for name in columns} for row in rows], columns, empty)
+        return table(rows, columns, empty)
     with SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8") as spool:  # an error midway must leave no half list
         for number, row in enumerate(rows):
             spool.write(("," if number else "") + exact_json.dumps(row))
@@ -84,21 +86,26 @@ def fields(row: Row) -> None:
         click.echo(f"{as_text(heading(name)):<{width}}  {as_text(value)}")
 
 
-def table(rows: Sequence[Row], columns: Sequence[str], empty: str = "Nothing.") -> None:
+def table(rows: Iterable[Row], columns: Sequence[str], empty: str = "Nothing.") -> None:
     """Rich measures the cells, since a Chinese letter is two wide. No cell is cut or folded: IDs get copied."""
+    headings = [heading(name).upper() for name in columns]
+    widths = list(map(len, headings))
 
-    if not rows:
-        return say(empty)
-    lines = [
-        [heading(name).upper() for name in columns],
-        *([as_text(row.get(name)) for name in columns] for row in rows),
-    ]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    padded = (
-        "  ".join(cell + " " * (w - cell_len(cell)) for cell, w in zip(line, widths, strict=True)) for line in lines
-    )
-    click.secho(next(padded).rstrip(), bold=True)
-    return click.echo("\n".join(line.rstrip() for line in padded))
+    def padded(cells: Sequence[str]) -> str:
+        return "  ".join(cell + " " * (w - cell_len(cell)) for cell, w in zip(cells, widths, strict=True)).rstrip()
+
+    with SpooledTemporaryFile(SPOOL_BYTES, "w+", encoding="utf-8", errors="surrogatepass") as spool:
+        for row in rows:
+            cells = [as_text(row.get(name)) for name in columns]  # none holds a tab or a line's end
+            widths = [max(width, cell_len(cell)) for width, cell in zip(widths, cells, strict=True)]
+            spool.write("\t".join(cells) + "\n")
+        if not spool.tell():
+            return say(empty)
+        spool.seek(0)
+        click.secho(padded(headings), bold=True)
+        for lines in batched(spool, LINES_PER_WRITE):
+            click.echo("\n".join(padded(line.removesuffix("\n").split("\t")) for line in lines))
+    return None
 
 
 @contextmanager

@@ -7,7 +7,6 @@ import click
 
 from towline.access.caller import Role
 from towline.clock import Clock
-from towline.errors import Invalid
 from towline.model import iso
 from towline_cli.api import connect, path, remember_rotated
 from towline_cli.output import json_option, say, show, show_list
@@ -40,7 +39,9 @@ def _instant(when: str) -> str:
     if span := re.fullmatch(r"([0-9]{1,5}) ?([mhd])", when.strip().lower()):
         return iso(Clock().after(int(span[1]) * {"m": 60, "h": 3600, "d": 86400}[span[2]]))
     if not re.match(r"[0-9]{4}-.*(Z|[+-][0-9:]{4,5})$", when.upper()) or len(when) < len("2026-08-10T10:20Z"):
-        raise Invalid("--expires takes a span such as 30m, 12h or 90d, or a time such as 2027-06-30T18:00:00+08:00.")
+        raise click.UsageError(
+            "--expires takes a span such as 30m, 12h or 90d, or a time such as 2027-06-30T18:00:00+08:00."
+        )
     return when
 
 

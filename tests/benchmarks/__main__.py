@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.benchmarks.chart import chart
 from tests.benchmarks.measure import measured
 
-PARTS = ("fees", "outbox", "link", "month", "ship", "growth")
+PARTS = ("fees", "bill", "outbox", "link", "month", "ship", "growth")
 OUT = Path(".towline/bench")
 
 

@@ -105,6 +105,12 @@ class CannedAws:
             return 400, {"__type": "ConditionalCheckFailedException", "Item": old}
         return 200, self._write(request, 1) or {}
 
+    def _BatchWriteItem(self, request):
+        [(table, puts)] = request["RequestItems"].items()
+        for put in puts:
+            self._write({"TableName": table} | put["PutRequest"], 1)
+        return 200, {"UnprocessedItems": {}}
+
     def _UpdateItem(self, request):
         return 200, self._write(request, 1) or {}
 

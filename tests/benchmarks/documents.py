@@ -145,3 +145,13 @@ class Documents:
             for index, line in enumerate(body["lines"])
         ]
         return {"countedAt": self.when(), "lines": lines}
+
+    def voyage(self, days):
+        """Each day's documents: two to six, and once a week a count of 500 lines of which 25 have changed."""
+        count = self.stock_count(500)
+        for day in range(days):
+            documents = [self.one("report"), *self.mixed(self.random.randint(2, 6) - 1)]
+            if day % 7 == 0:
+                documents.append(("stock_count", "stores", count))
+                count = self.recounted(count, 25)
+            yield documents

@@ -1,5 +1,9 @@
 """The fee exchange as the Powertools guide would have it: one POST for each event, `@idempotent_function`, the boto3
-resource, and one transaction. It makes the same checks on the happy path, logs as much, and keeps the same indexes."""
+resource, and one transaction. It makes the same checks on the happy path, logs as much, and keeps the same indexes.
+
+A careful team would also batch: one POST and one call for the snapshots, then the same idempotent function for each
+event, and one write for what was delivered. Both ways are here.
+"""
 
 import hashlib
 import hmac
@@ -81,9 +85,23 @@ def _fields(event, trace_id, status):
     }
 
 
+def _snapshot_key(event):
+    fee = event["payload"]
+    return {"pk": f"fee#{event['aggregateType']}#{fee['feeId']}", "sk": f"version#{fee['feeVersion']}"}
+
+
 def snapshot_handler(event, context):
-    key = {"pk": f"fee#{event['sourceType']}#{event['feeId']}", "sk": f"version#{event['feeVersion']}"}
-    return json.loads(json.dumps(firstleg.get_item(Key=key, ConsistentRead=True)["Item"]["snapshot"], default=int))
+    if "keys" not in event:
+        return json.loads(
+            json.dumps(firstleg.get_item(Key=event, ConsistentRead=True)["Item"]["snapshot"], default=int)
+        )
+    found = dynamodb.batch_get_item(RequestItems={firstleg.name: {"Keys": event["keys"], "ConsistentRead": True}})
+    snapshots = {item["pk"] + item["sk"]: item["snapshot"] for item in found["Responses"][firstleg.name]}
+    return json.loads(json.dumps(snapshots, default=int))
+
+
+def _snapshots(request):
+    return json.load(functions.invoke(FunctionName="baseline-snapshot", Payload=json.dumps(request))["Payload"])
 
 
 @idempotent_function(
@@ -91,13 +109,12 @@ def snapshot_handler(event, context):
     config=config,
     persistence_store=DynamoDBPersistenceLayer("baseline-idempotency", boto3_client=boto3.client("dynamodb")),
 )
-def accept(event):
+def accept(event, dto=None):
     envelope = Envelope.model_validate(event)
     if hashlib.sha256(rfc8785.dumps(event["payload"])).hexdigest() != envelope.payloadHash:
         raise BadRequestError("payloadHash")
     fee, now = envelope.payload, datetime.now(UTC)
-    request = {"sourceType": envelope.aggregateType, "feeId": fee.feeId, "feeVersion": fee.feeVersion}
-    dto = json.load(functions.invoke(FunctionName="baseline-snapshot", Payload=json.dumps(request))["Payload"])
+    dto = dto or _snapshots(_snapshot_key(event))
     snapshot = Snapshot.model_validate(dto)
     if (
         snapshot.tenantId != envelope.tenantId
@@ -154,10 +171,25 @@ def accept(event):
     return result
 
 
-@app.post("/internal/finance/v1/fee-source-events")
-def receive():
+def _admit():
     if not hmac.compare_digest(app.current_event.headers.get("X-Internal-Service-Token", ""), _token()):
         raise UnauthorizedError("token")
+
+
+@app.post("/internal/finance/v1/fee-source-events/batch")
+def receive_many():
+    _admit()
+    events, results = app.current_event.json_body, []
+    snapshots = _snapshots({"keys": list(map(_snapshot_key, events))})
+    for event in events:
+        results.append(accept(event=event, dto=snapshots["".join(_snapshot_key(event).values())]))
+        logger.info("received", extra=_fields(event, None, results[-1]["consumerStatus"]))
+    return {"code": "200", "message": "accepted", "data": results}
+
+
+@app.post("/internal/finance/v1/fee-source-events")
+def receive():
+    _admit()
     event, trace_id = app.current_event.json_body, app.current_event.headers.get("X-Trace-Id")
     data = accept(event=event)
     logger.info("received", extra=_fields(event, trace_id, data["consumerStatus"]))
@@ -189,3 +221,19 @@ def relay_handler(event, http):
         logger.info(
             "relayed", extra=_fields(json.loads(item["envelope"]), item["traceId"], reply["data"]["consumerStatus"])
         )
+
+
+def batching_relay_handler(event, http):
+    items = [record.dynamodb.new_image for record in DynamoDBStreamEvent(event).records]
+    reply = http.post(
+        "https://finance.example.com/internal/finance/v1/fee-source-events/batch",
+        content=f"[{','.join(item['envelope'] for item in items)}]",
+        headers={"X-Internal-Service-Token": _token()},
+    ).json()
+    with firstleg.batch_writer() as writer:
+        for item, result in zip(items, reply["data"], strict=True):
+            kept = {name: value for name, value in item.items() if name not in ("shelf", "place")}
+            writer.put_item(Item=kept | {"status": "DELIVERED", "code": reply["code"], "attempts": 1})
+            logger.info(
+                "relayed", extra=_fields(json.loads(item["envelope"]), item["traceId"], result["consumerStatus"])
+            )

@@ -4,7 +4,6 @@ import importlib
 import json
 import os
 import random
-from base64 import b64decode
 
 from tests.benchmarks.canned_aws import CONTEXT
 from towline.store.records import from_item, key_of
@@ -91,7 +90,7 @@ class Rig:
 
     def _command(self, method, path, body):
         request = api_event(method, path, json.dumps(body).encode(), {"Authorization": "Bearer benchmark"})
-        assert json.loads(b64decode(self.ours["firstleg"](request, CONTEXT)["body"]))["code"] == "200"
+        assert json.loads(self.ours["firstleg"](request, CONTEXT)["body"])["code"] == "200"
 
     def backlog(self, count, adjusted=0.0, repeated=0.0):
         """Stream images of the same events, for each side."""
@@ -130,16 +129,22 @@ class Rig:
         table[key_of(item)] = {name: image[name] for name in ("pk", "sk", "shelf", "place")} | typed(fields)["M"]
         return table[key_of(item)]
 
-    def drain(self, side, images):
-        for start in range(0, len(images), BATCH):
+    def drain(self, relay, images, batch):
+        for start in range(0, len(images), batch):
             records = [
                 {"eventName": "INSERT", "dynamodb": {"NewImage": image, "SequenceNumber": "1"}}
-                for image in images[start : start + BATCH]
+                for image in images[start : start + batch]
             ]
-            if side:
-                self.baseline.relay_handler({"Records": records}, self._http)
-            else:
-                assert self.ours["relay"]({"Records": records}, CONTEXT) == {"batchItemFailures": []}
+            relay({"Records": records})
+
+    def our_relay(self, event):
+        assert self.ours["relay"](event, CONTEXT) == {"batchItemFailures": []}
+
+    def plain_relay(self, event):
+        self.baseline.relay_handler(event, self._http)
+
+    def batching_relay(self, event):
+        self.baseline.batching_relay_handler(event, self._http)
 
     def finance(self, side, request):
         assert (self.baseline.finance_handler if side else self.ours["finance"])(request, CONTEXT)["statusCode"] == 200

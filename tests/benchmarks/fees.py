@@ -10,16 +10,18 @@ from collections import Counter
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
 
+from tests.benchmarks import prices
 from tests.benchmarks.measure import Measure
+from towline.budgets import FUNCTION_MEGABYTES
 
-EVENTS, ROUNDS = 250, 7
-# List prices in us-east-1, in dollars for a million, and the time that a function is taken to wait for one call.
-PRICES = {"write": 0.625, "read": 0.125, "POST": 3.5, "invocation": 0.2, "GB-second": 13.3334}
-WAIT_SECONDS = {"TransactWriteItems": 0.02, "Invoke": 0.012, "POST": 0.015}
-OTHER_WAIT_SECONDS, WAIT_SECONDS_PER_WRITE_UNIT = 0.005, 0.0002
-MEAN_FUNCTIONS_BILLED = 2  # the relay waits for Finance, and Finance for the snapshot function; each has 1 GB
+EVENTS, BATCH, ROUNDS = 250, 25, 5
+CHAIN = ("relay", "finance", "snapshot")
+"""Each waits for the next, and the baselines get the same memory. On average, the first two are being billed."""
+GIGABYTES_BILLED = sum(FUNCTION_MEGABYTES[name] for name in CHAIN[:2]) / 1024
+CPU_SLOWER = prices.ONE_PROCESSOR_MEGABYTES / mean(FUNCTION_MEGABYTES[name] for name in CHAIN)
 
 
 def _timed(aws, action):
@@ -36,34 +38,50 @@ def _timed(aws, action):
 
 
 def _dollars(run, events, batches):
+    """For a million events."""
     calls, units = Counter(run["calls"]), run["units"]
-    waiting = sum(WAIT_SECONDS.get(name, OTHER_WAIT_SECONDS) * count for name, count in calls.items())
-    waiting += units["write"] * WAIT_SECONDS_PER_WRITE_UNIT
-    used = units | {"POST": calls["POST"], "invocation": batches + calls["POST"] + calls["Invoke"]}
-    used["GB-second"] = (run["seconds"] + waiting) * MEAN_FUNCTIONS_BILLED
-    return sum(PRICES[name] * amount for name, amount in used.items()) / events
+    waiting = sum(prices.WAIT_SECONDS.get(name, prices.OTHER_WAIT_SECONDS) * count for name, count in calls.items())
+    waiting += units["write"] * prices.WAIT_SECONDS_PER_WRITE_UNIT
+    used = units | Counter({"API request": calls["POST"], "invocation": batches + calls["POST"] + calls["Invoke"]})
+    used["GB-second"] = (run["seconds"] * CPU_SLOWER + waiting) * GIGABYTES_BILLED
+    return prices.dollars(used) / events * prices.MILLION
 
 
 def _best(runs):
     return [min(side, key=lambda run: run["seconds"]) for side in zip(*runs, strict=True)]
 
 
-def _backlog(rig, name, **mix):
+def _drained(rig, against, batch=BATCH, **mix):
+    """Ours and the baseline's best run, and each one's dollars."""
     runs = []
     for _ in range(ROUNDS):
         sides = rig.backlog(EVENTS, **mix)
-        runs.append([_timed(rig.aws, partial(rig.drain, side, images)) for side, images in enumerate(sides)])
+        handlers = zip((rig.our_relay, against), sides, strict=True)
+        runs.append([_timed(rig.aws, partial(rig.drain, relay, images, batch)) for relay, images in handlers])
         assert not any("shelf" in item for item in rig.aws.tables["firstleg"].values() if item["t"]["S"] == "outbox")
+        assert not any("shelf" in item for item in rig.aws.tables["baseline-firstleg"].values())
     count, both = len(sides[0]), _best(runs)
-    yield Measure(f"Calls per event, {name}", "calls", *(len(run["calls"]) / count for run in both), 10)
-    yield Measure(f"CPU per event, {name}", "ms", *(run["seconds"] / count * 1000 for run in both), 5)
+    return [run | {"events": count, "dollars": _dollars(run, count, count / batch)} for run in both]
+
+
+def _cost(name, both, target):
+    return Measure(f"A million events {name}", "$", *(run["dollars"] for run in both), target, modelled=True)
+
+
+def _flows(rig):
+    guide = "against the Powertools guide"
+    both = _drained(rig, rig.plain_relay)
+    yield _cost(f"in a backlog, {guide}", both, 2.25)
     yield Measure(
-        f"Cost of a million events, {name}",
-        "$",
-        *(_dollars(run, count, count / 25) for run in both),
-        2.25,
-        modelled=True,
+        f"Calls per event in a backlog, {guide}", "calls", *(len(it["calls"]) / it["events"] for it in both), 10
     )
+    yield Measure(
+        f"CPU per event in a backlog, {guide}", "ms", *(it["seconds"] / it["events"] * 1000 for it in both), 5
+    )
+    mixed = _drained(rig, rig.plain_relay, adjusted=0.1, repeated=0.1)
+    yield _cost(f"in a backlog with 10% adjustments and 10% duplicates, {guide}", mixed, 2.25)
+    yield _cost("in a backlog, against Powertools with batches", _drained(rig, rig.batching_relay), 1)
+    yield _cost(f"one at a time, {guide}", _drained(rig, rig.plain_relay, batch=1), 1.35)
 
 
 def _single(rig):
@@ -83,7 +101,6 @@ def _single(rig):
     yield Measure(
         "Finance's sequential calls for one new event", "calls", *(len(run["calls"]) / 100 for run in both), 4 / 3
     )
-    yield Measure("Finance's CPU for one new event", "ms", *(run["seconds"] * 10 for run in both), None)
     assert set(again[0]["calls"]) == {"BatchGetItem"}
     yield Measure(
         "Calls for a duplicate (a read; the baseline's is a write)",
@@ -150,8 +167,7 @@ def measures():
         Logger().registered_handler.setStream(nowhere)
         rig = Rig(CannedAws(), seed=11)
         return [
-            *_backlog(rig, "backlog"),
-            *_backlog(rig, "backlog with 10% adjustments and 10% duplicates", adjusted=0.1, repeated=0.1),
+            *_flows(rig),
             *_single(rig),
             *_cold_start(rig),
         ]

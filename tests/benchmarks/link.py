@@ -1,4 +1,4 @@
-"""What the ship's link carries beside TLS, against the real local stack. Bytes are counted at the socket, both ways."""
+"""What the ship's link carries, against the real local stack. Bytes are counted at the socket, both ways."""
 
 import gzip
 import random
@@ -12,11 +12,12 @@ from tests.benchmarks.link_baselines import baseline_shore, one_by_one, zipped_b
 from tests.benchmarks.measure import Measure
 from tests.benchmarks.slow_link import SlowLink
 from tests.support.stack import local_stack
+from tests.support.tls import TlsFront, https, trusted
 from towline import exact_json
 from towline.vessel.ship import Ship
 
 SEED = 2027
-BACKLOG = 200
+BACKLOG, DAYS = 200, 30
 COUNTED_LINES, CHANGED_LINES = 500, 10
 ATTACHMENT_BYTES, SECONDS_BETWEEN_CUTS = 5_000_000, 120
 WAIT_SECONDS = 4 * 3600
@@ -35,12 +36,15 @@ def _theirs(send, documents):
 
 
 @contextmanager
-def _vessel(stack, folder, **weather):
+def _vessel(stack, folder, with_tls=False, **weather):
     enrolment = stack.api.post("/ops/v1/vessels", {"name": f"Аврора {len(list(folder.glob('*.db')))}"})
     with (
-        SlowLink(stack.url, **weather) as link,
+        trusted(),
+        TlsFront(stack.url, resumes=False) as front,
+        SlowLink(front.url if with_tls else stack.url, **weather) as link,
         Ship.create(folder / f"{enrolment['vesselId']}.db", enrolment, link.clock) as ship,
     ):
+        link.url = https(link) if with_tls else link.url
         yield ship, link
 
 
@@ -74,6 +78,15 @@ def backlog(vessel, seed):
     ]
 
 
+def voyage(vessel, seed):
+    ours = theirs = 0
+    with vessel() as (ship, link), baseline_shore() as url, SlowLink(url) as other:
+        for documents in Documents(seed).voyage(DAYS):
+            ours += _ours(ship, link, documents)[0]
+            theirs += _cost(other, partial(zipped_batch, other.url, documents))[0]
+    return [Measure(f"{DAYS} daily syncs, TLS aside, against one zipped batch a sync", "bytes", ours, theirs, 2.3)]
+
+
 def recount(vessel, seed):
     source = Documents(seed)
     first = source.stock_count(COUNTED_LINES)
@@ -83,29 +96,28 @@ def recount(vessel, seed):
         ship.put("stock_count", "stores", second)
         ship.exchange.pack()
         packet = ship.status().bytes_to_send
-        whole, _ = _ours(ship, link)
     name = f"{CHANGED_LINES} changed lines of {COUNTED_LINES}"
     alone = len(gzip.compress(exact_json.dumps(second).encode()))
-    posted, _ = _theirs(partial(one_by_one, zipped=True), [("stock_count", "stores", second)])
     return [
         Measure(f"{name}: the packet, against the document zipped alone", "bytes", packet, alone, 10),
-        Measure(f"{name}: the whole sync, against a zipped POST and a poll", "bytes", whole, posted),
     ]
 
 
 def attachment(vessel, seed):
     """Everything but the file's own bytes is waste: what is sent twice, and headers, frames and replies too."""
-    with vessel(seconds_between_cuts=SECONDS_BETWEEN_CUTS, seed=seed) as (ship, link):
+    with vessel(with_tls=True, seconds_between_cuts=SECONDS_BETWEEN_CUTS, seed=seed) as (ship, link):
         file = ship.db.path.with_name("survey.bin")
         file.write_bytes(random.Random(seed).randbytes(ATTACHMENT_BYTES))
         ship.put(*(document := Documents(seed).one("report")), attach=[file])
         carried, _ = _ours(ship, link)
         assert link.cuts and ship.get(*document[:2]).attachments[0].stored_ashore
     waste = 100 * (carried - ATTACHMENT_BYTES) / ATTACHMENT_BYTES
-    return [Measure("Waste on 5 MB at 22 kbit/s, cut about every 2 minutes, against a bound", "%", waste, 15, 1)]
+    return [
+        Measure("Waste on 5 MB with TLS, at 22 kbit/s, cut about every 2 minutes, against a bound", "%", waste, 15, 1)
+    ]
 
 
-def measures(seed=SEED, parts=(backlog, recount, attachment)):
+def measures(seed=SEED, parts=(backlog, voyage, recount, attachment)):
     with TemporaryDirectory() as name:
         (home := Path(name, "stack")).mkdir()
         with local_stack(home) as stack:

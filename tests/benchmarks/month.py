@@ -25,21 +25,15 @@ from towline_cli.demo.link import Link as Proxy
 
 SEED = 2027
 DAY_SECONDS = 86400
-DAYS, DOCUMENTS_A_DAY = 30, (2, 6)
-COUNTED_LINES, CHANGED_IN_A_WEEK = 500, 25
+DAYS = 30
 DECIDING_SECONDS = (600, DAY_SECONDS)
 BATCH_EVERY_SECONDS = 900
 
 
 def _events(seed, days):
     """In order: the second, who writes, and the document."""
-    source, chance, events = Documents(seed), random.Random(seed), []
-    count = source.stock_count(COUNTED_LINES)
-    for day in range(days):
-        documents = [source.one("report"), *source.mixed(source.random.randint(*DOCUMENTS_A_DAY) - 1)]
-        if day % 7 == 0:
-            documents.append(("stock_count", "stores", count))
-            count = source.recounted(count, CHANGED_IN_A_WEEK)
+    chance, events = random.Random(seed), []
+    for day, documents in enumerate(Documents(seed).voyage(days)):
         for kind, name, body in documents:
             events.append((second := (day + chance.uniform(0.25, 0.85)) * DAY_SECONDS, "ship", (kind, name, body)))
             if kind == "requisition" and day < days - 2:

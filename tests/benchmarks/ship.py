@@ -27,6 +27,7 @@ from towline.vessel.ship import Ship
 SEED = 2027
 WRITES, STARTS, ROUNDS = 1000, 5, 40
 IMPORTED, MOST_MEGABYTES = 50_000, 200
+WEEKS, COUNTED_LINES = 260, 2500
 FEW, MANY = 10_000, 100_000
 VESSEL, KEY = "bench", as_name(secrets.token_bytes(frames.KEY_BYTES))
 LIBRARIES = "import click, simplejson, sqlite3, zstandard; from pydantic import BaseModel, Field"
@@ -125,6 +126,10 @@ def memory(new_ship, seed):
                 print(exact_json.dumps(dict(zip(("type", "id", "body"), source.one(), strict=True))), file=file)
         importing = _peak(f"importing {IMPORTED:,} documents", _command(ship, "import", lines))
         assert ship.status().open == IMPORTED
+        listing = _peak(f"listing {IMPORTED:,} documents", _command(ship, "list"))
+    with new_ship() as ship:
+        ship.put_many(("stock_count", f"week-{week}", source.stock_count(COUNTED_LINES)) for week in range(WEEKS))
+        stock = _peak(f"the stock of {WEEKS} counts of {COUNTED_LINES:,} lines", _command(ship, "stock"))
     with new_ship() as ship:
         kind, name, body = source.one("report")
         (document := ship.db.path.with_name("report.json")).write_text(exact_json.dumps(body), encoding="utf-8")
@@ -132,7 +137,7 @@ def memory(new_ship, seed):
         put = _command(ship, "put", kind, name, document, "--attach", video)
         sending = _peak("attaching and sending 100 MB", put, _command(ship, "sync"))
         assert ship.get(kind, name).attachments[0].stored_ashore
-    return [importing, sending]
+    return [importing, listing, stock, sending]
 
 
 def _operations(ship, source, stored):

@@ -83,3 +83,10 @@ def test_the_console_loads_in_four_requests_and_then_in_one(browser, stack):
             sizes = page.evaluate("performance.getEntriesByType('resource').map((it) => [it.name, it.transferSize])")
             fetched.append({name for name, size in sizes if size and "/console/" in name})
     assert (2 <= len(fetched[0]) <= 3, fetched[1]) == (True, set())
+
+
+def test_after_a_sign_out_the_provider_asks_who_is_there(page, stack):
+    sign_in(page, stack, CLERK)
+    page.get_by_role("button", name="Sign out").click()
+    page.get_by_role("button", name="Sign in with your company account").click()
+    expect(page.locator("[name=login]")).to_be_visible()

@@ -89,7 +89,7 @@ def test_a_clone_refuses_to_deploy_an_installed_copy(tmp_path):
     assert (done.returncode, "pip install -e" in done.stderr) == (1, True)
 
 
-def test_the_manuals_deploy_with_the_cdk_command_and_the_doctor(tmp_path):
+def test_the_manuals_deploy_with_the_cdk_command_and_the_doctor(tmp_path, monkeypatch):
     cdk = NODE, package("aws-cdk") / "bin/cdk"
     config = json.loads((ROOT / "cdk.json").read_text())
     config["context"]["environments"]["staging"] |= {"alarm_emails": ["on-call@example.com"], "parts": ["vessels"]}
@@ -99,6 +99,7 @@ def test_the_manuals_deploy_with_the_cdk_command_and_the_doctor(tmp_path):
     with bare_emulator() as aws:
         endpoint = {"AWS_ENDPOINT_URL": aws.endpoint, "AWS_ENDPOINT_URL_S3": aws.endpoint, "CDK_HOME": str(tmp_path)}
         keys = {"AWS_ACCESS_KEY_ID": aws.access_key, "AWS_SECRET_ACCESS_KEY": aws.secret_key, "AWS_REGION": "us-east-1"}
+        monkeypatch.delenv("AWS_DEFAULT_REGION")  # the manual sets AWS_REGION alone
         variables = endpoint | keys | {"AWS_S3_FORCE_PATH_STYLE": "true", "XDG_CONFIG_HOME": str(tmp_path)}
 
         def run(*arguments):

@@ -15,7 +15,7 @@ from towline.exact_json import loads
 from towline_cli.checks import until
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 TASKS = {
     "fees": ["FIRSTLEG_FEE_PUBLISHED", "ACCEPTED"],
     "billing": ["ISSUED", "350.00"],
@@ -66,4 +66,4 @@ def test_every_link_leads_somewhere_and_the_readme_names_every_page(page):
     for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / name if name else page
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
-    assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text(encoding="utf-8")
+    assert page.name == "README.md" or page.relative_to(ROOT).as_posix() in PAGES[0].read_text(encoding="utf-8")

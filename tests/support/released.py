@@ -18,10 +18,10 @@ from towline.vessel.protocol.messages import PATH
 COMMIT = "a7858da"
 
 
-def released_code(folder):
+def released_code(folder, *more):
     try:
         archive = subprocess.check_output(
-            ["git", "archive", COMMIT, "layers", "functions", "infra"], cwd=Path(__file__).parents[2]
+            ["git", "archive", COMMIT, "layers", "functions", "infra", *more], cwd=Path(__file__).parents[2]
         )
     except OSError, subprocess.CalledProcessError:
         pytest.skip("This needs git, and a clone with the commit of 0.1.0.")

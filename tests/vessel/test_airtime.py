@@ -167,7 +167,7 @@ def test_a_ship_takes_up_a_new_address_only_once_it_works_and_keeps_the_old_one(
             seen.append((ship.sync().done, ship.status().url))
             world.clock.skip(7 * 3600)
         assert world.api.post("/ops/v1/vessels", {"name": "Next"})["url"] == new.url
-    assert seen == [(True, old.url)] * 2 + [(True, new.url)] * 3
+    assert seen == [(True, old.url)] * 2 + [(True, new.url)] * 2 + [(True, old.url)]
 
 
 def test_an_offered_address_that_refuses_the_key_stops_nothing(world, voyage, ship):

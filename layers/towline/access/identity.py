@@ -135,6 +135,8 @@ def _limits(claims: dict[str, Any], name: str | None, what: str) -> list[str] | 
         return None
     if not values:
         raise Forbidden(f"The claim {name} must name your {what}, or be {EVERY_ONE} for all. Ask your administrator.")
+    if any(each != each.strip() for each in values):
+        raise Forbidden(f"The claim {name} has a space at one end of its value. Ask your administrator.")
     return values
 
 

@@ -4,6 +4,7 @@ jumped over, so a page costs the same however much is stored."""
 from collections.abc import Callable, Iterator
 from datetime import date
 from functools import cache
+from itertools import islice
 from typing import Self, get_args
 
 from pydantic import Field, model_validator
@@ -26,6 +27,7 @@ from towline.store.table import LAST, KeyRange
 from towline.store.unit_of_work import UnitOfWork
 
 ROWS_BEFORE_A_JUMP = 30
+ROWS_PER_COUNTERPARTY, MAX_ROWS_PER_READ = 6, 200
 
 
 class DayRange(Input):
@@ -108,25 +110,28 @@ class Pool:
 
     def counterparties(self, tenant_id: str, paging: Paging, caller: Caller) -> Page[Counterparty]:
         caller.must_see(tenant_id)
-        seen: set[tuple[str, str]] = set()
+        return page_of(self._counterparties(tenant_id, position_of(paging)), paging.limit)
 
-        def new(source: Source) -> bool:
-            return (source.direction, source.counterparty_id) not in seen
-
-        def rows() -> Iterator[tuple[str, Counterparty | None]]:
-            for _, head in self.walk(PoolFilter(tenant_id=tenant_id), "pool", position_of(paging), 0, new):
-                if head and (source := head.source):
-                    seen.add((source.direction, source.counterparty_id))
+    def _counterparties(self, tenant_id: str, after: str | None) -> Iterator[tuple[str, Counterparty]]:
+        """Each read starts past the last counterparty. It takes few rows while each has many fees."""
+        fetch = ROWS_PER_COUNTERPARTY
+        while True:
+            key_range, found = KeyRange(after=after, fetch=fetch), 0
+            items = list(islice(self._table.index_items([sources_partition(tenant_id, "pool")], key_range), fetch))
+            for source in filter(None, (stored_source(each).source for each in items)):
+                if (position := joined(source.direction, source.counterparty_id, LAST)) != after:
+                    after, found = position, found + 1
                     yield (
-                        joined(source.direction, source.counterparty_id, LAST),
+                        position,
                         Counterparty(
                             direction=source.direction,
                             counterparty_id=source.counterparty_id,
                             counterparty_name=source.counterparty_name,
                         ),
                     )
-
-        return page_of(rows(), paging.limit)
+            if len(items) < fetch:
+                return
+            fetch = min(found * ROWS_PER_COUNTERPARTY, MAX_ROWS_PER_READ)
 
     def release(self, source_id: str, by: Attribution, caller: Caller) -> SourceView:
         """Lifts the holds that only a person's word can lift."""

@@ -26,7 +26,7 @@ from towline.operations.reconciliation import Reconciliation
 from towline.operations.stages import onward, stage_of
 from towline.operations.timeline import Timeline, timeline
 from towline.paging import merged
-from towline.settings import Part
+from towline.settings import PARTS, Part
 
 
 class Oldest(Model):
@@ -192,7 +192,14 @@ class Operations:
         return self.journals[name].export(name, after)
 
     def trace(self, identifier: str, caller: Caller) -> Timeline:
-        return timeline(identifier, caller, self.tracers, self.fan_out, self.clock)
+        try:
+            return timeline(identifier, caller, self.tracers, self.fan_out, self.clock)
+        except NotFound as error:
+            if absent := [part for part in PARTS if part not in self.deployment.parts]:
+                raise NotFound(
+                    f'{error} The part "{absent[0]}" was not searched, since this stack runs without it.'
+                ) from None
+            raise
 
 
 def _largest_first(groups: Iterable[list[Cause]]) -> list[Cause]:

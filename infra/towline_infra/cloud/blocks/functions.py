@@ -15,7 +15,7 @@ from aws_cdk import aws_secretsmanager as secretsmanager
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from towline.budgets import FUNCTION_SECONDS, SWEEP_EVERY_SECONDS
+from towline.budgets import FUNCTION_MEGABYTES, FUNCTION_SECONDS, SWEEP_EVERY_SECONDS
 from towline.store.index_probe import PROBE
 from towline.store.records import INDEX
 from towline_infra.cloud.blocks.alarms import PERIOD
@@ -24,7 +24,6 @@ from towline_infra.packages import LAMBDA_PYTHON
 
 RUNTIME = lambda_.Runtime(f"python{LAMBDA_PYTHON}", lambda_.RuntimeFamily.PYTHON)
 ARCHITECTURE = lambda_.Architecture.ARM_64
-MEMORY_MEGABYTES = 1024
 QUEUE_BATCH_MESSAGES = 10
 QUEUE_CONCURRENT_BATCHES = 5
 STREAM_BATCH_RECORDS = 25
@@ -57,7 +56,7 @@ class Function(Construct):
             code=site.code,
             layers=[site.layer],
             handler=f"towline_functions.{module}.handler",
-            memory_size=MEMORY_MEGABYTES,
+            memory_size=FUNCTION_MEGABYTES[module],
             timeout=Duration.seconds(FUNCTION_SECONDS[module]),
             role=iam.Role(self, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com")),
             log_group=log_group,

@@ -66,7 +66,7 @@ async function send(method, url, body, changes = method !== "GET", parse = JSON.
   if (reply.file || reply.code === "200") return reply.file ?? reply.data;
   if (!(status || changes)) throw failure("noAnswer");
   const error = new Refusal(reply, changes && (!status || status >= 500));
-  if (status === 401) session.end(error);
+  if (status === 401 && session.token()) session.end(error);
   throw error;
 }
 

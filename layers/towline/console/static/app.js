@@ -89,7 +89,8 @@ function App() {
   useEffect(() => {
     addEventListener("signedout", (event) => setState({ error: event.detail }));
     const notSignedIn = (error) => {
-      const cause = error.error_description ?? error.error ?? error.reply?.message ?? error.message;
+      const said = error.error_description ?? error.error ?? error.reply?.message;
+      const cause = said ?? (error.isUnknown ? t("noAnswer") : error.message);
       setState({ error: failure("notSignedIn", { cause }) });
     };
     if (isBack()) comeBack().then(enter, notSignedIn);

@@ -3,6 +3,7 @@ import { get, post, session } from "./api.js";
 import * as oauth from "./assets/oauth4webapi.js";
 
 const PENDING = "towline.signingIn";
+const HAS_BEEN_HERE = "towline.hasSignedIn";
 const here = () => location.origin + location.pathname;
 
 export const provider = () => get("ops/v1/sign-in");
@@ -16,6 +17,8 @@ export async function leaveFor({ authorizationEndpoint, clientId, scope }) {
   const asked = { client_id: clientId, redirect_uri: here(), response_type: "code", scope, state, nonce };
   const proof = { code_challenge: await oauth.calculatePKCECodeChallenge(verifier), code_challenge_method: "S256" };
   for (const [name, value] of Object.entries({ ...asked, ...proof })) address.searchParams.set(name, value);
+  // Otherwise the provider would let the last person in again, unasked.
+  if (sessionStorage.getItem(HAS_BEEN_HERE)) address.searchParams.set("prompt", "login");
   location.assign(address);
 }
 
@@ -24,6 +27,7 @@ export async function comeBack() {
   const { verifier, state, nonce, place } = JSON.parse(sessionStorage.getItem(PENDING));
   const answer = new URL(location.href);
   sessionStorage.removeItem(PENDING);
+  sessionStorage.setItem(HAS_BEEN_HERE, "yes");
   history.replaceState(null, "", here() + place);
   const { issuer, tokenEndpoint, clientId } = await provider();
   const [server, client] = [{ issuer, token_endpoint: tokenEndpoint }, { client_id: clientId }];
@@ -43,7 +47,7 @@ export async function comeBack() {
   session.begin((await post("ops/v1/sign-in", { idToken: tokens.id_token })).token);
 }
 
-export async function signOut() {
-  await post("ops/v1/sign-out", { token: session.token() }).catch(() => null); // it expires in any case
+export function signOut() {
+  post("ops/v1/sign-out", { token: session.token() }).catch(() => null); // it expires in any case
   session.end();
 }

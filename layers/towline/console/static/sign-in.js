@@ -4,6 +4,7 @@ import { chooseLanguage, failure, language, t } from "./assets/words.js";
 import { leaveFor, provider } from "./identity.js";
 
 export const LANGUAGES = { en: "English", zh: "中文", ru: "Русский" };
+const ICON = document.querySelector("link[rel=icon]").href;
 
 export function Language({ onChosen }) {
   const pick = (chosen) => {
@@ -16,7 +17,7 @@ export function Language({ onChosen }) {
 }
 
 export const Brand = () => html`
-  <div class="brand"><img src=${document.querySelector("link[rel=icon]").href} alt="" width="24" height="24" />Towline</div>`;
+  <div class="brand"><img src=${ICON} alt="" width="24" height="24" />Towline</div>`;
 
 export function SignIn({ error, enter, redraw }) {
   const company = useLoad(provider, [], 0);

@@ -26,8 +26,15 @@ def to_try(db: Database) -> list[str]:
 
 def confirm(db: Database, url: str) -> None:
     """After a sealed reply from there."""
-    if url == db.setting("offeredUrl"):
-        with db.transaction():
+    with db.transaction():
+        if url == db.setting("offeredUrl"):
             db.set("formerUrl", db.enrolment.url)
             db.set("enrolment", db.enrolment.but(url=url).model_dump_json())
             db.set("offeredUrl", None)
+        db.set("answeredAt", url)
+
+
+def in_use(db: Database) -> str:
+    """The former address while the ship has fallen back on it, and otherwise its present one."""
+    former = db.setting("formerUrl")
+    return str(former) if former and former == db.setting("answeredAt") else db.enrolment.url

@@ -14,7 +14,7 @@ from towline.settings import base_url
 from towline.vessel.codes import Code
 from towline.vessel.documents.stock import StockDifference
 from towline.vessel.protocol.enrolment import Enrolment
-from towline.vessel.ship import airtime, attachments, backups, health, recovery, restoring, stock
+from towline.vessel.ship import addresses, airtime, attachments, backups, health, recovery, restoring, stock
 from towline.vessel.ship.register import Register
 from towline.vessel.ship.store import Store, database
 from towline.vessel.ship.views import (
@@ -222,7 +222,7 @@ class Ship:
                 database_id=self.db.id,
                 vessel_id=enrolment.vessel_id,
                 name=enrolment.name,
-                url=enrolment.url,
+                url=addresses.in_use(self.db),
                 open=unclosed,
                 rejected=rejected,
                 conflicts=conflicts,

@@ -1,6 +1,7 @@
 """The stock report on board."""
 
-from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
 
 from towline import exact_json
 from towline.vessel.documents.stock import StockDifference, in_unit_of, row_of
@@ -9,6 +10,7 @@ from towline.vessel.documents.types import CATALOGUE_ITEM
 from towline.vessel.ship import health
 from towline.vessel.ship.register import Register, was_dated_ahead
 from towline.vessel.ship.store import Store
+from towline.vessel.ship.store.groups import Groups
 from towline.vessel.ship.store.revisions import RevisionRow
 
 
@@ -17,17 +19,20 @@ def report(db: Store) -> list[StockDifference]:
     with db.transaction(write=False):
         unsound = [row.seq for kind in STOCK_TYPES for row in db.revisions.shown(kind) if not row.is_sound]
     health.note(db, unsound, [])
-    by_item, register, now = defaultdict[str, list[Fact]](list), Register(db), db.clock.now()
-    with db.transaction(write=False):
-        for shown in (row for kind in STOCK_TYPES for row in db.revisions.shown(kind)):
-            if row := register.counting(shown):
-                for item_id, fact in _facts(db, row).items():
-                    by_item[item_id].append(fact)
-        found = (row_of(item_id, by_item[item_id], by_item.__getitem__, now) for item_id in sorted(by_item))
+    now = db.clock.now()
+    with db.transaction(write=False), closing(Groups(_all_facts(db))) as by_item:
+        found = (row_of(item_id, by_item.get(item_id), by_item.get, now) for item_id in by_item.names())
         rows = list(filter(None, found))
         items = db.revisions.fields((CATALOGUE_ITEM, "local_item"), ["unit"], [each.item_id for each in rows])
         units = {item_id: unit for _, item_id, unit in sorted(items, key=lambda item: item[0] == CATALOGUE_ITEM)}
     return [in_unit_of(each, units.get(each.item_id)) for each in rows]
+
+
+def _all_facts(db: Store) -> Iterator[tuple[str, Fact]]:
+    register = Register(db)
+    for shown in (row for kind in STOCK_TYPES for row in db.revisions.shown(kind)):
+        if row := register.counting(shown):
+            yield from _facts(db, row).items()
 
 
 def _facts(db: Store, row: RevisionRow) -> dict[str, Fact]:

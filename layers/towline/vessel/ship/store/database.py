@@ -70,6 +70,11 @@ def connect(path: Path, mode: str = "rw") -> Connection:
     return connection
 
 
+def temporary() -> Connection:
+    """A database that only this connection sees, on disk, and gone once it is closed."""
+    return sqlite3.connect("")
+
+
 def _schema(version: str) -> str:
     return files(__package__).joinpath(f"schema-{version}.sql").read_text(encoding="utf-8")
 
