@@ -116,6 +116,10 @@ lazy from towline.web.gateway import Gateway
 _OVERLAPPING = partial(overlapping, head_start_seconds=budgets.ERP_HEAD_START_SECONDS)
 
 
+type HttpClients = Callable[[str], httpx.Client]
+"""By peer. A dataclass would evaluate the type itself, and so import httpx into every function."""
+
+
 def _http_client(peer: str) -> httpx.Client:
     return direct_client()
 
@@ -134,7 +138,7 @@ class Platform:
     clock: Clock = field(default_factory=Clock)
     aws: Callable[[str, float], Any] = LazyClient
     """Gives a service's client, which waits so many seconds for an answer."""
-    http: Callable[[str], httpx.Client] = _http_client
+    http: HttpClients = _http_client
     fan_out: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = _side_by_side
     overlap: Callable[..., Iterable[Any]] = _OVERLAPPING
 

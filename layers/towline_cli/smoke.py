@@ -216,7 +216,7 @@ def smoke(only: Part | None, wait: int) -> None:
     Exits 1 if a check fails.
     """
     api, report, name = connect(), Report(), f"smoke-{Clock().random_id(4)}"
-    deployment = api.get("/ops/v1/status")["deployment"]
+    deployment = api.get("/ops/v1/deployment")
     if only and only not in deployment["parts"]:
         raise Refused(absence(only))
     _Gateway(api).run(report)

@@ -1,6 +1,6 @@
 """`python -m tests.benchmarks [PART…]` measures the product beside its baselines, and exits 1 if a target is missed.
 
-It prints a table, and writes that and a chart to `.towline/bench/`.
+It prints a table for each part, and writes them as one to `.towline/bench/figures.md`.
 """
 
 import multiprocessing
@@ -8,7 +8,6 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from tests.benchmarks.chart import chart
 from tests.benchmarks.measure import measured
 
 PARTS = ("fees", "bill", "outbox", "link", "month", "ship", "growth")
@@ -34,9 +33,9 @@ if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
         print(f"Measuring: {part}", file=sys.stderr, flush=True)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:  # a part changes its environment
-            measures += process.submit(measured, part).result()
+            found = process.submit(measured, part).result()
+        print(table(found), flush=True)
+        measures += found
     OUT.mkdir(parents=True, exist_ok=True)
     (OUT / "figures.md").write_text(table(measures), encoding="utf-8")
-    (OUT / "ratios.svg").write_text(chart(measures), encoding="utf-8")
-    print(f"{table(measures)}\nThe chart is {OUT / 'ratios.svg'}.")
     sys.exit(not all(each.met for each in measures))

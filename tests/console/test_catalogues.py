@@ -32,7 +32,7 @@ def test_each_language_has_the_english_texts_and_the_services_advice(language, l
 
 def test_every_problem_has_words_and_the_details_that_they_name():
     files = {*ASHORE, *SOURCE.glob("sheets/*.py"), SOURCE / "errors.py"}
-    files -= {SOURCE / "sheets/lines.py", SOURCE / "sheets/columns.py"}
+    files -= {SOURCE / "sheets/lines.py", SOURCE / "sheets/columns.py", SOURCE / "sheets/days.py"}
     raised = [(kind, details) for kind, details in problems_raised(files) if kind not in ONLY_FOR_QUANTITIES]
     assert {f"problem.{kind}" for kind, _ in raised} == {key for key in ENGLISH if key.startswith("problem.")}
     assert [kind for kind, details in raised if details_in(ENGLISH[f"problem.{kind}"]) - details] == []

@@ -1,7 +1,6 @@
 """What other teams build on: contracts/ and events/."""
 
 import json
-from base64 import b64decode
 from pathlib import Path
 
 import jsonschema
@@ -53,7 +52,7 @@ def test_the_sample_requests_and_lambda_events_work(world):
     world.run()
     assert world.send(read("events/fee-event"))["replay"] == "FIN-EVT-001"
     request = read("events/lambda/finance-api") | {"headers": {"X-Internal-Service-Token": SERVICE_TOKEN}}
-    assert json.loads(b64decode(world.invoke("finance", request)["body"]))["replay"] == "FIN-EVT-001"
+    assert json.loads(world.invoke("finance", request)["body"])["replay"] == "FIN-EVT-001"
     world.api.post(f"{fee_path()}/adjust", read("events/fee-adjustment"))
     world.api.post(f"{fee_path()}/void", read("events/fee-void"))
     assert world.invoke("relay", read("events/lambda/relay-queue")) == {"batchItemFailures": []}

@@ -42,6 +42,7 @@ def order_with_no_link(page, link, api, vessel, folder):
     assert str(order["body"]["lines"][0]["quantity"]) == "20.50"
     decision = {"requisitionId": order["id"], "lines": [{"line": 1, "itemId": "OIL", "method": "purchase"}]}
     api.put(f"{vessel}/documents/supply_decision/d", decision)
+    page.get_by_role("button", name="Отправить сейчас").click()
     expect(page.get_by_text("Строка 1, Масло моторное: закупка · Масло моторное")).to_be_visible()
     page.screenshot(path=folder / "crew.png")
 

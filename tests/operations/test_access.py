@@ -34,6 +34,7 @@ def scene(tmp_path_factory):
     with closing(Voyage(world, tmp_path_factory.mktemp("ship"), SECRET)) as voyage:
         voyage.ship.put("report", "r", report(SECRET))
         voyage.sync()
+    world.api.get("/firstleg/v1/fees")  # the first list notes that the table needs no upgrade
     values = {"parentId": "456", "feeId": "789", "eventId": event_id, "sourceId": "INBOUND:789:2", "billId": "B"}
     values |= {
         "settlementId": "S",
@@ -96,7 +97,8 @@ def test_nothing_leaks_or_changes(scene, route):
                 continue  # a fee of the stranger's own
             answer = call(scene, route, bearer(tokens["stranger"]), tenant)
             assert answer.status == 403 if route.shared else answer.status in (200, 403)
-            assert not re.search(f'{SECRET}|"123"|FIRSTLEG_FEE|600.00', answer.body.decode(errors="replace"))
+            said = answer.body.decode(errors="replace").removeprefix(scene[1]["id"])  # the echo repeats its ID
+            assert not re.search(f'{SECRET}|"123"|FIRSTLEG_FEE|600.00', said)
     assert data_of(world) == before
 
 
@@ -104,4 +106,8 @@ def test_the_walk_reaches_real_data_when_the_token_is_right(scene):
     reads = [route for route in GUARDED if route.method == "GET" and route.access != "service"]
     answers = [call(scene, route, {"Authorization": f"Bearer {ADMIN_TOKEN}"}).body for route in reads]
     assert sum(SECRET.encode() in answer for answer in answers) >= 10
-    assert {route.path for route in ALL_ROUTES if route not in GUARDED} == {"/health", "/vessel/v1/exchange"}
+    assert {route.path for route in ALL_ROUTES if route not in GUARDED} == {
+        "/health",
+        "/vessel/v1/exchange",
+        "/ops/v1/sign-in",
+    }

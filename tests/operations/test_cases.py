@@ -141,6 +141,7 @@ def test_rotation_keeps_the_old_token_for_its_overlap_and_drops_no_event(world, 
 def test_a_revoked_token_ends_at_once_and_is_listed_without_its_secret(world):
     made = world.api.post("/ops/v1/tokens", {"name": "Clerk", "role": "finance"})
     assert world.client(made["token"]).get("/ops/v1/me") == {
+        "parts": ["fees", "vessels"],
         "name": "Clerk",
         "role": "finance",
         "tenantId": None,

@@ -1,7 +1,6 @@
 """What the two scenarios share: a world under the scheduler, its clients, and the machinery that AWS would run."""
 
 import json
-from base64 import b64decode
 from functools import partial
 from urllib.parse import urlencode
 
@@ -46,7 +45,7 @@ class Play:
                 continue
             assert reply["statusCode"] != 500, f"{method} {path} failed"
             if reply["statusCode"] != 503 and not self.scheduler.happens(self.scheduler.loss):
-                return json.loads(b64decode(reply["body"]))
+                return json.loads(reply["body"])
         return None
 
     def actions(self):

@@ -23,6 +23,22 @@ PLANTED = {
     )
     for name, edit in planted.PLANTED.items()
 }
+CAUGHT_BY = {
+    "a Firstleg that is behind unnoticed": 1346,
+    "a bill issued before anyone answers": 82,
+    "a check that trusts a lagging index": 152,
+    "a damaged revision that is never fetched": 747,
+    "a damaged revision that is packed or built on": 27,
+    "a half-built bill that nobody finishes": 184,
+    "a job that is dropped when it fails": 143,
+    "a payment whose ID is free on another bill": 1176,
+    "a posting that ignores a close under way": 124,
+    "a pruned packet that is not sent again": 49,
+    "a refusal that a restore forgets": 150,
+    "a restore that goes back to a replaced database": 131,
+    "a ship that ignores a restored shore": 35,
+}
+"""For the bugs that few histories catch: a seed to try first. If it no longer does, the search is only slower."""
 
 
 @pytest.mark.parametrize("first", range(0, 200, 50))
@@ -56,4 +72,5 @@ def test_the_checker_catches_a_planted_bug(bug, monkeypatch):
     assert right in source
     exec(source.replace(right, wrong), scope := dict(function.__globals__))
     monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
-    assert any(not found.startswith("crashed") for seed in seeds for found in violations(seed))
+    in_order = sorted(seeds, key=lambda seed: seed != CAUGHT_BY.get(bug))
+    assert any(not found.startswith("crashed") for seed in in_order for found in violations(seed))

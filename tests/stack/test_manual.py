@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.released import released_code
 from tests.support.stack import TOWLINE, local_stack
 from towline.configuration import read_settings
 from towline.exact_json import loads
@@ -22,27 +23,30 @@ TASKS = {
     "ship": ["APPLIED", "True APPLIED"],
     "crew-files": ["RECORDED"],
     "erp": ['"id":"req-1"', '"type":"supply_decision"'],
-    "outbox": ["CREATE TABLE towline_outbox", "F-7"],
     "operations": ["DELIVERED", "No differences"],
     "audit": ["APPROVED", "Nothing was changed", "The file has"],
+    "outbox": ["CREATE TABLE towline_outbox", "F-7"],
 }
 
 
-def blocks(page, languages):
+def blocks(page, languages, root=ROOT):
     return re.findall(
-        rf"^```({languages})\n(.*?)^```$", (ROOT / f"docs/{page}.md").read_text(encoding="utf-8"), re.S | re.M
+        rf"^```({languages})\n(.*?)^```$", (root / f"docs/{page}.md").read_text(encoding="utf-8"), re.S | re.M
     )
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="the manual's examples use curl")
-def test_the_manuals_commands_work_in_order(tmp_path):
+@pytest.mark.parametrize("released", [False, True])
+def test_the_manuals_commands_work_in_order(tmp_path, released):
+    root = released_code(tmp_path / "0.1.0", "docs", "events", "samples").parent if released else ROOT
+    tasks = {page: results for page, results in TASKS.items() if (root / f"docs/{page}.md").exists()}
     for folder in ("events", "samples"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
+        shutil.copytree(root / folder, tmp_path / folder)
     environment = os.environ | {"PATH": f"{TOWLINE.parent}{os.pathsep}{os.environ['PATH']}"}
     with local_stack(tmp_path / ".towline") as stack:
-        for page, results in TASKS.items():
+        for page, results in tasks.items():
             printed = ""
-            for language, code in blocks(page, "sh|python"):
+            for language, code in blocks(page, "sh|python", root):
                 command = ["bash", "-euc", code] if language == "sh" else [sys.executable, "-c", code]
                 done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8")
                 assert done.returncode == 0, f"{page}: {done.stdout}{done.stderr}"

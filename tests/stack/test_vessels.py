@@ -80,7 +80,7 @@ def test_refusals_name_their_cause_and_exit_as_documented(run):
     assert "the ERP" in run("ship", "put", "defect", "d", "-", stdin="{}", code=1)
     assert "price" in run("ship", "put", "requisition", "q", "-", stdin=json.dumps(requisition(price=1)), code=1)
     assert "no ship's database" in run("ship", "status", "--db", "enrolment.json", code=1)
-    assert "database itself" in run("ship", "send-file", "ship.db", code=1)
+    assert "not overwritten" in run("ship", "send-file", "ship.db", code=1)
     with Link() as link:
         pass  # its port is closed now
     assert "is down" in run("ship", "sync", "--url", link.url, code=3)

@@ -1,5 +1,4 @@
 import json
-from base64 import b64decode
 
 import pytest
 
@@ -23,7 +22,7 @@ def test_health_needs_no_token_and_an_unknown_route_gets_the_envelope(world):
 def test_the_api_need_not_be_at_the_root_and_headers_keep_any_case(world, resource, path, proxy):
     request = api_event("GET", f"/base{path}", headers={"authoriZation": f"bearer {ADMIN_TOKEN}"})
     reply = world.invoke("operations", request | {"resource": resource, "pathParameters": {"proxy": proxy}})
-    assert json.loads(b64decode(reply["body"]))["code"] == "200"
+    assert json.loads(reply["body"])["code"] == "200"
 
 
 def test_an_empty_secret_never_authenticates(world):

@@ -134,7 +134,5 @@ class Tokens:
         if stored is None or stored.revoked_at or not secrets.compare_digest(stored.token_hash, digest(token)):
             return None
         if stored.has_expired(self._table.clock.now()):
-            raise Unauthenticated(
-                "The token has expired. Sign in again, or ask an administrator for a new one."
-            ).because("tokenExpired")
+            raise Unauthenticated("The token has expired. Sign in again, or ask an administrator for a new one.")
         return Caller(name=stored.name, role=stored.role, tenant_id=stored.tenant_id, vessel_ids=stored.vessel_ids)

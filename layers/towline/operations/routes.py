@@ -14,7 +14,7 @@ from towline.operations.bulk import BulkRequest, BulkView, RunningBulk
 from towline.operations.fee_checks import ForeignOutbox
 from towline.operations.findings import DifferenceRow, Findings
 from towline.operations.reconciliation import LatestRuns, ReconcileRequest
-from towline.operations.service import Operations, Status, Verification
+from towline.operations.service import Deployment, Operations, Status, Verification
 from towline.operations.stages import MAX_CURSOR_BYTES
 from towline.operations.timeline import Timeline
 from towline.web.routes import Content, Routes
@@ -79,6 +79,12 @@ def health() -> Health:
 def echo(params: EchoParams, body: bytes) -> Content:
     """Answers with the ID in UTF-8, a line feed and the body, to show `towline smoke` what a gateway changes."""
     return Content(params.id.encode() + b"\n" + body)
+
+
+@ROUTES.add("GET", "/ops/v1/deployment", "operator")
+def deployment(service: Operations) -> Deployment:
+    """What is deployed. Unlike the status, it answers while other functions fail."""
+    return service.deployment
 
 
 @ROUTES.add("GET", "/ops/v1/status", "operator", shared=True)
