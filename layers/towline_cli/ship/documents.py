@@ -10,6 +10,7 @@ from towline.errors import Invalid, Refused, TooLarge
 from towline.vessel.documents.stock import places_in_words, warnings_in_words
 from towline.vessel.documents.types import MAX_DOCUMENT_BYTES
 from towline.vessel.ship import Document, Ship
+from towline.vessel.ship.stock import report as stock_report
 from towline_cli.document_files import body_options, read_body
 from towline_cli.files import json_values, replacing
 from towline_cli.options import A_FILE
@@ -146,7 +147,7 @@ def list_(vessel: Ship, document_type: str | None) -> None:
 @on_board()
 def stock(vessel: Ship) -> None:
     """Compare physical with book stock."""
-    show_stock((row.model_dump() for row in vessel.stock()), "No stock counts and no book stock.")
+    show_stock((row.model_dump() for row in stock_report(vessel.db)), "No stock counts and no book stock.")
 
 
 def show_stock(rows: Iterable[dict[str, Any]], empty: str, with_names: bool = False) -> None:

@@ -200,7 +200,7 @@ class Ship:
 
     def stock(self) -> list[StockDifference]:
         """Physical against book stock."""
-        return stock.report(self.db)
+        return list(stock.report(self.db))
 
     def check(self) -> Status:
         """Reads the whole file, and mends what can be mended aboard. The status says what is left."""

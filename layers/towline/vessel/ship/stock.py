@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import batched
 
 from towline import exact_json
 from towline.vessel.documents.stock import StockDifference, in_unit_of, row_of
@@ -13,8 +14,10 @@ from towline.vessel.ship.store import Store
 from towline.vessel.ship.store.groups import Groups
 from towline.vessel.ship.store.revisions import RevisionRow
 
+ROWS_PER_LOOKUP = 200
 
-def report(db: Store) -> list[StockDifference]:
+
+def report(db: Store) -> Iterator[StockDifference]:
     """Raises for a damaged document that cannot be mended aboard, since a sum without it would be wrong."""
     with db.transaction(write=False):
         unsound = [row.seq for kind in STOCK_TYPES for row in db.revisions.shown(kind) if not row.is_sound]
@@ -22,10 +25,10 @@ def report(db: Store) -> list[StockDifference]:
     now = db.clock.now()
     with db.transaction(write=False), closing(Groups(_all_facts(db))) as by_item:
         found = (row_of(item_id, by_item.get(item_id), by_item.get, now) for item_id in by_item.names())
-        rows = list(filter(None, found))
-        items = db.revisions.fields((CATALOGUE_ITEM, "local_item"), ["unit"], [each.item_id for each in rows])
-        units = {item_id: unit for _, item_id, unit in sorted(items, key=lambda item: item[0] == CATALOGUE_ITEM)}
-    return [in_unit_of(each, units.get(each.item_id)) for each in rows]
+        for rows in batched(filter(None, found), ROWS_PER_LOOKUP):
+            items = db.revisions.fields((CATALOGUE_ITEM, "local_item"), ["unit"], [each.item_id for each in rows])
+            units = {item_id: unit for _, item_id, unit in sorted(items, key=lambda item: item[0] == CATALOGUE_ITEM)}
+            yield from (in_unit_of(each, units.get(each.item_id)) for each in rows)
 
 
 def _all_facts(db: Store) -> Iterator[tuple[str, Fact]]:
