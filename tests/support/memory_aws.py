@@ -46,7 +46,7 @@ class MemoryTable:
         self._clock, self._lag, self._keys, self._behind = clock, lag, [], defaultdict(deque)
 
     def keys_after(self, after, limit, segment, segments):
-        """Sorts only when keys have come or gone, so that a page of a scan costs the same in any table."""
+        """Sorts only after keys have gone, so that a page of a scan costs the same in any table."""
         if len(self._keys) != len(self.items):
             self._keys = sorted(self.items, key=_scan_position)
         first, past = ((2**32 * number // segments,) for number in (segment, segment + 1))
@@ -62,9 +62,12 @@ class MemoryTable:
             bisect.insort(self.order[index, item[partition]["S"]], (item[sort]["S"], key))
 
     def set(self, key, item):
-        if not (item and key in self.items):
+        if item and key not in self.items:
+            self.inserted.append(item)
+            if self._keys:
+                bisect.insort(self._keys, key, key=_scan_position)
+        elif not item and key in self.items:
             self._keys = []
-            self.inserted += [item] if item else []
         self._move(self.items, key, item, None, "pk", "sk")
         due = self._clock.instant + timedelta(seconds=self._lag())
         self._behind[_scan_position(key)[0] % STORAGE_PARTITIONS].append((due, key, item))
