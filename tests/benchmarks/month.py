@@ -5,8 +5,9 @@ later. Bytes are counted at the socket, in both directions. A server that resume
 """
 
 import heapq
+import io
 import random
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, redirect_stdout
 from datetime import timedelta
 from pathlib import Path
 from statistics import mean
@@ -102,7 +103,8 @@ def measures(seed=SEED, days=DAYS):
     quarters = range(0, days * DAY_SECONDS + 1, BATCH_EVERY_SECONDS)
     for resumes, bound in ((False, 2_000_000), (True, 1_000_000)):
         name = f"A month at sea where TLS sessions {'resume' if resumes else 'do not resume'}"
-        size, syncs = ours(events, resumes, days)
+        with redirect_stdout(io.StringIO()):  # the shore's metrics
+            size, syncs = ours(events, resumes, days)
         waits = _mean_wait(events, syncs), _mean_wait(events, quarters)
         found += [
             Measure(f"{name}, against a bound", "bytes", size, bound, 1),
