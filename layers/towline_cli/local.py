@@ -9,11 +9,15 @@ from typing import IO
 import click
 
 from towline.configuration import read_settings
+from towline.errors import Refused
 from towline.settings import Settings
 from towline_cli.api import DATA, DEMO_DATA
 from towline_cli.extras import require
 from towline_cli.files import name_of, read_object
 from towline_cli.output import say
+lazy from towline_cli.demo import tour
+lazy from towline_infra.local.folder import Folder
+lazy from towline_infra.local.stack import LocalStack
 
 
 @click.command()
@@ -24,7 +28,6 @@ def up(data: Path, port: int | None, config: IO[bytes] | None) -> None:
     """Run the whole stack on this machine, until Ctrl-C."""
     settings = read_settings(read_object(config), name_of(config)) if config else Settings()
     require("local")
-    from towline_infra.local.stack import LocalStack
 
     with LocalStack(data, port, settings) as stack:
         say(f"Towline is up at {stack.url}. Its tokens are in {data / 'local.json'}. Stop it with Ctrl-C.")
@@ -32,14 +35,17 @@ def up(data: Path, port: int | None, config: IO[bytes] | None) -> None:
 
 
 @click.command()
-@click.option("--keep", is_flag=True, help="Add a month of fees and two ships, and keep running until Ctrl-C.")
+@click.option("--keep", is_flag=True, help="Add a month to explore, and run until Ctrl-C. Each run starts afresh.")
 def demo(keep: bool) -> None:
     """Show the product at work on a stack of its own. Exits 1 if a result is wrong."""
     require("local")
-    from towline_cli.demo import tour
 
     with ExitStack() as cleanup:
         if keep:
+            if DEMO_DATA.exists() and Folder(DEMO_DATA).in_use():
+                raise Refused(
+                    f"A demo is running in this folder; {DEMO_DATA / 'local.json'} has its URL. Stop it first."
+                )
             shutil.rmtree(DEMO_DATA, ignore_errors=True)
         data = DEMO_DATA if keep else Path(cleanup.enter_context(TemporaryDirectory(prefix="towline-")))
         tour.run(data, keep)

@@ -317,3 +317,14 @@ def test_libreoffice_opens_each_export_with_the_same_figures(world, api, tmp_pat
         written = cells(tmp_path / f"{name}-xlsx.xlsx")
         assert len(written) > 20
         assert cells(tmp_path / f"out/{name}-xlsx.xlsx") == cells(tmp_path / f"out/{name}-csv.xlsx") == written
+
+
+def test_a_refused_fee_that_was_adjusted_and_accepted_is_no_longer_listed_as_refused(world, api):
+    api.put("/finance/v1/period", {"closedThrough": "2026-07-31"})
+    publish(api, "late", businessDate="2026-07-31")
+    world.run()
+    assert len(list(api.each("/finance/v1/refused"))) == 1
+    adjust(api, "late", businessDate="2026-08-01")
+    world.run()
+    check = api.get("/finance/v1/period/check", through="2026-08-31")
+    assert (list(api.each("/finance/v1/refused")), check["refused"]["count"], len(world.cases())) == ([], 0, 1)

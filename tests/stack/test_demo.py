@@ -22,6 +22,7 @@ def test_the_demo_shows_each_result_and_leaves_nothing_behind(tmp_path):
 
 def test_the_kept_demo_has_a_month_to_explore(tmp_path):
     with kept_demo(tmp_path) as demo:
+        assert "A demo is running" in towline("demo", "--keep", cwd=tmp_path, code=1)
         check = demo.api.get("/finance/v1/period/check", through="2100-01-01")
         assert (check["unbilled"]["count"] > 40, len(check["held"]), check["refused"]["count"] >= 2) == (True, 2, True)
         assert len(demo.api.get("/finance/v1/counterparties", tenantId="123")["items"]) >= 5

@@ -12,12 +12,15 @@ from towline.cases.journals import TAMPERED
 from towline.cases.model import Case, Evidence
 from towline.cases.recovery import RESTORED
 from towline.cases.store import UNREADABLE, CaseStore, evidence_key
+from towline.contract.envelope import Event, read_event
 from towline.errors import Damaged
-from towline.finance.model import Dispute
+from towline.finance.model import Dispute, FeeHead
+from towline.finance.store import head_key
 from towline.jobs.handler import JOB_FAILED
 from towline.model import Day, Id, Instant, Model, Page, Paging
 from towline.paging import page_of, position_of
-from towline.store.table import KeyRange
+from towline.store.records import key_of
+from towline.store.table import KeyRange, Table
 
 SHOWN_FIELDS = ("feeId", "customerName", "supplierName", "feeItemName", "businessDate", "totalAmount", "currency")
 
@@ -54,12 +57,27 @@ def open_cases(cases: CaseStore, only: str | None, through: date, key_range: Key
         own = {case.case_id for case in some if case.tenant_id is None or only in (None, case.tenant_id)}
         keys = (evidence_key(case_id, label) for case_id in sorted(own) for label in ("body", "snapshot"))
         evidence = cases.table.get_many(Evidence, keys)
+        bodies = (evidence.get(evidence_key(case.case_id, "body")) for case in some if case.kind == "REJECTED")
+        overtaken = _overtaken(cases.table, list(filter(None, bodies)))
         for case in some:
             body, snapshot = (evidence.get(evidence_key(case.case_id, label)) for label in ("body", "snapshot"))
             named = {each.tenant_id for each in (body, snapshot) if each and each.tenant_id}
             anothers = case.case_id not in own or (only and named and only not in named)
             later = _later(snapshot and snapshot.fields.get("businessDate"), through)
-            yield OpenCase(case, None if anothers or later else _group_of(case), snapshot)
+            yield OpenCase(case, None if anothers or later or case.case_id in overtaken else _group_of(case), snapshot)
+
+
+def _overtaken(table: Table, bodies: list[Evidence]) -> set[str]:
+    """The cases of fees of which Finance has since accepted a later version. Such a fee is no longer refused."""
+    events = {body.case_id: event for body in bodies if isinstance(event := read_event(body.body), Event)}
+    keys = {case_id: head_key(event.fee.source_type, event.fee.fee_id) for case_id, event in events.items()}
+    heads = table.get_readable(FeeHead, set(keys.values()), lambda error: None)
+    accepted = {(key_of(head), head.tenant_id): head.latest for head in heads if head.source}
+    return {
+        case_id
+        for case_id, event in events.items()
+        if accepted.get((keys[case_id], event.envelope.tenant_id), 0) > event.fee.fee_version
+    }
 
 
 def refused_fees(cases: CaseStore, query: RefusedQuery, caller: Caller) -> Page[RefusedFee]:
