@@ -11,9 +11,8 @@ from towline.billing.pool import DayRange, PoolFilter
 from towline.billing.routes import BILL, VersionParams, bill
 from towline.billing.service import Billing
 from towline.errors import TooLarge
-from towline.model import Input
 from towline.sheets import export
-from towline.sheets.export import MAX_EXPORT_ROWS
+from towline.sheets.export import MAX_EXPORT_ROWS, FormatParams
 from towline.web.routes import Content, Routes
 
 ROUTES = Routes()
@@ -21,10 +20,6 @@ ROUTES = Routes()
 
 class DocumentParams(VersionParams):
     language: Language = "en"
-
-
-class FormatParams(Input):
-    format: export.Format = "xlsx"
 
 
 class BillExport(DocumentParams, FormatParams):

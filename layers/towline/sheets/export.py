@@ -16,6 +16,7 @@ lazy from openpyxl.styles import Font
 lazy from openpyxl.utils import get_column_letter
 lazy from openpyxl.worksheet.properties import PageSetupProperties
 
+from towline.model import Input
 from towline.sheets.grid import EXCEL_DIGITS
 
 Format = Literal["csv", "xlsx"]
@@ -57,6 +58,10 @@ _LINE = (
     "totalAmount",
 )
 _PARTY = ("tenantId", "direction", "counterpartyId", "counterpartyName")
+
+
+class FormatParams(Input):
+    format: Format = "xlsx"
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from towline.vessel.crew.uploads import FileId, Uploads
 from towline.vessel.documents.types import MAX_ATTACHMENTS
 from towline.vessel.protocol.packet import Attachment
 from towline.vessel.ship import Document, Ship
-from towline.vessel.ship.store.revisions import RevisionRow
+from towline.vessel.ship.store.revision_rows import RevisionRow
 
 MOST_FAULTS = 8
 

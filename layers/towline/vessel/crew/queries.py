@@ -12,7 +12,7 @@ from towline.sameness import folded
 from towline.vessel.documents.bodies import When
 from towline.vessel.documents.stock_facts import DATE_FIELDS, is_later_by_date
 from towline.vessel.ship import Document, Ship, lookups
-from towline.vessel.ship.store.revisions import RevisionRow
+from towline.vessel.ship.store.revision_rows import RevisionRow
 
 PAGE_CHARACTERS = 4_000_000
 ANSWERS = (

@@ -8,7 +8,7 @@ from towline.vessel.ship import recovery
 from towline.vessel.ship.mending import mend
 from towline.vessel.ship.store import Store, Tables
 from towline.vessel.ship.store.blobs import FETCHED_AGAIN, BlobRow
-from towline.vessel.ship.store.revisions import DamagedRevision
+from towline.vessel.ship.store.revision_rows import DamagedRevision
 from towline.vessel.ship.views import Alert
 
 _WORST_FIRST = (*get_args(Alert), None)

@@ -8,7 +8,7 @@ from towline.vessel.protocol import packet
 from towline.vessel.ship.packing import pack_anew, sound_among
 from towline.vessel.ship.store import Store
 from towline.vessel.ship.store.blobs import FETCHED_AGAIN, BlobRow, BlobState
-from towline.vessel.ship.store.revisions import DamagedRevision
+from towline.vessel.ship.store.revision_rows import DamagedRevision
 from towline.vessel.ship.unpacking import read_packet, unpack_arrived
 
 

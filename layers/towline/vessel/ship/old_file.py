@@ -13,7 +13,7 @@ from towline.vessel.protocol.packet import Attachment, Revision
 from towline.vessel.ship.packing import as_sent, replaced_by
 from towline.vessel.ship.store import Store, Tables
 from towline.vessel.ship.store.database import FileDamaged, explaining
-from towline.vessel.ship.store.revisions import RevisionRow
+from towline.vessel.ship.store.revision_rows import RevisionRow
 from towline.vessel.ship.store.salvage import salvage
 
 

@@ -10,7 +10,7 @@ from towline.vessel.protocol.names import checksum_of, document_key
 from towline.vessel.protocol.packet import MAX_BASE_BYTES, MAX_BASES, MAX_REPLACES, MAX_SHIP_REVISIONS, SHORE, Base
 from towline.vessel.ship.store import Store, Tables
 from towline.vessel.ship.store.blobs import ROUTINE, URGENT, BlobRow, BlobState
-from towline.vessel.ship.store.revisions import RevisionRow
+from towline.vessel.ship.store.revision_rows import RevisionRow
 
 FULL_PACKET_BYTES = 512 * 1024
 SMALLEST_BASE_BYTES = 160  # naming a base costs 21 bytes

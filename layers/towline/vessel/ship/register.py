@@ -20,7 +20,7 @@ from towline.vessel.ship.health import revision_trouble
 from towline.vessel.ship.packing import replaced_by
 from towline.vessel.ship.store import Store
 from towline.vessel.ship.store.blobs import BlobState
-from towline.vessel.ship.store.revisions import Marks, RevisionRow
+from towline.vessel.ship.store.revision_rows import Marks, RevisionRow
 from towline.vessel.ship.views import AttachmentState, Conflict, ConflictSide, Document
 
 

@@ -12,7 +12,7 @@ from towline.vessel.ship import health
 from towline.vessel.ship.register import Register, was_dated_ahead
 from towline.vessel.ship.store import Store
 from towline.vessel.ship.store.groups import Groups
-from towline.vessel.ship.store.revisions import RevisionRow
+from towline.vessel.ship.store.revision_rows import RevisionRow
 
 ROWS_PER_LOOKUP = 200
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from towline.access.caller import Caller
 from towline.errors import TooLarge
-from towline.model import MAX_PAGE_ITEMS, Input, Model, Page
+from towline.model import MAX_PAGE_ITEMS, Model, Page
 from towline.sheets import export
-from towline.sheets.export import MAX_EXPORT_ROWS
+from towline.sheets.export import MAX_EXPORT_ROWS, FormatParams
 from towline.vessel.documents.types import CATALOGUE_ITEM, Owner
 from towline.vessel.shore.office import Office, OfficeDocument
 from towline.vessel.shore.office_sheets import reports_sheet, stock_sheet
@@ -28,10 +28,6 @@ from towline.web.routes import Content, Routes
 ROUTES = Routes()
 _VESSEL = "/fleet/v1/vessels/{vesselId}"
 _DOCUMENT = _VESSEL + "/documents/{type}/{id}"
-
-
-class FormatParams(Input):
-    format: export.Format = "xlsx"
 
 
 class ReportsExport(DocumentFilter, FormatParams):

@@ -4,17 +4,17 @@ import json
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from towline import exact_json
 from towline.model import iso
 from towline.vessel.protocol.lineage import Lineage
-from towline.vessel.protocol.log import Receipt, Verdict
+from towline.vessel.protocol.log import Receipt
 from towline.vessel.protocol.names import REVISION_ID_BYTES, checksum_from, name_bytes, random_name
 from towline.vessel.protocol.packet import Attachment, Revision
 from towline.vessel.ship.store.database import CHECKSUM, Database, checksum_under
+from towline.vessel.ship.store.revision_rows import REVISION_ID, DamagedRevision, Marks, Relative, RevisionRow
 
 RECENT_REVISIONS = 500
 OPEN = "rank IS NOT NULL AND verdict IS NULL"
@@ -25,7 +25,6 @@ _REJECTED = (  # a cancellation of what the ERP never took leaves the crew nothi
 _SOUND = f"ifnull(checksum = {CHECKSUM}, 1)"
 _NOT_MARKED = "seq NOT IN (SELECT seq FROM damaged)"
 _NOT_HELD_BACK = "seq NOT IN (SELECT seq FROM held_back)"
-_REVISION_ID = re.compile(r"[A-Za-z0-9_-]{12}")
 _IN_CONFLICT = "SELECT DISTINCT type, id FROM revisions INDEXED BY in_conflict WHERE rank > 0"
 _HAS_RIVAL = "EXISTS (SELECT 1 FROM revisions AS rival WHERE (type, id) = (revisions.type, revisions.id) AND rank > 0)"
 _POSITION = "(SELECT position FROM parcels WHERE seq = parcel)"
@@ -41,87 +40,6 @@ _INSERT = (
 )
 _WITH_ATTACHMENTS = "rank IS NOT NULL AND attachments != '[]'"
 _SHA256 = re.compile(r'"sha256":"([0-9a-f]{64})"')
-
-
-class Marks(NamedTuple):
-    """What a revision of the ship's carries beside its body and attachments."""
-
-    cancelled: str | None = None
-    order: int = 0
-    ahead: bool = False
-
-
-class RevisionRow(NamedTuple):
-    seq: int
-    type: str
-    id: str
-    number: int
-    revision_id: str | None
-    replaces_json: str
-    attachments_json: str
-    urgent: bool
-    written_at: str
-    blob: int | None
-    verdict: Literal[Verdict, "RECEIVED"] | None
-    message: str | None
-    body: str
-    cancelled: str | None
-    order: int | None
-    ahead: int | None
-    answers: str | None
-    came_back: int | None
-    log_position: int | None
-    is_sound: bool
-    in_conflict: bool = False
-
-    @property
-    def marks(self) -> Marks:
-        return Marks(self.cancelled, self.order or 0, bool(self.ahead))
-
-    @property
-    def minute(self) -> int:
-        """0 where the time of writing is not known. No checksum covers it."""
-        with suppress(TypeError, ValueError):
-            return (
-                0
-                if self.came_back
-                else min(max(int(datetime.fromisoformat(self.written_at).timestamp()) // 60, 0), 2**31 - 1)
-            )
-        return 0
-
-    @property
-    def replaces(self) -> list[str]:
-        return _REVISION_ID.findall(self.replaces_json)
-
-    @property
-    def attachments(self) -> list[Attachment]:
-        text = self.attachments_json
-        try:
-            return [] if text == "[]" else [Attachment.model_validate(each) for each in json.loads(text)]
-        except ValueError:
-            if self.is_sound:
-                raise
-            return []
-
-
-class DamagedRevision(NamedTuple):
-    seq: int
-    type: str
-    id: str
-    stands: bool
-    from_erp: bool
-    packet: str | None
-    slot: int
-
-
-class Relative(NamedTuple):
-    """A revision's place in its document's history, without the body, which may have megabytes."""
-
-    replaces: list[str]
-    seq: int
-    is_head: bool
-    is_packed: bool
-    verdict: str | None
 
 
 class _Content(NamedTuple):
@@ -288,7 +206,7 @@ class Revisions:
         """By revision ID, in order of rank."""
         columns = "revision_id, replaces, seq, rank IS NOT NULL, parcel IS NOT NULL, verdict"
         rows = self._db.sql(f"SELECT {columns} FROM revisions WHERE type = ? AND id = ? ORDER BY rank", (kind, name))
-        return {revision_id: Relative(_REVISION_ID.findall(replaces), *rest) for revision_id, replaces, *rest in rows}
+        return {revision_id: Relative(REVISION_ID.findall(replaces), *rest) for revision_id, replaces, *rest in rows}
 
     def packed(self, revision_id: str) -> RevisionRow | None:
         return next(self._rows("WHERE revision_id = ? AND parcel IS NOT NULL", revision_id), None)
