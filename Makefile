@@ -34,7 +34,7 @@ demo: install
 	$(BIN)/towline demo
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 # The ship's side under Wine. It is no part of `make test`.
 test-windows: install

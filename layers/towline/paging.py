@@ -2,6 +2,7 @@
 
 from base64 import b64decode, urlsafe_b64encode
 from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 
 from towline import exact_json
 from towline.errors import Invalid
@@ -59,6 +60,6 @@ def merged[T](pages: Sequence[Page[T]], position: Callable[[T], str], limit: int
     """One page from several that began at the same cursor. It stops where the first of them stopped."""
     ends = [position_of(Paging(cursor=page.next_cursor)) or "" for page in pages if page.next_cursor]
     end = (max if backwards else min)(ends, default=None)
-    rows = sorted(((position(item), item) for page in pages for item in page.items), reverse=backwards)
+    rows = sorted(((position(it), it) for page in pages for it in page.items), key=itemgetter(0), reverse=backwards)
     page = page_of((row for row in rows if end is None or (row[0] >= end if backwards else row[0] <= end)), limit)
     return page if page.next_cursor or end is None else page.but(next_cursor=cursor_at(end))

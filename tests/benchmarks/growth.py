@@ -33,7 +33,7 @@ REPORTS = {
     "GET /finance/v1/pool/export": "export of one customer's pool",
     "GET /finance/v1/balances": "balances",
     "GET /finance/v1/accounting/export": "export for accounting, of a month with no entry",
-    "POST /ops/v1/reconcile": "a whole reconciliation",
+    "POST /ops/v1/reconcile": "the first request of a reconciliation",
     "GET /fleet/v1/vessels/{vesselId}/stock/export": "export of one vessel's stock",
     "GET /ops/v1/audit/verify": "verifying one journal",
 }

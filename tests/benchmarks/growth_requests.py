@@ -17,6 +17,7 @@ from towline.firstleg.outbox import OutboxItem
 from towline.outbound import segment
 from towline.store.records import from_item
 from towline.vessel.protocol import frames
+from towline_cli.operations import reconciled
 
 ONE_YUAN = {"amount": 1, "currency": "CNY"}
 WHY = {"reason": "Measured"}
@@ -206,7 +207,7 @@ REQUESTS = {
     "POST /firstleg/v1/outboxes/report": lambda s: {"body": {"name": "orders", "rows": 0}},
     "POST /firstleg/v1/outboxes/forget": lambda s: {"body": WHY | {"name": s.outbox()}},
     "POST /ops/v1/reconcile": lambda s: {"body": {}},
-    "GET /ops/v1/reconciliations/{runId}/differences": lambda s: {"runId": s.api.get(LATEST_RUNS)["last"]["runId"]},
+    "GET /ops/v1/reconciliations/{runId}/differences": lambda s: {"runId": _ended_run(s.api)},
     "POST /ops/v1/reconcile/outbox": lambda s: {"body": {"events": [s.envelope()]}},
     "POST /ops/v1/echo/{id}": lambda s: {"id": s.name, "body": b"x"},
     "POST /ops/v1/sign-out": lambda s: {"body": {"token": s.name}},
@@ -239,6 +240,12 @@ REQUESTS = {
     "GET /erp/v1/catalogue/{id}": lambda s: {"id": s.item()},
 }
 """What differs from the plain request: the subjects that the path names, the tenant, and a reason."""
+
+
+def _ended_run(api):
+    if api.get(LATEST_RUNS)["last"] is None:
+        reconciled(api)
+    return api.get(LATEST_RUNS)["last"]["runId"]
 
 
 def title_of(route):

@@ -70,7 +70,7 @@ def test_a_person_with_no_role_is_told_so(page, stack):
 
 def test_a_stack_with_one_part_shows_only_that(page, stack):
     sign_in(page, stack, CLERK | {"groups": ["accounts", "it"], "towline_tenant": "*"})
-    expect(page.get_by_text("Nothing is stuck.")).to_be_visible()
+    expect(page.get_by_text("Oldest waiting")).to_be_visible()
     expect(page.get_by_role("link", name="Fleet")).to_have_count(0)
 
 
