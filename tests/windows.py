@@ -16,7 +16,17 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 WORK = ROOT / ".towline/windows"
 CONDA, PREFIX, SOURCE, WHEELS, VENV = (WORK / name for name in ("python", "prefix", "source", "wheels", "venv"))
-FOR_TESTS = ("pytest", "hypothesis", "trustme", "boto3", "aws-lambda-powertools", "rfc8785", "psutil", "sqlalchemy")
+FOR_TESTS = (
+    "pytest",
+    "hypothesis",
+    "trustme",
+    "boto3",
+    "aws-lambda-powertools",
+    "pyjwt",
+    "rfc8785",
+    "psutil",
+    "sqlalchemy",
+)
 SHIP_TESTS = (
     *(f"tests/vessel/test_{name}.py" for name in ("airtime", "attachments", "damage", "documents", "life", "link")),
     *(f"tests/vessel/test_{name}.py" for name in ("mail", "recovery", "stock")),
