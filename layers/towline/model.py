@@ -132,8 +132,11 @@ def is_misspelt_time(text: str) -> bool:
 
 def lenient_time(text: str) -> datetime:
     """Reads a misspelt time as 0.1.0 did, and any other as ISO 8601."""
-    if not (is_misspelt_time(text) and (parts := _MISSPELT_TIME.fullmatch(text.upper()))):
+    try:
         return _iso_time(text)
+    except ValueError:
+        if (parts := _MISSPELT_TIME.fullmatch(text.upper())) is None:
+            raise
     offset = timedelta(**{unit: int(parts[unit] or 0) for unit in ("hours", "minutes", "seconds")})
     return datetime.fromisoformat(parts["day"] + parts["clock"]).replace(
         microsecond=int((parts["fraction"] or "").ljust(6, "0")[:6]),
@@ -143,8 +146,9 @@ def lenient_time(text: str) -> datetime:
 
 def _instant(value: Any, lenient: bool = False) -> datetime:
     try:
-        instant = value if isinstance(value, datetime) else lenient_time(value)
-        if instant.tzinfo is not None and (lenient or instant is value or not is_misspelt_time(value)):
+        read = lenient_time if lenient else _iso_time
+        instant = value if isinstance(value, datetime) else read(value)
+        if instant.tzinfo is not None:
             return instant.astimezone(UTC)
     except AttributeError, TypeError, ValueError, OverflowError:
         pass

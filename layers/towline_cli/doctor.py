@@ -8,6 +8,7 @@ from towline.errors import Invalid
 from towline_cli.checks import Report
 from towline_cli.extras import require
 from towline_cli.files import read_object
+from towline_cli.options import environment_options
 from towline_cli.output import json_option
 lazy from towline_infra.deployed import Deployed
 lazy from towline_infra.doctor import Doctor
@@ -18,9 +19,7 @@ CDK_JSON = Path("cdk.json")
 
 
 @click.command()
-@click.option("--env", required=True, metavar="NAME", help="The environment, as in cdk.json.")
-@click.option("--profile", help="An AWS profile. Default: your usual credentials.")
-@click.option("--region", help="Default: the profile's.")
+@environment_options
 @json_option
 def doctor(env: str, profile: str | None, region: str | None) -> None:
     """Check the account before a deploy, and the stack after it. It changes nothing, and exits 1 if a check fails."""

@@ -6,13 +6,12 @@ from towline import exact_json
 from towline_cli.api import login_file
 from towline_cli.extras import require
 from towline_cli.files import replacing
+from towline_cli.options import environment_options
 from towline_cli.output import json_option, say, show
 
 
 @click.command()
-@click.option("--env", required=True, metavar="NAME", help="The environment, as in cdk.json.")
-@click.option("--profile", help="An AWS profile. Default: your usual credentials.")
-@click.option("--region", help="Default: the profile's.")
+@environment_options
 @json_option
 def login(env: str, profile: str | None, region: str | None) -> None:
     """Find a deployed stack's URL and admin token, and remember them for the other commands."""

@@ -39,3 +39,10 @@ def tenant_of(api: Api, given: str | None) -> str:
     if len(known) != 1:
         raise Invalid(f"Name the tenant with --tenant. Finance knows {', '.join(known) or 'none yet'}.")
     return str(known[0])
+
+
+def environment_options(command: Command) -> Command:
+    """For a command that names a deployed environment outright, and does not go by the last login."""
+    command = click.option("--region", help="Default: the profile's.")(command)
+    command = click.option("--profile", help="An AWS profile. Default: your usual credentials.")(command)
+    return click.option("--env", required=True, metavar="NAME", help="The environment, as in cdk.json.")(command)

@@ -79,3 +79,8 @@ class Reply(Message):
     """Where the shore now wants to be called."""
     reads: int = FIRST_VERSION
     """The latest contract version of packets that the shore reads."""
+
+
+def leaves_more(reply: Reply) -> bool:
+    """The ship has yet to hear the end of a log."""
+    return any(page and (page.more or page.landmarks is not None) for page in (reply.log, reply.catalogue))

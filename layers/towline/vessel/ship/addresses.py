@@ -26,6 +26,8 @@ def to_try(db: Database) -> list[str]:
 
 def confirm(db: Database, url: str) -> None:
     """After a sealed reply from there."""
+    if url == db.setting("answeredAt") and url != db.setting("offeredUrl"):
+        return  # the usual case, which is not worth a commit
     with db.transaction():
         if url == db.setting("offeredUrl"):
             db.set("formerUrl", db.enrolment.url)

@@ -66,11 +66,10 @@ def set_cap(db: Database, cap: int | None) -> None:
 
 def allowed(db: Database) -> Allowed:
     cap, used = db.setting("monthlyCap") or math.inf, used_this_month(db)
-    open_to = (Allowed(priority, cap * share - used) for priority, share in SHARES.items())
-    return next(
-        (each for each in open_to if each.bytes >= ROOM_FOR_A_SYNC_BYTES[each.lowest_priority or URGENT]),
-        Allowed(None, 0),
-    )
+    for priority, share in SHARES.items():
+        if (left := cap * share - used) >= ROOM_FOR_A_SYNC_BYTES[priority]:
+            return Allowed(priority, left)
+    return Allowed(None, 0)
 
 
 def one_at_a_time(db: Database, wait_seconds: float) -> AbstractContextManager[None]:

@@ -10,7 +10,7 @@ from towline.model import iso
 from towline.vessel.documents.fleet_types import fingerprint
 from towline.vessel.protocol import frames
 from towline.vessel.protocol.blobs import Blob, Chunk, Range, gaps, with_range
-from towline.vessel.protocol.messages import MAX_CHUNKS, Reply, Request, Want, address_tag
+from towline.vessel.protocol.messages import MAX_CHUNKS, Reply, Request, Want, address_tag, leaves_more
 from towline.vessel.ship import addresses, attachments, recovery
 from towline.vessel.ship.mending import mend
 from towline.vessel.ship.packing import pack
@@ -40,11 +40,6 @@ def _blob(row: BlobRow) -> Blob:
 def probe(row: BlobRow) -> Chunk:
     """Asks how much of the blob has arrived."""
     return Chunk.of(_blob(row))
-
-
-def leaves_more(reply: Reply) -> bool:
-    """The ship has yet to hear the end of a log."""
-    return any(page and (page.more or page.landmarks is not None) for page in (reply.log, reply.catalogue))
 
 
 class Exchange:

@@ -55,18 +55,19 @@ def check_size(max_bytes: int) -> None:
 
 def write_requests(exchange: Exchange, into: IO[bytes], max_bytes: int | None) -> int:
     """With `max_bytes`, it goes on where the last file stopped, and begins again once everything has left."""
-    check_size(SMALLEST_FILE_BYTES if max_bytes is None else max_bytes)
+    if max_bytes is not None:
+        check_size(max_bytes)
     pack_everything(exchange)
     sent: Sent = {}
     if max_bytes is not None:
         sent = Mailed.of(exchange.db).as_sent(exchange.db)
-        packets = exchange.db.blobs.unsent(ROUTINE)
+        packets = {row.checksum: row.size for row in exchange.db.blobs.unsent(ROUTINE)}
         if not exchange.owes_data(sent):
             sent = {}
             with exchange.db.transaction():
                 exchange.db.set("mailed", None)
-        elif sum(row.size for row in packets) < max_bytes // 4:  # documents do not wait for a lost file
-            sent = {name: held for name, held in sent.items() if name not in {row.checksum for row in packets}}
+        elif sum(packets.values()) < max_bytes // 4:  # documents do not wait for a lost file
+            sent = {name: held for name, held in sent.items() if name not in packets}
     before = dict(sent)
     written = frames.write_file(into, _frames(exchange, sent, max_bytes, is_split=False))
     _note(exchange.db, written, before, sent)

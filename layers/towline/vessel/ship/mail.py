@@ -11,9 +11,9 @@ from typing import IO
 
 from towline.model import Instant, Model
 from towline.vessel.protocol.log import Progress
-from towline.vessel.protocol.messages import Request
+from towline.vessel.protocol.messages import Request, leaves_more
 from towline.vessel.ship import files
-from towline.vessel.ship.exchange import Exchange, Sent, leaves_more
+from towline.vessel.ship.exchange import Exchange, Sent
 from towline.vessel.ship.store.blobs import ROUTINE
 
 CHECK_EVERY = timedelta(hours=4)

@@ -7,9 +7,9 @@ from towline.budgets import Timeouts
 from towline.errors import Invalid, Refused, TowlineError, Unavailable
 from towline.outbound import Answer
 from towline.vessel.codes import Code
-from towline.vessel.protocol.messages import MAX_LONG_POLL_SECONDS, Reply, Request
+from towline.vessel.protocol.messages import MAX_LONG_POLL_SECONDS, Reply, Request, leaves_more
 from towline.vessel.ship import addresses, airtime, health
-from towline.vessel.ship.exchange import Exchange, Sent, leaves_more
+from towline.vessel.ship.exchange import Exchange, Sent
 from towline.vessel.ship.link import NOT_CONNECTED, Link
 from towline.vessel.ship.metering import LimitReached
 from towline.vessel.ship.pace import Pace

@@ -8,7 +8,7 @@ from towline.budgets import FILL_REPLY_SECONDS
 from towline.vessel.protocol import frames
 from towline.vessel.protocol.blobs import Chunk
 from towline.vessel.protocol.log import Cursor, LogPage, Progress
-from towline.vessel.protocol.messages import MAX_DATA_BYTES, Reply, Request, Want
+from towline.vessel.protocol.messages import MAX_DATA_BYTES, Reply, Request, Want, leaves_more
 from towline.vessel.protocol.packet import CONTRACT_VERSION
 from towline.vessel.protocol.releases import version_read_by
 from towline.vessel.shore import log_store
@@ -29,7 +29,7 @@ class News:
         """How well the news compress shows only afterwards, so a file's answer is filled in a few tries."""
         deadline, room = self._clock.after(FILL_REPLY_SECONDS), request.room
         best = self._within(reply, vessel_id, request, room, deadline)
-        size = len(frames.compressed(best)) if request.fill and _leaves_more(best) else request.room
+        size = len(frames.compressed(best)) if request.fill and leaves_more(best) else request.room
         for _ in range(MAX_FILLINGS):
             if FULL_ENOUGH * request.room <= size <= request.room or self._clock.now() >= deadline:
                 break
@@ -40,7 +40,7 @@ class News:
             size = len(frames.compressed(fuller))
             if size <= request.room and self._clock.now() < deadline:
                 best = fuller
-                if not _leaves_more(best):
+                if not leaves_more(best):
                     break
         return best
 
@@ -78,7 +78,3 @@ class News:
                     data = self._blobs.read(stored, want.offset, want.offset + room - CHUNK_HEADER_BYTES)
                     room -= len(data) + CHUNK_HEADER_BYTES
                     yield Chunk.of(stored.blob, want.offset, data)
-
-
-def _leaves_more(reply: Reply) -> bool:
-    return any(page and page.more for page in (reply.log, reply.catalogue))
